@@ -1,0 +1,38 @@
+cmake_minimum_required(VERSION 3.22)
+project(buna VERSION 0.1.0 LANGUAGES CXX)
+
+option(BUNA_TESTS "Build the tests and benchmarks" ON)
+option(BUNA_WERROR "Treat compiler warnings as errors" OFF)
+set(BUNA_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO (when nvcc is found)")
+
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_FLAGS_RELEASE "-O2")
+
+add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-fno-semantic-interposition>")
+if(BUNA_WERROR)
+  add_compile_options("$<$<COMPILE_LANGUAGE:CXX>:-Werror>")
+endif()
+# A program that multiplies no matrices should not pay for loading OpenBLAS.
+add_link_options(-Wl,--as-needed)
+
+find_package(Threads REQUIRED)
+find_package(fmt REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Boost REQUIRED COMPONENTS iostreams program_options)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(highway REQUIRED IMPORTED_TARGET libhwy)
+pkg_check_modules(openblas REQUIRED IMPORTED_TARGET openblas)
+pkg_check_modules(utf8proc REQUIRED IMPORTED_TARGET libutf8proc)
+
+add_subdirectory(src)
+if(BUNA_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,34 @@
+# Makes the static library buna_<name> of the .cc files under src/<name>. Further arguments are
+# the libraries it uses.
+function(buna_library name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  if(NOT sources)
+    add_library(buna_${name} INTERFACE)
+    target_link_libraries(buna_${name} INTERFACE ${ARGN})
+    return()
+  endif()
+  add_library(buna_${name} STATIC ${sources})
+  target_include_directories(buna_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(buna_${name} PUBLIC ${ARGN})
+endfunction()
+
+buna_library(base fmt::fmt Threads::Threads)
+set_source_files_properties(base/log.cc PROPERTIES
+  COMPILE_DEFINITIONS BUNA_VERSION="${PROJECT_VERSION}")
+buna_library(io buna_base Boost::iostreams Boost::program_options nlohmann_json::nlohmann_json
+  PkgConfig::utf8proc)
+buna_library(matrix buna_io PkgConfig::highway PkgConfig::openblas)
+add_subdirectory(cudamatrix)
+buna_library(nnet buna_matrix)
+buna_library(nnet3 buna_nnet)
+buna_library(learn buna_nnet)
+buna_library(text buna_matrix)
+buna_library(rnnlm buna_cudamatrix buna_learn buna_nnet3 buna_text)
+
+file(GLOB programs CONFIGURE_DEPENDS rnnlmbin/*.cc)
+foreach(source ${programs})
+  get_filename_component(program ${source} NAME_WE)
+  add_executable(${program} ${source})
+  target_link_libraries(${program} PRIVATE buna_rnnlm)
+  set_target_properties(${program} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+endforeach()

@@ -1,0 +1,33 @@
+// Bad input throws Error; our own mistakes trip BUNA_ASSERT. Only main() turns either into an exit.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <stdexcept>
+#include <string>
+#include <utility>
+
+namespace buna {
+
+// A fault that the user can mend. The message names the place, the cause and, if any, the remedy.
+class Error : public std::runtime_error {
+ public:
+  using std::runtime_error::runtime_error;
+};
+
+template <typename... Args>
+[[noreturn]] void fail(fmt::format_string<Args...> format, Args&&... args) {
+  throw Error(fmt::format(format, std::forward<Args>(args)...));
+}
+
+// Throws Error("<what>: <the text for errno>").
+[[noreturn]] void fail_with_errno(const std::string& what);
+
+// Throws std::logic_error.
+[[noreturn]] void assertion_failed(const char* condition, const char* file, int line);
+
+}  // namespace buna
+
+// Checked in every build, so keep it out of inner loops.
+#define BUNA_ASSERT(condition) \
+  ((condition) ? void() : ::buna::assertion_failed(#condition, __FILE_NAME__, __LINE__))

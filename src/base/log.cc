@@ -1,0 +1,50 @@
+#include "base/log.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cstdio>
+#include <mutex>
+
+namespace buna {
+namespace {
+
+constexpr std::string_view kEraseLine = "\r\033[K";
+
+std::string current_program = "buna";
+std::atomic<int> current_verbosity{0};
+std::mutex output_mutex;
+std::string status_line;
+
+void write_to_stderr(std::string_view text) { std::fwrite(text.data(), 1, text.size(), stderr); }
+
+}  // namespace
+
+const char* version() { return BUNA_VERSION; }
+
+void set_program_name(std::string name) {
+  std::replace(name.begin(), name.end(), ' ', '_');
+  current_program = std::move(name);
+}
+
+const std::string& program_name() { return current_program; }
+
+void set_verbosity(int level) { current_verbosity = level; }
+
+int verbosity() { return current_verbosity; }
+
+void log_line(std::string_view level, const char* function, const char* file, int line,
+              std::string_view message) {
+  const std::lock_guard lock(output_mutex);
+  write_to_stderr(fmt::format("{}{} ({}[{}]:{}():{}:{}) {}\n{}",
+                              status_line.empty() ? "" : kEraseLine, level, current_program,
+                              version(), function, file, line, message, status_line));
+}
+
+void set_status_line(std::string text) {
+  const std::lock_guard lock(output_mutex);
+  if (text == status_line) return;
+  status_line = std::move(text);
+  write_to_stderr(fmt::format("{}{}", kEraseLine, status_line));
+}
+
+}  // namespace buna

@@ -1,0 +1,2 @@
+add_library(buna_cudamatrix INTERFACE)
+target_link_libraries(buna_cudamatrix INTERFACE buna_matrix)

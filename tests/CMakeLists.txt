@@ -1,0 +1,20 @@
+find_package(GTest REQUIRED)
+
+# Tests spend their time in the libraries, so they are compiled for a quick build.
+set(CMAKE_CXX_FLAGS_RELEASE "-O0")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
+
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(test_support PUBLIC buna_rnnlm GTest::gmock GTest::gtest_main)
+
+# One GoogleTest program for each library.
+foreach(library base io matrix cudamatrix nnet nnet3 learn text rnnlm)
+  file(GLOB sources CONFIGURE_DEPENDS ${library}/*.cc)
+  if(sources)
+    add_executable(${library}_test ${sources})
+    target_link_libraries(${library}_test PRIVATE test_support)
+    add_test(NAME ${library} COMMAND ${library}_test --gtest_brief=1)
+  endif()
+endforeach()

@@ -1,0 +1,79 @@
+"""Fixtures for the tests that run the built programs.
+
+Tests that use `shared`, `golden` or `kaldi` are skipped where those are missing, unless
+BUNA_REQUIRE_REFERENCES is set, as it is in CI.
+"""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("BUNA_BUILD", ROOT / "build")).resolve()
+
+
+class Shell:
+    """Runs bash command lines in one folder, with one toolkit first on the PATH."""
+
+    def __init__(self, folder, programs):
+        self.folder = folder
+        self.env = {**os.environ, "PATH": f"{programs}:{os.environ['PATH']}"}
+
+    def run(self, command):
+        return subprocess.run(
+            ["bash", "-e", "-o", "pipefail", "-c", command],
+            cwd=self.folder,
+            env=self.env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            encoding="utf-8",
+            errors="replace",
+            timeout=600,
+            check=False,
+        )
+
+    def __call__(self, command):
+        """The result of a command that must succeed."""
+        result = self.run(command)
+        assert result.returncode == 0, f"{command}\n{result.stderr}"
+        return result
+
+    def refuses(self, command):
+        """The error message of a command that must fail without crashing."""
+        result = self.run(command)
+        assert result.returncode == 255, f"{command}: status {result.returncode}\n{result.stderr}"
+        return result.stderr[result.stderr.index("ERROR (") :]
+
+
+def reference(path, what):
+    if not path.exists():
+        (pytest.fail if os.environ.get("BUNA_REQUIRE_REFERENCES") else pytest.skip)(f"no {what}")
+    return path
+
+
+@pytest.fixture
+def buna(tmp_path):
+    return Shell(tmp_path, BUILD / "bin")
+
+
+@pytest.fixture
+def kaldi(tmp_path):
+    """Real Kaldi, in the same folder as `buna`."""
+    programs = Path(os.environ.get("KALDI_BIN", BUILD / "kaldi/bin")).resolve()
+    return Shell(tmp_path, reference(programs, "Kaldi; see tools/install_kaldi.sh"))
+
+
+@pytest.fixture(scope="session")
+def shared():
+    return reference(Path(os.environ.get("BUNA_SHARED", ROOT.parent / "shared")), "reference data")
+
+
+@pytest.fixture
+def golden(shared, tmp_path):
+    """Files made by Kaldi, linked into the test's folder under their usual relative names."""
+    folder = shared / "golden/kaldi"
+    for entry in folder.iterdir():
+        (tmp_path / entry.name).symlink_to(entry)
+    return folder
