@@ -23,6 +23,16 @@ template <typename... Args>
 // Throws Error("<what>: <the text for errno>").
 [[noreturn]] void fail_with_errno(const std::string& what);
 
+// Returns action(). An Error that it throws becomes "<place>: <message>".
+template <typename Action>
+decltype(auto) with_context(const std::string& place, Action&& action) {
+  try {
+    return action();
+  } catch (const Error& error) {
+    throw Error(place + ": " + error.what());
+  }
+}
+
 // Throws std::logic_error.
 [[noreturn]] void assertion_failed(const char* condition, const char* file, int line);
 

@@ -113,6 +113,9 @@ struct LayerSpec {
 };
 
 struct NetworkSpec {
+  static constexpr int kMaxDim = 1 << 20;
+  static constexpr int kMaxDelay = 1000;
+
   int input_dim = 0;
   std::vector<LayerSpec> layers;  // each reads only the input and the layers before it
   InputSpec output;
