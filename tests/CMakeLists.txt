@@ -8,6 +8,8 @@ file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(test_support PUBLIC buna_rnnlm GTest::gmock GTest::gtest_main)
+set_source_files_properties(support/shared_data.cc PROPERTIES
+  COMPILE_DEFINITIONS BUNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One GoogleTest program for each library.
 foreach(library base io matrix cudamatrix nnet nnet3 learn text rnnlm)

@@ -1,0 +1,20 @@
+// Whoever opens a file says how its name is meant, so that a path is never run as a command.
+#pragma once
+
+#include <string>
+#include <utility>
+
+namespace buna {
+
+struct FileName {
+  std::string text;
+  bool extended;
+};
+
+// Kaldi's rxfilename or wxfilename: a file, `-`, `command |`, `| command` or `file:offset`.
+inline FileName extended_name(std::string text) { return {std::move(text), true}; }
+
+// A path taken literally, whatever it holds. Only `-` is special: standard input or output.
+inline FileName plain_path(std::string text) { return {std::move(text), false}; }
+
+}  // namespace buna

@@ -1,0 +1,65 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "io/file_name.h"
+
+namespace buna {
+
+class Source;
+
+enum class Decompress { kNever, kByExtension };  // .gz, .bz2, .xz, .zst
+
+// Buffered bytes from a file, standard input or a command. Reaching the end of a command's output
+// is an Error if the command failed. A view that is returned is valid until the next read or peek.
+class Input {
+ public:
+  static constexpr int kEnd = -1;
+
+  explicit Input(const FileName& name, Decompress decompress = Decompress::kNever);
+  ~Input();
+
+  // For messages.
+  const std::string& name() const { return name_; }
+  // The offset of the next byte.
+  int64_t position() const { return buffer_position_ + static_cast<int64_t>(begin_); }
+  // How many bytes are left, if that can be known: not for pipes or compressed files.
+  std::optional<int64_t> remaining() const;
+
+  // The next bytes, not consumed: `count` or more unless the input ends first.
+  std::string_view look_ahead(size_t count) {
+    if (end_ - begin_ < count) fill(count);
+    return {buffer_.data() + begin_, end_ - begin_};
+  }
+  // Consumes bytes that look_ahead() has shown.
+  void skip(size_t count) { begin_ += count; }
+  // The next byte, or kEnd.
+  int peek() {
+    const std::string_view bytes = look_ahead(1);
+    return bytes.empty() ? kEnd : static_cast<unsigned char>(bytes[0]);
+  }
+  // Returns the number of bytes read, which is less than `size` only at the end.
+  size_t read(void* data, size_t size);
+  // Reads through the next '\n', which `line` leaves out. False at the end.
+  bool read_line(std::string_view* line);
+
+  // Waits for a command, and throws if it failed for any reason but our leaving its output unread.
+  void close();
+
+ private:
+  void fill(size_t count);
+
+  std::string name_;
+  std::unique_ptr<Source> source_;
+  std::vector<char> buffer_;
+  size_t begin_ = 0, end_ = 0;
+  int64_t buffer_position_ = 0;
+  bool ended_ = false;
+};
+
+}  // namespace buna

@@ -1,0 +1,77 @@
+// Command lines in Kaldi's syntax, and the frame of every program:
+//
+//   void run(Options& options) {
+//     bool binary = true;
+//     options.add("binary", &binary, "Write in binary form");
+//     const std::vector<std::string> args = options.parse(kUsage, 2);
+//     ...
+//   }
+//   int main(int argc, char** argv) { return buna::run_program(argc, argv, run); }
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <limits>
+#include <set>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+namespace buna {
+
+// Thrown to end the program with this status and no further message.
+struct Exit {
+  int status;
+};
+
+// Every program also gets --config, --print-args, --verbose and --help. In names, case does not
+// matter and `_` is `-`.
+class Options {
+ public:
+  using Target =
+      std::variant<bool*, int32_t*, int64_t*, uint32_t*, uint64_t*, float*, double*, std::string*>;
+  static constexpr int kUnlimited = std::numeric_limits<int>::max();
+
+  // `arguments` starts with the program's name.
+  explicit Options(std::vector<std::string> arguments);
+
+  // The default is what `target` holds now. It must live until parse().
+  void add(std::string_view name, Target target, std::string help);
+  // Accepts an option with any value, and does nothing with it. A name that ends in `.` stands for
+  // all the options with that prefix that were not added.
+  void ignore(std::string_view name);
+
+  // Sets the targets and returns the positional arguments. `usage` is the text above the options
+  // in --help. Throws Exit{0} after --help, Exit{1} for a wrong number of arguments, and Error for
+  // a bad option.
+  std::vector<std::string> parse(std::string_view usage, int min_count, int max_count);
+  std::vector<std::string> parse(std::string_view usage, int count) {
+    return parse(usage, count, count);
+  }
+
+  // Whether the command line or a --config file set this option.
+  bool given(std::string_view name) const;
+
+ private:
+  struct Option {
+    std::string name;
+    Target target;
+    std::string help;
+  };
+  class Parser;
+
+  std::vector<std::string> arguments_;
+  std::vector<Option> options_;
+  std::vector<std::string> ignored_;
+  std::set<std::string> given_;
+};
+
+// `text` as one word of a shell command, quoted only if it must be.
+std::string shell_quote(std::string_view text);
+
+// Runs `body` and returns the exit status: 0, an Exit's, or 255 after logging an exception as an
+// ERROR line. Writing to a closed pipe becomes an Error, as does failing to flush stdout.
+int run_program(int argc, const char* const* argv, const std::function<void(Options&)>& body);
+
+}  // namespace buna
