@@ -1,0 +1,273 @@
+// The arguments and contracts of Device's larger operations. Every view and pointer is in device
+// memory. Sequence batches are time-major: step t of sequence n is row t * sequences + n.
+// Objectives are maximized, and gradients are sums over the minibatch.
+#pragma once
+
+#include <cstdint>
+
+#include "matrix/view.h"
+
+namespace buna {
+
+// What changes from one training step to the next. It lives on the device, so that the arguments of
+// a step's operations stay the same and the step can be replayed.
+struct StepState {
+  uint64_t seed = 0;  // of this step's dropout masks and coin tosses
+  float number = 1;   // of this update, from 1
+  float rate_scale = 1;
+  float dropout_scale = 1;
+};
+
+// c = alpha * op(a) * op(b) + beta * c. With beta 0, c is not read.
+struct Gemm {
+  ConstView a;
+  bool transpose_a = false;
+  ConstView b;
+  bool transpose_b = false;
+  View c;
+  float alpha = 1;
+  float beta = 0;
+  bool precise = false;  // forbids rounding the operands to less than single precision
+};
+
+// sums[c] = alpha * (the sum over rows r of summand(r, c)), accurate to single precision however
+// many rows there are. With x = a(r, c) / row_scales[r], the summands are:
+enum class Summand {
+  kValue,            // x
+  kProduct,          // x * b(r, c)
+  kReluSlope,        // x > 0
+  kSigmoidSlope,     // x * (1 - x)
+  kTanhSlope,        // 1 - x * x
+  kTanhSlopeAtInput  // 1 - tanh(x)^2
+};
+struct ColumnSums {
+  Summand summand = Summand::kValue;
+  ConstView a;
+  View sums;  // one row or one column
+  ConstView b = {};
+  float alpha = 1;
+  const float* row_scales = nullptr;  // null means ones
+};
+
+// out(i) = beta * out(i) + the sum, in stored order, over the entries (c, v) of row selected[i] of
+// `sparse`, of v * dense(c). With beta 0, out is not read.
+struct SparseProduct {
+  SparseView sparse;
+  ConstView dense;
+  View out;
+  float beta = 0;
+  const int32_t* selected = nullptr;  // null selects row i
+};
+
+enum class Nonlinearity { kNone, kRelu, kSigmoid, kTanh };
+
+// Forward, in place: the nonlinearity, then, unless target_rms is 0, each row is multiplied by
+// row_scales[r] = 1 / sqrt(max(mean square / target_rms^2, 2^-66)).
+// Backward: `gradient` goes from the output's to the input's, using `values` and `row_scales` as
+// forward left them. Unit c adds repair[c] times 1 (ReLU), 1 - 2y (sigmoid) or -y (tanh).
+struct Activation {
+  Nonlinearity nonlinearity = Nonlinearity::kNone;
+  float target_rms = 0;
+  View values;
+  float* row_scales = nullptr;
+  View gradient = {};
+  const float* repair = nullptr;  // may be null
+};
+
+// Decides which units are repaired in this step; see self_repair_term().
+struct SelfRepair {
+  const float* slope_sums = nullptr;
+  const float* count = nullptr;  // of the rows behind the sums
+  float* terms = nullptr;
+  int units = 0;
+  float scale = 0;
+  float lower = 0;
+  float upper = 0;
+  float extra_count = 0;            // added to *count; nothing is repaired while the total is 0
+  const StepState* step = nullptr;  // if given, terms are doubled or zeroed on a coin toss
+  uint64_t seed = 0;
+};
+
+enum class DropoutMask { kPerElement, kPerFrame, kPerSequence };
+
+// out = in * dropout_factor(), which depends only on the seeds and the place. So the same call
+// serves backward. `out` may be `in`.
+struct Dropout {
+  ConstView in;
+  View out;
+  int sequences = 1;
+  DropoutMask mask = DropoutMask::kPerElement;
+  float proportion = 0;  // times step->dropout_scale
+  bool inverted = false;
+  const StepState* step = nullptr;
+  uint64_t seed = 0;
+};
+
+// Scales a recurrent value and limits the derivative through it; see truncation_factor().
+struct Truncation {
+  float scale = 1;
+  float clipping_threshold = 30;  // 0 is off
+  float zeroing_threshold = 15;   // 0 is off
+  int zeroing_interval = 20;
+  int recurrence_interval = 1;
+};
+
+// The recurrence of an LSTM with C cells, R recurrent values and O >= R outputs, over all steps.
+// With c' and r' the cell and the first R outputs at step t - delay:
+//
+//   (a_i, a_f, a_g, a_o) = gates + recurrent_weights * (recurrent_truncation.scale * r')
+//   c'' = carry_scale() * c'
+//   i = sigmoid(a_i + p_i c'')    f = sigmoid(a_f + p_f c'')    g = tanh(a_g)
+//   c = cell_scale() * (f c'' + i g)    o = sigmoid(a_o + p_o c)    m = o tanh(c)
+//   output = projection * (m, 1), or m
+//
+// Backward, a joint LSTM applies cell_truncation to the derivatives that step t + delay sends to
+// the scaled c' and r', taken as one row. Otherwise recurrent_truncation acts on the latter alone,
+// and cell_truncation on the whole derivative of c.
+struct Lstm {
+  int steps = 0;
+  int sequences = 0;
+  int delay = 1;
+  bool joint = true;
+  Truncation cell_truncation;
+  Truncation recurrent_truncation;
+  ConstView recurrent_weights;  // 4C x R
+  ConstView peepholes;          // 3 x C: i, f, o
+  ConstView projection;         // O x (C + 1), the bias last; or empty, and then O = R = C
+
+  // steps * sequences x 4C. Forward turns the input's share of a into (i, f, g, o). Backward turns
+  // those into the derivatives of a.
+  View gates;
+  // These two begin with `delay` steps of history, which the caller fills.
+  View cells;    // (delay + steps) * sequences x C
+  View outputs;  // (delay + steps) * sequences x O
+  View hidden;   // steps * sequences x C: m. Empty without a projection.
+
+  // Backward only. steps * sequences x O; the recurrence's share is added to it.
+  View output_gradient;
+  // 5 x C, for i, f, g, o and tanh(c); used as Activation::repair is. May be empty.
+  ConstView repair;
+
+  BUNA_HOST_DEVICE float cell_scale() const { return joint ? 1 : cell_truncation.scale; }
+  BUNA_HOST_DEVICE float carry_scale() const { return joint ? cell_truncation.scale : 1; }
+};
+
+// Sums over positions, each term multiplied by the position's weight.
+struct ObjectiveSums {
+  double weight = 0;
+  double target_score = 0;    // z of the target
+  double linearized = 0;      // 1 - sum_w r_w f(z_w); only for Objective::kLinearized
+  double log_normalizer = 0;  // log Z
+  double squared_log_normalizer = 0;
+};
+
+// With z_w = output . words(w), r_w = inverse_probs[w], Z = sum_w r_w exp(z_w) and k the target, a
+// position adds its weight times:
+enum class Objective {
+  // z_k + 1 - sum_w r_w f(z_w), where f(z) is exp(z) below 0 and 1 + z above. The gradient of the
+  // sum over w is multiplied by den_term_factor() of this call's totals.
+  kLinearized,
+  // z_k - log Z - log_z_penalty * (log Z)^2.
+  kSoftmax
+};
+
+// The output layer with its objective and gradients. Positions are cut into `groups` equal runs,
+// and so are the rows of `words`: each group is scored against its own candidate words. Z is
+// computed without overflow for any finite scores.
+struct OutputLayer {
+  Objective objective = Objective::kSoftmax;
+  ConstView outputs;  // positions x D
+  ConstView words;    // groups * candidates x D
+  int groups = 1;
+  const int32_t* targets = nullptr;      // for each position, a row of `words` that its group owns
+  const float* weights = nullptr;        // for each position
+  const float* inverse_probs = nullptr;  // for each row of `words`; null means ones
+  float den_term_limit = 0;
+  float log_z_penalty = 0;
+  // How many scores to hold at once, about. Memory never grows with positions times words.
+  int64_t block_scores = int64_t{1} << 22;
+
+  // Results. Each may be left out, but word_gradient needs output_gradient.
+  ObjectiveSums* sums = nullptr;  // added to
+  float* log_normalizers = nullptr;
+  View output_gradient;  // overwritten
+  View word_gradient;    // overwritten
+  // For word_gradient: row w lists the positions whose target is w, with their weights.
+  SparseView positions_of_targets;
+};
+
+// Online natural gradient models the covariance of the rows of X (n x D) as
+// basis' * diag(d) * basis + rho * I, and preconditions with X - X * basis' * shrunk_basis.
+struct FisherEstimate {
+  View basis;                  // rank x D, with orthonormal rows
+  View shrunk_basis;           // row i of the basis times natural_gradient_shrinkage(i)
+  double* spectrum = nullptr;  // d, in descending order, then rho
+  float alpha = 0;
+};
+
+// *factor = |X| / |preconditioned X|; see natural_gradient_factor().
+struct NaturalGradientScale {
+  FisherEstimate estimate;
+  const double* squared_norm = nullptr;        // of X
+  const float* squared_projections = nullptr;  // for each row of the basis, |X * row|^2
+  float* factor = nullptr;
+};
+
+// Moves the estimate towards the covariance of X:
+//
+//   Y = (eta / n) * product + (1 - eta) * diag(d + rho) * basis
+//   Y Y' = U diag(c) U' in double precision, c descending and floored at (rho * (1 - eta))^2
+//   basis = diag(c)^-1/2 U' Y, and the spectrum as in update_fisher_spectrum()
+//
+// When that function asks for it, the rows are then orthonormalized in order; a row that depends on
+// those before it is replaced by some unit vector orthogonal to them. Nothing changes if
+// *squared_norm is not finite.
+struct NaturalGradientUpdate {
+  FisherEstimate estimate;
+  View product;                          // (X * basis')' * X; overwritten
+  const double* squared_norm = nullptr;  // of X
+  int rows = 0;                          // n
+  float eta = 0;
+};
+
+// With g = gradient * *gradient_scale, w the value, and rate times step->rate_scale:
+enum class LearnerRule {
+  kSgd,      // change = beta1 * change + rate * (g - decay * w); with beta1 0, change is not read
+  kAdam,     // change = rate * (corrected first / (sqrt(corrected second) + epsilon) - decay * w)
+  kNesterov  // first = beta1 * first + g; change = g + beta1 * first
+};
+
+// Turns a gradient into a proposed change; see learner_element(). If *gradient_scale is 0, the
+// change is zero and the moments stay as they are, whatever the gradient holds.
+struct LearnerStep {
+  LearnerRule rule = LearnerRule::kSgd;
+  ConstView gradient;
+  View change;  // may be `gradient`
+  // Row i of the gradient belongs to row rows[i] of these three. The rows are distinct.
+  ConstView values;
+  View first, second;                     // moments; `first` may be empty for kAdam with beta1 0
+  const int32_t* rows = nullptr;          // null means row i
+  const float* gradient_scale = nullptr;  // null means 1
+  const StepState* step = nullptr;
+  float rate = 0;
+  float decay = 0;
+  float beta1 = 0;
+  float beta2 = 0;
+  float epsilon = 0;
+};
+
+// The factors that hold each group's change, and their total, within limits; see
+// max_change_factors().
+struct MaxChange {
+  int groups = 0;
+  const double* squared_norms = nullptr;
+  const float* limits = nullptr;  // 0 is no limit; null is none at all
+  float global_limit = 0;
+  float scale = 1;        // what the changes are multiplied by when no limit is met
+  float limit_scale = 1;  // multiplies every limit
+  float* factors = nullptr;
+  // Counts, added to: each group's limit met, the global one met, a change not finite. May be null.
+  int64_t* counts = nullptr;
+};
+
+}  // namespace buna
