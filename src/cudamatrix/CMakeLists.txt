@@ -1,2 +1,2 @@
-add_library(buna_cudamatrix INTERFACE)
-target_link_libraries(buna_cudamatrix INTERFACE buna_matrix)
+add_library(buna_cudamatrix STATIC select_device.cc without_cuda.cc)
+target_link_libraries(buna_cudamatrix PUBLIC buna_matrix)

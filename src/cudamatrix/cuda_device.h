@@ -1,0 +1,26 @@
+// The CUDA back end, as code that knows nothing of CUDA sees it.
+#pragma once
+
+#include <memory>
+
+#include "base/error.h"
+#include "matrix/device.h"
+
+namespace buna {
+
+// There is a suitable card, but other processes hold it or all of its memory.
+class GpuBusy : public Error {
+ public:
+  using Error::Error;
+};
+
+// How the operands of matrix products are rounded, unless Gemm::precise forbids it.
+enum class GpuPrecision { kFp32, kTf32 };
+
+namespace gpu {
+
+// Opens the usable card with the most free memory. Throws GpuBusy, or an Error with the cause.
+std::unique_ptr<Device> open_device(GpuPrecision precision);
+
+}  // namespace gpu
+}  // namespace buna

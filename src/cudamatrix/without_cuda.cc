@@ -1,0 +1,10 @@
+// Stands in for the CUDA back end in a build without it.
+#include "cudamatrix/cuda_device.h"
+
+namespace buna::gpu {
+
+std::unique_ptr<Device> open_device(GpuPrecision /*precision*/) {
+  fail("this program was built without CUDA; install the CUDA Toolkit and build it again");
+}
+
+}  // namespace buna::gpu

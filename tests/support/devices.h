@@ -1,0 +1,42 @@
+// Runs one test on every back end:
+//
+//   using LayerTest = DeviceTest;
+//   TEST_P(LayerTest, Name) { Layer layer(device()); ... }
+//   BUNA_TEST_ON_EVERY_DEVICE(LayerTest);
+//
+// The instances end in /cpu1, /cpu3, /emulated and /cuda. The last are skipped without a usable
+// card, unless BUNA_REQUIRE_GPU=1 makes that a failure.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "matrix/device.h"
+
+namespace buna {
+
+// The back ends compute in full single precision, so that one tolerance serves them all.
+class DeviceTest : public testing::TestWithParam<std::string> {
+ public:
+  static std::vector<std::string> back_ends();
+
+ protected:
+  void SetUp() override;
+
+  // Each test has a new one.
+  Device& device() { return *device_; }
+  // The emulator is thousands of times slower than a GPU, so long tests should shrink or skip.
+  bool emulated() const { return GetParam() == "emulated"; }
+
+ private:
+  std::unique_ptr<Device> device_;
+};
+
+}  // namespace buna
+
+#define BUNA_TEST_ON_EVERY_DEVICE(suite)                                                \
+  INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(::buna::DeviceTest::back_ends()), \
+                           [](const auto& instance) { return instance.param; })
