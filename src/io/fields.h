@@ -8,6 +8,8 @@
 
 namespace buna {
 
+constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+
 inline bool is_space(int c) { return c == ' ' || (c >= '\t' && c <= '\r'); }
 
 inline bool starts_with(std::string_view text, std::string_view prefix) {

@@ -68,6 +68,7 @@ class KaldiReader {
 
  private:
   void skip_space();
+  void skip_token(size_t length);
   template <typename T>
   T read_bare();
   template <typename T>

@@ -34,6 +34,8 @@ class KaldiWriter {
  private:
   template <typename T>
   void write_number(T value);
+  template <typename T>
+  void write_list(Span<const T> values);
 
   Output& output_;
   bool binary_;

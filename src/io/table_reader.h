@@ -24,8 +24,8 @@ class TableCursor {
   bool next(std::string* key, const ReadObject& read);
 
  private:
-  bool next_in_archive(std::string* key, const ReadObject& read);
-  bool next_in_script(std::string* key, const ReadObject& read);
+  bool next_in_archive(Input& archive, std::string* key, const ReadObject& read) const;
+  bool next_in_script(LineReader& script, std::string* key, const ReadObject& read) const;
 
   bool permissive_;
   std::optional<Input> archive_;

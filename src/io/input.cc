@@ -1,0 +1,88 @@
+#include "io/input.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "io/source.h"
+
+namespace buna {
+namespace {
+
+constexpr size_t kBufferSize = 1 << 16;
+
+}  // namespace
+
+Input::Input(const FileName& name, Decompress decompress) : buffer_(kBufferSize) {
+  const Location location = locate_input(name);
+  const bool is_file = location.kind == Location::Kind::kFile;
+  name_ = is_file                                     ? location.target
+          : location.kind == Location::Kind::kCommand ? "`" + name.text + "`"
+                                                      : "standard input";
+  buffer_position_ = location.offset;
+  source_ = open_source(location);
+  if (is_file && decompress == Decompress::kByExtension) {
+    source_ = decompress_by_extension(std::move(source_), location.target);
+  }
+}
+
+Input::~Input() = default;
+
+std::optional<int64_t> Input::remaining() const {
+  const std::optional<int64_t> unread = source_->remaining();
+  if (!unread) return std::nullopt;
+  return *unread + static_cast<int64_t>(end_ - begin_);
+}
+
+void Input::fill(size_t count) {
+  if (begin_ != 0) {
+    std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
+    buffer_position_ = position();
+    end_ -= begin_;
+    begin_ = 0;
+  }
+  while (end_ < count && !ended_) {
+    if (end_ == buffer_.size()) buffer_.resize(2 * end_);
+    const size_t got = source_->read_some(buffer_.data() + end_, buffer_.size() - end_);
+    end_ += got;
+    ended_ = got == 0;
+  }
+}
+
+size_t Input::read(void* data, size_t size) {
+  char* const out = static_cast<char*>(data);
+  size_t done = 0;
+  while (done < size) {
+    size_t got = 0;
+    if (begin_ == end_ && size - done >= kBufferSize && !ended_) {
+      got = source_->read_some(out + done, size - done);
+      buffer_position_ += static_cast<int64_t>(got);
+      ended_ = got == 0;
+    } else {
+      got = look_ahead(1).copy(out + done, size - done);
+      skip(got);
+    }
+    if (got == 0) break;
+    done += got;
+  }
+  return done;
+}
+
+bool Input::read_line(std::string_view* line) {
+  for (size_t searched = 0;;) {
+    const std::string_view bytes = look_ahead(searched + 1);
+    const size_t newline = bytes.find('\n', searched);
+    if (newline != std::string_view::npos || bytes.size() == searched) {
+      *line = bytes.substr(0, newline);
+      skip(std::min(line->size() + 1, bytes.size()));
+      return !bytes.empty();
+    }
+    searched = bytes.size();
+  }
+}
+
+void Input::close() {
+  ended_ = true;
+  source_->close();
+}
+
+}  // namespace buna

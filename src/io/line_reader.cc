@@ -1,0 +1,73 @@
+#include "io/line_reader.h"
+
+#include <utf8proc.h>
+
+#include <cstring>
+
+namespace buna {
+namespace {
+
+// The number of leading bytes that are valid UTF-8.
+size_t valid_utf8_length(std::string_view text) {
+  const auto* bytes = reinterpret_cast<const utf8proc_uint8_t*>(text.data());
+  size_t at = 0;
+  while (at < text.size()) {
+    uint64_t eight = ~uint64_t{0};
+    if (at + sizeof(eight) <= text.size()) std::memcpy(&eight, bytes + at, sizeof(eight));
+    if ((eight & 0x8080808080808080) == 0) {
+      at += sizeof(eight);
+    } else if (bytes[at] < 0x80) {
+      ++at;
+    } else {
+      utf8proc_int32_t character = 0;
+      const utf8proc_ssize_t length = utf8proc_iterate(bytes + at, text.size() - at, &character);
+      if (length < 0) break;
+      at += length;
+    }
+  }
+  return at;
+}
+
+}  // namespace
+
+LineReader::LineReader(const FileName& name, Encoding encoding)
+    : input_(name, Decompress::kByExtension), encoding_(encoding) {}
+
+bool LineReader::next() {
+  if (!input_.read_line(&line_)) return false;
+  ++line_number_;
+  // On any line, because files get joined with cat.
+  if (starts_with(line_, kByteOrderMark)) line_.remove_prefix(kByteOrderMark.size());
+  while (!line_.empty() && line_.back() == '\r') line_.remove_suffix(1);
+  check_encoding();
+  return true;
+}
+
+void LineReader::check_encoding() const {
+  const bool utf16_mark =
+      line_number_ == 1 && (starts_with(line_, "\xff\xfe") || starts_with(line_, "\xfe\xff"));
+  if (utf16_mark || line_.find('\0') != std::string_view::npos) {
+    fail("this is UTF-16 or binary data, not UTF-8 text; convert it: iconv -f UTF-16 -t UTF-8");
+  }
+  if (encoding_ == Encoding::kAnyBytes) return;
+  const size_t valid = valid_utf8_length(line_);
+  if (valid != line_.size()) {
+    fail("byte {} (0x{:02x}) is not UTF-8; convert the file: iconv -f ITS-ENCODING -t UTF-8",
+         valid + 1, static_cast<unsigned char>(line_[valid]));
+  }
+}
+
+const std::vector<std::string_view>& LineReader::fields() {
+  split_fields(line_, &fields_);
+  return fields_;
+}
+
+std::string LineReader::where() const { return fmt::format("{}:{}", name(), line_number_); }
+
+std::string read_text(const FileName& name, Encoding encoding) {
+  std::string text;
+  for (LineReader lines(name, encoding); lines.next();) text.append(lines.line()).push_back('\n');
+  return text;
+}
+
+}  // namespace buna

@@ -1,0 +1,245 @@
+#include "io/options.h"
+
+#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
+#include <boost/program_options/option.hpp>
+#include <boost/program_options/options_description.hpp>
+#include <boost/program_options/value_semantic.hpp>
+#include <cstdio>
+#include <optional>
+#include <sstream>
+#include <type_traits>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "io/line_reader.h"
+
+namespace buna {
+namespace {
+
+namespace po = boost::program_options;
+
+constexpr unsigned kHelpWidth = 100;
+
+std::string lower_case(std::string_view text) {
+  std::string result(text);
+  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  return result;
+}
+
+std::string canonical_name(std::string_view name) {
+  std::string result = lower_case(name);
+  std::replace(result.begin(), result.end(), '_', '-');
+  return result;
+}
+
+// `--name=value`, or `--name`, which has no value.
+po::option parse_setting(std::string_view text) {
+  const size_t equals = text.find('=');
+  po::option setting;
+  setting.string_key = canonical_name(trim(text.substr(2, equals - 2)));
+  if (equals != std::string_view::npos) setting.value.emplace_back(trim(text.substr(equals + 1)));
+  return setting;
+}
+
+template <typename T>
+constexpr const char* kind_of_value() {
+  if (std::is_same_v<T, bool>) return "true or false";
+  if (std::is_unsigned_v<T>) return "an integer that is not negative";
+  if (std::is_integral_v<T>) return "an integer";
+  return std::is_floating_point_v<T> ? "a number" : "a value";
+}
+
+template <typename T>
+std::optional<T> parse_value(const std::vector<std::string>& value) {
+  if constexpr (std::is_same_v<T, bool>) {
+    const std::string word = value.empty() ? "true" : lower_case(value[0]);
+    if (word == "true" || word == "t" || word == "1") return true;
+    if (word == "false" || word == "f" || word == "0") return false;
+    return std::nullopt;
+  } else if (value.empty()) {
+    return std::nullopt;
+  } else if constexpr (std::is_same_v<T, std::string>) {
+    return value[0];
+  } else {
+    const std::optional<T> number = parse_number<T>(value[0]);
+    return number && std::isnan(*number) ? std::nullopt : number;
+  }
+}
+
+// An option of ours as Boost sees it. Parsing stores straight into the target.
+class TargetValue : public po::untyped_value {
+ public:
+  TargetValue(std::string name, Options::Target target)
+      : name_(std::move(name)),
+        target_(target),
+        default_(std::visit([](auto* value) { return fmt::format("{}", *value); }, target)) {}
+
+  std::string name() const override { return "\t" + default_; }
+
+  void xparse(boost::any& /*stored*/, const std::vector<std::string>& value) const override {
+    std::visit([&](auto* target) { store(value, target); }, target_);
+  }
+
+ private:
+  template <typename T>
+  void store(const std::vector<std::string>& value, T* target) const {
+    const std::optional<T> parsed = parse_value<T>(value);
+    if (parsed) {
+      *target = *parsed;
+    } else if (value.empty()) {
+      fail("--{0} needs {1}, written --{0}=VALUE", name_, kind_of_value<T>());
+    } else {
+      fail("--{} needs {}, not {}", name_, kind_of_value<T>(), in_quotes(value[0]));
+    }
+  }
+
+  std::string name_;
+  Options::Target target_;
+  std::string default_;
+};
+
+void print_to_stderr(const std::string& text) { std::fputs(text.c_str(), stderr); }
+
+}  // namespace
+
+class Options::Parser {
+ public:
+  Parser(Options* options, std::string_view usage) : options_(*options), usage_(trim(usage)) {
+    for (const Option& option : options_.options_) describe(&own_, option);
+    describe(&standard_,
+             {"config", &config_, "File of options, one a line; the command line wins"});
+    describe(&standard_, {"print-args", &print_args_, "Repeat the command line on stderr"});
+    describe(&standard_, {"verbose", &verbosity_, "How much more to log"});
+    describe(&standard_, {"help", &help_, "Show this text"});
+  }
+
+  std::vector<std::string> parse(int min_count, int max_count) {
+    const std::vector<std::string>& arguments = options_.arguments_;
+    std::vector<po::option> settings;
+    auto next = arguments.begin() + 1;
+    while (next != arguments.end() && starts_with(*next, "--")) {
+      const std::string& argument = *next++;
+      if (argument == "--") break;
+      settings.push_back(parse_setting(argument));
+    }
+    apply_all(settings);
+    set_verbosity(verbosity_);
+    if (print_args_) print_arguments();
+
+    std::vector<std::string> positional(next, arguments.end());
+    const int count = static_cast<int>(positional.size());
+    if (count >= min_count && count <= max_count) return positional;
+    print_usage();
+    const auto is_option = [](const std::string& text) { return starts_with(text, "--"); };
+    print_to_stderr(fmt::format("Wrong number of arguments: {}.{}\n", count,
+                                std::any_of(positional.begin(), positional.end(), is_option)
+                                    ? " Options must come before all other arguments."
+                                    : ""));
+    throw Exit{1};
+  }
+
+ private:
+  static void describe(po::options_description* group, const Option& option) {
+    group->add_options()(option.name.c_str(), new TargetValue(option.name, option.target),
+                         option.help.c_str());
+  }
+
+  void apply_all(const std::vector<po::option>& settings) {
+    for (const po::option& setting : settings) {
+      if (setting.string_key != "help" && setting.string_key != "config") continue;
+      apply(setting);
+      if (help_) {
+        print_usage();
+        throw Exit{0};
+      }
+      if (setting.string_key == "config") read_config(config_);
+    }
+    for (const po::option& setting : settings) apply(setting);
+  }
+
+  void read_config(const std::string& path) {
+    for (LineReader lines(plain_path(path), Encoding::kAnyBytes); lines.next();) {
+      const std::string_view line = trim(lines.line().substr(0, lines.line().find('#')));
+      if (line.empty()) continue;
+      if (!starts_with(line, "--")) lines.fail("expected --name=value, found {}", in_quotes(line));
+      try {
+        const po::option setting = parse_setting(line);
+        if (setting.string_key == "config") fail("a file of options cannot name another");
+        apply(setting);
+      } catch (const Error& error) {
+        lines.fail("{}", error.what());
+      }
+    }
+  }
+
+  void apply(const po::option& setting) {
+    const std::string& name = setting.string_key;
+    options_.given_.insert(name);
+    for (const po::options_description* group : {&own_, &standard_}) {
+      const po::option_description* option =
+          name.empty() ? nullptr : group->find_nothrow(name, /*approx=*/false);
+      if (!option) continue;
+      boost::any unused;
+      return option->semantic()->parse(unused, setting.value, /*utf8=*/false);
+    }
+    for (const std::string& ignored : options_.ignored_) {
+      if (ends_with(ignored, ".") ? starts_with(name, ignored) : name == ignored) return;
+    }
+    print_usage();
+    fail("unknown option --{}", name);
+  }
+
+  void print_usage() const {
+    std::ostringstream text;
+    text << usage_ << "\n\n";
+    if (!own_.options().empty()) text << own_ << '\n';
+    text << standard_ << '\n';
+    // Boost puts a space before a value, which TargetValue marks with a tab; we want `=`.
+    print_to_stderr(boost::replace_all_copy(text.str(), " \t", "="));
+  }
+
+  void print_arguments() const {
+    std::string line;
+    for (const std::string& argument : options_.arguments_) line += shell_quote(argument) + ' ';
+    print_to_stderr(line + '\n');
+  }
+
+  Options& options_;
+  std::string_view usage_;
+  po::options_description own_{"Options, with their defaults", kHelpWidth};
+  po::options_description standard_{"Options of every program", kHelpWidth};
+  std::string config_;
+  bool print_args_ = true, help_ = false;
+  int verbosity_ = 0;
+};
+
+Options::Options(std::vector<std::string> arguments) : arguments_(std::move(arguments)) {
+  BUNA_ASSERT(!arguments_.empty());
+}
+
+void Options::add(std::string_view name, Target target, std::string help) {
+  options_.push_back({canonical_name(name), target, std::move(help)});
+}
+
+void Options::ignore(std::string_view name) { ignored_.push_back(canonical_name(name)); }
+
+std::vector<std::string> Options::parse(std::string_view usage, int min_count, int max_count) {
+  return Parser(this, usage).parse(min_count, max_count);
+}
+
+bool Options::given(std::string_view name) const { return given_.count(canonical_name(name)) != 0; }
+
+std::string shell_quote(std::string_view text) {
+  const auto is_safe = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') ||
+           std::string_view("_-+=:.,/").find(c) != std::string_view::npos;
+  };
+  if (!text.empty() && std::all_of(text.begin(), text.end(), is_safe)) return std::string(text);
+  std::string quoted = "'";
+  for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
+  return quoted + "'";
+}
+
+}  // namespace buna

@@ -1,0 +1,50 @@
+#include <csignal>
+#include <cstdio>
+#include <exception>
+#include <iostream>
+#include <new>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "io/options.h"
+
+namespace buna {
+namespace {
+
+constexpr int kErrorStatus = 255;
+
+int run_to_exit(Options& options, const std::function<void(Options&)>& body) {
+  int status = 0;
+  try {
+    body(options);
+  } catch (const Exit& exit) {
+    status = exit.status;
+  }
+  if (std::fflush(stdout) != 0) fail_with_errno("cannot write standard output");
+  if (std::ferror(stdout) || !std::cout.flush()) fail("cannot write standard output");
+  return status;
+}
+
+}  // namespace
+
+int run_program(int argc, const char* const* argv, const std::function<void(Options&)>& body) {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then reported like a full disk
+  std::signal(SIGCHLD, SIG_DFL);  // if our parent ignores it, a command's status would be lost
+  std::string message;
+  try {
+    Options options({argv, argv + argc});
+    const std::string path = argv[0];
+    set_program_name(path.substr(path.rfind('/') + 1));
+    return run_to_exit(options, body);
+  } catch (const std::bad_alloc&) {
+    message = "out of memory";
+  } catch (const std::exception& error) {
+    message = error.what();
+  }
+  set_status_line("");
+  BUNA_LOG_AT("ERROR", "{}", message);
+  return kErrorStatus;
+}
+
+}  // namespace buna

@@ -1,0 +1,175 @@
+#include "io/safetensors.h"
+
+#include <algorithm>
+#include <array>
+#include <nlohmann/json.hpp>
+
+#include "base/error.h"
+#include "io/fields.h"
+#include "io/output.h"
+
+namespace buna {
+namespace {
+
+using nlohmann::json;
+
+constexpr const char* kMetadataKey = "__metadata__";
+constexpr uint64_t kLongestHeader = 100'000'000;  // the format's own limit
+constexpr size_t kAlignment = 8;
+constexpr std::array<std::string_view, 3> kTypeNames = {"F32", "F64", "I64"};  // as in ElementType
+
+std::string_view type_name(ElementType type) { return kTypeNames[static_cast<size_t>(type)]; }
+
+int64_t element_size(ElementType type) { return type == ElementType::kFloat32 ? 4 : 8; }
+
+std::string describe(const TensorInfo& info) {
+  return fmt::format("{} {}", type_name(info.type), json(info.shape).dump());
+}
+
+std::vector<int64_t> parse_counts(const json& list) {
+  std::vector<int64_t> counts;
+  for (const json& count : list.get_ref<const json::array_t&>()) {
+    if (!count.is_number_unsigned() || count.get<int64_t>() < 0) fail("a size is not valid");
+    counts.push_back(count.get<int64_t>());
+  }
+  return counts;
+}
+
+TensorInfo parse_info(const json& tensor) {
+  const auto& name = tensor.at("dtype").get_ref<const std::string&>();
+  const auto* type = std::find(kTypeNames.begin(), kTypeNames.end(), name);
+  if (type == kTypeNames.end()) fail("the type {} is not supported", in_quotes(name));
+  TensorInfo info{static_cast<ElementType>(type - kTypeNames.begin()),
+                  parse_counts(tensor.at("shape"))};
+  int64_t bytes = element_size(info.type);
+  for (const int64_t extent : info.shape) {
+    if (__builtin_mul_overflow(bytes, extent, &bytes)) fail("a shape is too large");
+  }
+  return info;
+}
+
+}  // namespace
+
+int64_t TensorInfo::size() const {
+  int64_t size = 1;
+  for (const int64_t extent : shape) size *= extent;
+  return size;
+}
+
+int64_t TensorInfo::bytes() const { return size() * element_size(type); }
+
+void SafetensorsWriter::add_entry(const std::string& name, Entry entry) {
+  const bool is_new = entries_.emplace(name, std::move(entry)).second;
+  BUNA_ASSERT(is_new && name != kMetadataKey);
+}
+
+void SafetensorsWriter::write(const std::string& path) const {
+  // Wide types go first, which leaves every tensor aligned.
+  std::vector<const std::pair<const std::string, Entry>*> order;
+  order.reserve(entries_.size());
+  for (const auto& named : entries_) order.push_back(&named);
+  std::stable_partition(order.begin(), order.end(), [](const auto* named) {
+    return element_size(named->second.info.type) == kAlignment;
+  });
+
+  json header = {{kMetadataKey, metadata_}};
+  int64_t offset = 0;
+  for (const auto* named : order) {
+    const TensorInfo& info = named->second.info;
+    header[named->first] = {{"dtype", type_name(info.type)},
+                            {"shape", info.shape},
+                            {"data_offsets", {offset, offset + info.bytes()}}};
+    offset += info.bytes();
+  }
+  std::string text = header.dump(-1, ' ', false, json::error_handler_t::replace);
+  text.append((kAlignment - text.size() % kAlignment) % kAlignment, ' ');
+
+  Output output(plain_path(path), Durability::kOnDisk);
+  const uint64_t header_size = text.size();
+  output.write(&header_size, sizeof(header_size));
+  output.write(text);
+  for (const auto* named : order) {
+    const Entry& entry = named->second;
+    std::vector<char> room(entry.fill ? entry.info.bytes() : 0);
+    if (entry.fill) entry.fill(room.data());
+    output.write(entry.fill ? room.data() : entry.values, entry.info.bytes());
+  }
+  output.close();
+}
+
+SafetensorsReader::SafetensorsReader(const std::string& path)
+    : file_(Descriptor::open_for_reading(path)) {
+  const int64_t file_size = file_.size().value_or(0);
+  uint64_t header_size = 0;
+  file_.read_at(0, &header_size, sizeof(header_size));
+  const auto data_begin = static_cast<int64_t>(sizeof(header_size) + header_size);
+  if (header_size > kLongestHeader || data_begin > file_size) {
+    fail("{} is cut short, or not a safetensors file", path);
+  }
+  std::string header(header_size, ' ');
+  file_.read_at(sizeof(header_size), header.data(), header.size());
+  try {
+    parse_header(header, data_begin, file_size - data_begin);
+  } catch (const json::exception& error) {
+    fail("{}: the safetensors header is damaged: {}", path, error.what());
+  } catch (const Error& error) {
+    fail("{}: {}", path, error.what());
+  }
+}
+
+void SafetensorsReader::parse_header(const std::string& header, int64_t data_begin,
+                                     int64_t data_size) {
+  const json root = json::parse(header);
+  std::vector<std::vector<int64_t>> ranges;
+  for (const auto& [name, value] : root.get_ref<const json::object_t&>()) {
+    if (name == kMetadataKey) {
+      value.get_to(metadata_);
+      continue;
+    }
+    const TensorInfo info = parse_info(value);
+    const std::vector<int64_t> range = parse_counts(value.at("data_offsets"));
+    if (range.size() != 2 || range[1] - range[0] != info.bytes()) {
+      fail("the offsets of {} do not match its shape", in_quotes(name));
+    }
+    if (range[1] > data_size) fail("the file is cut short, within {}", in_quotes(name));
+    entries_.emplace(name, Entry{info, data_begin + range[0]});
+    ranges.push_back(range);
+  }
+  std::sort(ranges.begin(), ranges.end());
+  ranges.push_back({data_size, data_size});
+  int64_t covered = 0;
+  for (const std::vector<int64_t>& range : ranges) {
+    if (range[0] != covered) fail("the tensors overlap or leave a gap");
+    covered = range[1];
+  }
+}
+
+const std::string& SafetensorsReader::metadata(const std::string& key) const {
+  const auto found = metadata_.find(key);
+  if (found == metadata_.end()) fail("{} has no metadata '{}'", file_.name(), key);
+  return found->second;
+}
+
+std::vector<std::string> SafetensorsReader::names() const {
+  std::vector<std::string> names;
+  names.reserve(entries_.size());
+  for (const auto& named : entries_) names.push_back(named.first);
+  return names;
+}
+
+const SafetensorsReader::Entry& SafetensorsReader::entry(const std::string& name) const {
+  const auto found = entries_.find(name);
+  if (found == entries_.end()) fail("{} has no tensor '{}'", file_.name(), name);
+  return found->second;
+}
+
+void SafetensorsReader::read_bytes(const std::string& name, const TensorInfo& wanted,
+                                   void* values) const {
+  const auto& [info, offset] = entry(name);
+  if (info.type != wanted.type || info.shape != wanted.shape) {
+    fail("{}: '{}' is {}, not {}", file_.name(), name, describe(info), describe(wanted));
+  }
+  file_.read_at(offset, values, info.bytes());
+}
+
+}  // namespace buna

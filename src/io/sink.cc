@@ -1,0 +1,125 @@
+#include "io/sink.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cstdio>
+#include <filesystem>
+#include <optional>
+#include <random>
+#include <utility>
+
+#include "base/error.h"
+#include "io/command.h"
+#include "io/descriptor.h"
+#include "io/fields.h"
+
+namespace buna {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int kWriteFlags = O_WRONLY | O_CREAT | O_CLOEXEC;
+constexpr mode_t kNewFileMode = 0666;
+
+class InPlaceSink : public Sink {
+ public:
+  explicit InPlaceSink(Descriptor file) : file_(std::move(file)) {}
+
+  void write(std::string_view bytes) override { file_.write(bytes); }
+  void close() override { file_.close(); }
+
+ private:
+  Descriptor file_;
+};
+
+class CommandSink : public Sink {
+ public:
+  explicit CommandSink(const std::string& text) : command_(text, Command::Direction::kToCommand) {}
+
+  void write(std::string_view bytes) override {
+    try {
+      command_.pipe().write(bytes);
+    } catch (const Error&) {
+      command_.finish();  // if the command failed, that is the better message
+      throw;
+    }
+  }
+  void close() override { command_.finish(); }
+
+ private:
+  Command command_;
+};
+
+class ReplacingSink : public Sink {
+ public:
+  ReplacingSink(fs::path path, const std::string& name, Durability durability)
+      : path_(std::move(path)), durability_(durability) {
+    struct stat old {};
+    const bool exists = stat(path_.c_str(), &old) == 0;
+    if (exists && access(path_.c_str(), W_OK) != 0) fail_with_errno("cannot write " + name);
+    std::random_device random;
+    temporary_ = path_.parent_path() / fmt::format(".buna-{:08x}{:08x}.tmp", random(), random());
+    file_ = Descriptor(open(temporary_.c_str(), kWriteFlags | O_EXCL, kNewFileMode), name);
+    if (exists) fchmod(file_.fd(), old.st_mode & ACCESSPERMS);
+  }
+
+  ~ReplacingSink() override {
+    if (!temporary_.empty()) unlink(temporary_.c_str());
+  }
+
+  void write(std::string_view bytes) override { file_.write(bytes); }
+
+  void close() override {
+    if (durability_ == Durability::kOnDisk) file_.sync();
+    file_.close();
+    if (std::rename(temporary_.c_str(), path_.c_str()) != 0) {
+      fail_with_errno("cannot write " + file_.name());
+    }
+    temporary_.clear();
+    if (durability_ == Durability::kOnDisk)
+      Descriptor::open_for_reading(path_.parent_path()).sync();
+  }
+
+ private:
+  fs::path path_, temporary_;
+  Durability durability_;
+  Descriptor file_;
+};
+
+// The regular file, present or not, that `path` leads to through any symbolic links. There is none
+// for a device, a FIFO, or a descriptor's link in /proc, which is where /dev/stdout leads.
+std::optional<fs::path> replaceable_file(const fs::path& name) {
+  constexpr int kMaxLinks = 40;
+  std::error_code error;
+  fs::path path = fs::absolute(name, error);
+  for (int links = 0; links < kMaxLinks; ++links) {
+    const fs::path folder = fs::canonical(path.parent_path(), error);
+    if (error || starts_with(folder.native(), "/proc/")) break;
+    path = folder / path.filename();
+    const fs::file_type type = fs::symlink_status(path, error).type();
+    if (type == fs::file_type::regular || type == fs::file_type::not_found) return path;
+    if (type != fs::file_type::symlink) break;
+    path = folder / fs::read_symlink(path, error);
+  }
+  return std::nullopt;
+}
+
+}  // namespace
+
+std::unique_ptr<Sink> open_sink(const Location& location, Durability durability) {
+  const std::string& target = location.target;
+  if (location.kind == Location::Kind::kCommand) return std::make_unique<CommandSink>(target);
+  if (location.kind == Location::Kind::kStandardStream) {
+    return std::make_unique<InPlaceSink>(
+        Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output"));
+  }
+  if (std::optional<fs::path> path = replaceable_file(target)) {
+    return std::make_unique<ReplacingSink>(std::move(*path), target, durability);
+  }
+  return std::make_unique<InPlaceSink>(
+      Descriptor(open(target.c_str(), kWriteFlags | O_TRUNC, kNewFileMode), target));
+}
+
+}  // namespace buna
