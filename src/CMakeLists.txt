@@ -18,6 +18,10 @@ set_source_files_properties(base/log.cc PROPERTIES
 buna_library(io buna_base Boost::iostreams Boost::program_options nlohmann_json::nlohmann_json
   PkgConfig::utf8proc)
 buna_library(matrix buna_io PkgConfig::highway PkgConfig::openblas)
+# Vectors must have a size to be members of structs, which rules out SVE and RVV.
+target_compile_definitions(buna_matrix PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+target_compile_options(buna_matrix PRIVATE -ffp-contract=fast -fopenmp-simd)
 add_subdirectory(cudamatrix)
 buna_library(nnet buna_matrix)
 buna_library(nnet3 buna_nnet)

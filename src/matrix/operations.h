@@ -159,6 +159,15 @@ struct ObjectiveSums {
   double linearized = 0;      // 1 - sum_w r_w f(z_w); only for Objective::kLinearized
   double log_normalizer = 0;  // log Z
   double squared_log_normalizer = 0;
+
+  BUNA_HOST_DEVICE ObjectiveSums& operator+=(const ObjectiveSums& other) {
+    weight += other.weight;
+    target_score += other.target_score;
+    linearized += other.linearized;
+    log_normalizer += other.log_normalizer;
+    squared_log_normalizer += other.squared_log_normalizer;
+    return *this;
+  }
 };
 
 // With z_w = output . words(w), r_w = inverse_probs[w], Z = sum_w r_w exp(z_w) and k the target, a

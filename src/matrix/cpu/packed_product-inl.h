@@ -1,0 +1,59 @@
+// Matrix products whose right operand is laid out once, in the order in which the inner loop reads
+// it, and then used many times: by every step of a recurrence, or every block of rows. BLAS has no
+// way to keep that layout from one call to the next.
+#if defined(BUNA_PACKED_PRODUCT_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef BUNA_PACKED_PRODUCT_INL_H
+#undef BUNA_PACKED_PRODUCT_INL_H
+#else
+#define BUNA_PACKED_PRODUCT_INL_H
+#endif
+
+#include <hwy/cache_control.h>
+
+#include "matrix/cpu/context.h"
+#include "matrix/cpu/lanes-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace buna::cpu::HWY_NAMESPACE {
+
+// A tile of the result stays in registers: kTileRows rows of kTileVectors vectors.
+constexpr int kTileRows = 6;
+constexpr int kTileVectors = kLanes >= 16 ? 4 : 2;  // AVX-512 has twice the registers
+constexpr int kPanelCols = kTileVectors * kLanes;
+// The left operand is copied in blocks that stay in the level 2 cache.
+constexpr int kBlockRows = 24 * kTileRows;
+constexpr int kBlockDepth = 336;
+// The floats of scratch that a thread needs for multiply_packed().
+constexpr int kLeftBlockSize = kBlockRows * kBlockDepth + kLanes;
+
+// A depth x cols matrix as panels of kPanelCols columns, each row-major and padded with zeros.
+struct PackedMatrix {
+  float* data = nullptr;
+  int depth = 0;
+  int cols = 0;
+
+  static int64_t size(int depth, int cols) {
+    return divide_up(cols, kPanelCols) * kPanelCols * depth;
+  }
+  int panels() const { return static_cast<int>(divide_up(cols, kPanelCols)); }
+  float* panel(int index) const { return data + int64_t{index} * kPanelCols * depth; }
+  // `first` is a multiple of kPanelCols.
+  PackedMatrix col_range(int first, int count) const {
+    return {panel(first / kPanelCols), depth, count};
+  }
+};
+
+// Fills panels [first, end) of `packed` from `source`, or from its transpose.
+void pack_panels(ConstView source, bool transposed, const PackedMatrix& packed, int first, int end);
+
+// Fills all of `packed` on the context's threads.
+void pack(Context& context, ConstView source, bool transposed, const PackedMatrix& packed);
+
+// c = alpha * op(a) * b + beta * c on the calling thread. With beta 0, c is not read.
+void multiply_packed(ConstView a, bool transpose_a, const PackedMatrix& b, float alpha, float beta,
+                     View c, float* scratch);
+
+}  // namespace buna::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif
