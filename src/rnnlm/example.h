@@ -37,4 +37,7 @@ struct Example {
   void write(KaldiWriter& writer) const;
 };
 
+// For TableReader<Example>.
+void read_example(KaldiReader& reader, Example* example);
+
 }  // namespace buna
