@@ -2,6 +2,7 @@
 
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <cstring>
 
 namespace buna {
@@ -33,8 +34,27 @@ size_t valid_utf8_length(std::string_view text) {
 LineReader::LineReader(const FileName& name, Encoding encoding)
     : input_(name, Decompress::kByExtension), encoding_(encoding) {}
 
+bool LineReader::read_raw_line() {
+  if (unsplit_.empty()) {
+    if (!input_.read_line(&line_)) return false;
+    const bool file_has_newline = input_.position() > static_cast<int64_t>(line_.size());
+    if (file_has_newline) return true;
+    unsplit_ = line_;
+  }
+  line_ = unsplit_.substr(0, unsplit_.find('\r'));
+  unsplit_.remove_prefix(std::min(line_.size() + 1, unsplit_.size()));
+  return true;
+}
+
+bool LineReader::next_nonblank() {
+  while (next()) {
+    if (!trim(line_).empty()) return true;
+  }
+  return false;
+}
+
 bool LineReader::next() {
-  if (!input_.read_line(&line_)) return false;
+  if (!read_raw_line()) return false;
   ++line_number_;
   // On any line, because files get joined with cat.
   if (starts_with(line_, kByteOrderMark)) line_.remove_prefix(kByteOrderMark.size());

@@ -29,6 +29,7 @@ class LineReader {
 
   // Moves to the next line, blank or not. False at the end.
   bool next();
+  bool next_nonblank();
   // Without its line end. Valid, like the fields, until next().
   std::string_view line() const { return line_; }
   // Splits the line at ASCII white space.
@@ -55,11 +56,13 @@ class LineReader {
   }
 
  private:
+  bool read_raw_line();
   void check_encoding() const;
 
   Input input_;
   Encoding encoding_;
   std::string_view line_;
+  std::string_view unsplit_;  // what is left of a file whose lines end in CR alone
   std::vector<std::string_view> fields_;
   int64_t line_number_ = 0;
 };

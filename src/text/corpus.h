@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "text/sentence_spool.h"
+#include "text/sentences.h"
+#include "text/vocabulary.h"
+
+namespace buna {
+
+struct CorpusOptions {
+  std::string spool_directory = ".";  // gets a nameless file of four bytes a token
+  VocabularyLimits limits;            // when no vocabulary is given
+  bool hold_out = false;              // whether to set dev sentences aside
+  double dev_share = 0.05;
+  int64_t max_dev_tokens = 50'000;
+  int64_t window_tokens = 4'000'000;
+};
+
+// Training text of any size. It is read once, kept on disk as ids, and handed back in shuffled
+// windows. Memory holds the distinct words, the longest line, and 16 bytes for each block of some
+// thousands of tokens. A token is a word or the end of a sentence.
+class Corpus {
+ public:
+  // `paths` are plain or compressed files, or `-`. Without a `vocabulary`, one is made from all the
+  // text, held-out sentences included. A text without words is an Error.
+  Corpus(const std::vector<std::string>& paths, const CorpusOptions& options,
+         std::optional<Vocabulary> vocabulary = std::nullopt);
+
+  const Vocabulary& vocabulary() const { return vocabulary_; }
+  // Changes with the sentences, their order or the vocabulary, but not with how files are saved.
+  uint64_t fingerprint() const;
+
+  // These leave out the held-out sentences. Counts are by word id, with one </s> a sentence.
+  const std::vector<int64_t>& counts() const { return counts_; }
+  int64_t sentence_count() const { return counts_[vocabulary_.eos()]; }
+  int64_t token_count() const { return token_count_; }
+
+  // With `hold_out`, sentences from all over the text; never empty. A text with none to spare lends
+  // its beginning instead, which stays in training, and draws a warning.
+  const Sentences& dev() const { return dev_; }
+  // The fraction of `sentences` that are also training sentences. Scans the whole corpus.
+  double share_in_training(const Sentences& sentences) const;
+
+  // An epoch's windows hold every training sentence once. Each takes small blocks from all over the
+  // text, and is shuffled. The result, which may be empty, depends on the arguments alone, and
+  // threads may call this at the same time.
+  int64_t window_count() const { return window_count_; }
+  void read_window(uint64_t seed, int64_t epoch, int64_t index, Sentences* window) const;
+
+ private:
+  Vocabulary spool_new_words(const std::vector<std::string>& paths, const VocabularyLimits& limits);
+  Vocabulary spool_known_words(const std::vector<std::string>& paths, Vocabulary vocabulary);
+  void hold_out(const CorpusOptions& options);
+  void lend_beginning(int64_t max_tokens);
+  // With the vocabulary's ids, and held-out sentences too.
+  void read_block(int64_t block, Sentences* sentences) const;
+  template <typename Visit>
+  void visit_training_sentences(int64_t block, Sentences* scratch, const Visit& visit) const;
+
+  // The first three are filled while the vocabulary is made.
+  SentenceSpool spool_;
+  std::vector<int32_t> id_of_spooled_;  // empty if the spool has the vocabulary's ids
+  std::vector<int64_t> counts_;
+  Vocabulary vocabulary_;
+  Sentences dev_;
+  std::vector<int64_t> held_out_;  // the rising numbers of the sentences that training skips
+  int64_t token_count_ = 0, window_count_ = 0;
+};
+
+}  // namespace buna

@@ -1,0 +1,30 @@
+// The words with a meaning of their own.
+#pragma once
+
+#include <array>
+#include <string_view>
+
+namespace buna {
+
+enum class Symbol { kEpsilon, kBos, kEos, kBreak, kUnknown, kNone };
+
+struct SymbolName {
+  Symbol symbol;
+  std::string_view usual, upper_case;
+};
+
+// In the order of Symbol, which is also that of their ids in a vocabulary made from counts.
+constexpr std::array<SymbolName, 5> kSymbolNames = {{{Symbol::kEpsilon, "<eps>", "<EPS>"},
+                                                     {Symbol::kBos, "<s>", "<S>"},
+                                                     {Symbol::kEos, "</s>", "</S>"},
+                                                     {Symbol::kBreak, "<brk>", "<BRK>"},
+                                                     {Symbol::kUnknown, "<unk>", "<UNK>"}}};
+
+inline Symbol symbol_of(std::string_view word) {
+  for (const SymbolName& name : kSymbolNames) {
+    if (word == name.usual || word == name.upper_case) return name.symbol;
+  }
+  return Symbol::kNone;
+}
+
+}  // namespace buna

@@ -1,0 +1,100 @@
+#include "text/text_encoder.h"
+
+#include <utf8proc.h>
+
+#include <algorithm>
+
+#include "base/log.h"
+#include "text/symbols.h"
+
+namespace buna {
+namespace {
+
+constexpr int64_t kCaseSample = 1000;
+
+// `word` is valid UTF-8.
+std::string change_case(std::string_view word, utf8proc_int32_t (*change)(utf8proc_int32_t)) {
+  std::string result;
+  while (!word.empty()) {
+    utf8proc_int32_t character = 0;
+    word.remove_prefix(utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(word.data()),
+                                        static_cast<utf8proc_ssize_t>(word.size()), &character));
+    utf8proc_uint8_t bytes[4];
+    result.append(bytes, bytes + utf8proc_encode_char(change(character), bytes));
+  }
+  return result;
+}
+
+bool is_most(int64_t part, int64_t whole) { return 2 * part > whole; }
+
+}  // namespace
+
+void TextEncoder::encode_line(const SentenceReader& reader, Sentences* sentences) {
+  for (std::string_view text : reader.sentences()) {
+    for (bool is_first = true; !text.empty(); is_first = false) {
+      const std::string_view word = take_field(&text);
+      int32_t id = vocabulary_.find(word);
+      if (id == kNoWord) {
+        id = vocabulary_.unk();
+        if (id == kNoWord) {
+          reader.lines().fail("{} is not in the vocabulary, which has no unknown word",
+                              in_quotes(word));
+        }
+        if (symbol_of(word) != Symbol::kUnknown) note_unknown(word, is_first);
+      }
+      sentences->ids.push_back(id);
+      ++words_;
+    }
+    sentences->end_sentence();
+    ++sentences_;
+  }
+}
+
+void TextEncoder::note_unknown(std::string_view word, bool is_first) {
+  if (is_first && unknown_first_++ == 0) first_word_example_ = word;
+  if (unknown_++ >= kCaseSample) return;
+  known_in_lower_ += vocabulary_.find(change_case(word, utf8proc_tolower)) != kNoWord;
+  known_in_upper_ += vocabulary_.find(change_case(word, utf8proc_toupper)) != kNoWord;
+}
+
+std::string TextEncoder::mismatch() const {
+  const bool most_first_words = is_most(unknown_first_, sentences_);
+  if (!most_first_words && !is_most(unknown_, words_)) return "";
+  const bool only_first_words =
+      most_first_words && !is_most(unknown_ - unknown_first_, words_ - sentences_);
+  const std::string fact = only_first_words
+                               ? fmt::format("{} of {} first words", unknown_first_, sentences_)
+                               : fmt::format("{} of {} words", unknown_, words_);
+
+  const int64_t sample = std::min(unknown_, kCaseSample);
+  std::string cause = "check its language, upper and lower case, and punctuation";
+  if (is_most(known_in_lower_, sample)) {
+    cause = "the text has upper case where the vocabulary has lower case";
+  } else if (is_most(known_in_upper_, sample)) {
+    cause = "the text has lower case where the vocabulary has upper case";
+  } else if (only_first_words) {
+    cause = utterance_id_advice(first_word_example_);
+  }
+  return fmt::format("{} are not in the vocabulary; {}", fact, cause);
+}
+
+void TextEncoder::warn_of_mismatch(std::string_view name) const {
+  const std::string message = mismatch();
+  if (!message.empty()) BUNA_WARN("{}: {}", name, message);
+}
+
+std::string utterance_id_advice(std::string_view first_word) {
+  return fmt::format("if lines start with utterance ids, such as {}, remove them: cut -d' ' -f2-",
+                     in_quotes(first_word));
+}
+
+Sentences read_sentences(const FileName& name, const Vocabulary& vocabulary) {
+  SentenceReader reader(name);
+  TextEncoder encoder(vocabulary);
+  Sentences sentences;
+  while (reader.next_line()) encoder.encode_line(reader, &sentences);
+  encoder.warn_of_mismatch(reader.lines().name());
+  return sentences;
+}
+
+}  // namespace buna

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "text/sentence_reader.h"
+#include "text/sentences.h"
+#include "text/vocabulary.h"
+
+namespace buna {
+
+// Turns one text into a vocabulary's ids, and notices when the two do not belong together.
+class TextEncoder {
+ public:
+  explicit TextEncoder(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {}
+
+  // Appends the sentences of the reader's current line. A word outside the vocabulary becomes the
+  // unknown word, or is an Error if there is none.
+  void encode_line(const SentenceReader& reader, Sentences* sentences);
+
+  // If most words so far, or most first words, were unknown: that fact and its likely cause.
+  // Otherwise empty.
+  std::string mismatch() const;
+  // Logs mismatch(), if any, as a warning about the text `name`.
+  void warn_of_mismatch(std::string_view name) const;
+
+ private:
+  void note_unknown(std::string_view word, bool is_first);
+
+  const Vocabulary& vocabulary_;
+  int64_t words_ = 0, unknown_ = 0, sentences_ = 0, unknown_first_ = 0;
+  // Of the first unknown words, how many are known in lower case and in upper case.
+  int64_t known_in_lower_ = 0, known_in_upper_ = 0;
+  std::string first_word_example_;
+};
+
+// What to tell a user whose lines seem to start with ids like `first_word`.
+std::string utterance_id_advice(std::string_view first_word);
+
+// All the sentences of a text that fits in memory, such as a dev set. Warns of a mismatch.
+Sentences read_sentences(const FileName& name, const Vocabulary& vocabulary);
+
+}  // namespace buna
