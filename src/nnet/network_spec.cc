@@ -99,21 +99,21 @@ int check_layer(const DropoutSpec& dropout, int input_dim) {
   return input_dim;
 }
 
-// `dims` has the dimensions of the network's input and of the layers so far.
-int check_input(const InputSpec& input, const std::vector<int>& dims) {
+// Returns the dimension of `input`, which may read the first `layer_count` layers.
+int check_input(const NetworkSpec& network, const InputSpec& input, int layer_count) {
   int total = 0;
   for (const InputPart& part : input) {
     if (part.empty()) fail("a part of the input has no terms");
     for (const Term& term : part) {
-      if (term.source < Term::kNetworkInput || term.source >= static_cast<int>(dims.size()) - 1) {
+      if (term.source < Term::kNetworkInput || term.source >= layer_count) {
         fail("the input is not from an earlier layer");
       }
       check_range("the delay", term.delay, 0, NetworkSpec::kMaxDelay);
       check_range("the scale of an input", term.scale, -kFloatMax);
-      const int first = dims[part.front().source + 1], dim = dims[term.source + 1];
+      const int first = network.dim(part.front().source), dim = network.dim(term.source);
       if (dim != first) fail("the terms of a sum have dimensions {} and {}", first, dim);
     }
-    total += dims[part.front().source + 1];
+    total += network.dim(part.front().source);
     check_range("the input dimension", total, 1, NetworkSpec::kMaxDim);
   }
   if (input.empty()) fail("there is no input");
@@ -168,18 +168,21 @@ int64_t NetworkSpec::parameter_count() const {
   return count;
 }
 
+void NetworkSpec::validate_layer(int index) const {
+  const LayerSpec& layer = layers[index];
+  with_context("layer " + layer.name, [&] {
+    check_range("the number of layers", index + 1, 1, kMaxLayers);
+    const int in = check_input(*this, layer.input, index);
+    const int out = std::visit([&](auto& kind) { return check_layer(kind, in); }, layer.kind);
+    check_range("the dimension", out, 1, kMaxDim);
+  });
+}
+
 void NetworkSpec::validate() const {
   check_range("the input dimension", input_dim, 1, kMaxDim);
-  std::vector<int> dims{input_dim};
-  for (const LayerSpec& layer : layers) {
-    with_context("layer " + layer.name, [&] {
-      const int in = check_input(layer.input, dims);
-      const int out = std::visit([&](auto& kind) { return check_layer(kind, in); }, layer.kind);
-      check_range("the dimension", out, 1, kMaxDim);
-      dims.push_back(out);
-    });
-  }
-  with_context("the output", [&] { check_input(output, dims); });
+  const int layer_count = static_cast<int>(layers.size());
+  for (int i = 0; i < layer_count; ++i) validate_layer(i);
+  with_context("the output", [&] { check_input(*this, output, layer_count); });
   std::set<std::string_view> names;
   for (const ComponentSpec* component : components()) {
     if (!names.insert(component->name).second) fail("two components are named {}", component->name);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string>
 #include <variant>
@@ -106,15 +107,22 @@ struct DropoutSpec {
   bool inverted = false;
 };
 
+struct KaldiNames {
+  std::string node, component;
+};
+
 struct LayerSpec {
   std::string name;
   InputSpec input;
   std::variant<FeedForwardSpec, LstmSpec, DropoutSpec> kind;
+  // What the model file called the pieces of this layer, by role. Others are named after the layer.
+  std::map<std::string, KaldiNames> kaldi_names = {};
 };
 
 struct NetworkSpec {
   static constexpr int kMaxDim = 1 << 20;
   static constexpr int kMaxDelay = 1000;
+  static constexpr int kMaxLayers = 1000;
 
   int input_dim = 0;
   std::vector<LayerSpec> layers;  // each reads only the input and the layers before it
@@ -132,6 +140,8 @@ struct NetworkSpec {
 
   // Throws Error, naming the layer, if shapes disagree or a setting is out of range.
   void validate() const;
+  // The same for one layer, given that those before it are valid.
+  void validate_layer(int index) const;
 };
 
 }  // namespace buna

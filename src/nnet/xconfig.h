@@ -1,0 +1,17 @@
+// Kaldi's xconfig language: a network, one layer a line. docs/networks.md lists the layers.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "io/file_name.h"
+#include "nnet/network_spec.h"
+
+namespace buna {
+
+// A valid network with parameters drawn as Kaldi draws them. Errors begin with `file_name:line`.
+NetworkSpec parse_xconfig(std::string_view text, const std::string& file_name, uint64_t seed);
+NetworkSpec read_xconfig(const FileName& name, uint64_t seed);
+
+}  // namespace buna
