@@ -59,7 +59,8 @@ class LstmMatcher {
     shape_.cell_dim = components_.at(pattern_.slots[1].name)->owned.values.cols();
     const Node& gate = graph_.node(names_.at(shape_.fast ? "W_all" : "i1_t").node);
     shape_.recurrent_dim = static_cast<int>(graph_.dim({gate.input.back()}));
-    return shape_.delay > 0 && shape_.recurrent_dim > 0 &&
+    // There are no cells if another match has taken the parameters.
+    return shape_.delay > 0 && shape_.cell_dim > 0 && shape_.recurrent_dim > 0 &&
            std::max(shape_.cell_dim, shape_.recurrent_dim) <= NetworkSpec::kMaxDim;
   }
 
@@ -86,7 +87,7 @@ class LstmMatcher {
     if (shape_.projected) lstm.projection.emplace();
     for (const Slot& slot : pattern_.slots) {
       Component& component = *components_.at(slot.name);
-      if (is_trainable(slot.kind)) slot_parameters(lstm, slot) = std::move(component.owned);
+      if (is_trainable(slot.kind)) slot_parameters(lstm, slot) = std::exchange(component.owned, {});
       if (slot.kind == Kind::kLstmNonlinearity) {
         std::copy_n(component.self_repair, 5, lstm.self_repair);
       } else if (slot.kind == Kind::kSigmoid || slot.kind == Kind::kTanh) {

@@ -42,7 +42,7 @@ def model_text(buna, path):
 
 
 def parse_parameters(text):
-    """The trainable parameters in a model's text by component name, with any bias as last column."""
+    """The trainable parameters in a model's text by component name, any bias as last column."""
     parameters = {}
     for component in text.split("<ComponentName>")[1:]:
         blocks = dict(re.findall(r"<(\w*Params)>\s*(\[[^]]*])", component))
