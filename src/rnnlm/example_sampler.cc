@@ -38,7 +38,8 @@ void ExampleSampler::add_samples(Example* example, Random& random, Scratch& scra
   example->num_samples = options_.num_samples;
   const size_t group = static_cast<size_t>(example->num_chunks) * example->sample_group_size;
   for (size_t begin = 0; begin < example->output_words.size(); begin += group) {
-    mix_histories(*example, begin, begin + group, scratch);
+    find_states(*example, begin, begin + group, scratch);
+    mix_states({&example->output_weights[begin], group}, scratch);
     int32_t* const targets = &example->output_words[begin];
     const Sample& sample = sampler_.draw({targets, group}, example->num_samples, random,
                                          scratch.sampler_, scratch.mixture_);
@@ -50,37 +51,52 @@ void ExampleSampler::add_samples(Example* example, Random& random, Scratch& scra
   }
 }
 
-// A history reaches back no further than the first input of its piece of text.
-SamplingLm::State ExampleSampler::state_at(const Example& example, size_t position) const {
-  SamplingLm::State state = SamplingLm::kEmptyHistory;
-  for (int length = 1; length < lm_.order(); ++length, position -= example.num_chunks) {
-    const int32_t word = example.input_words[position];
-    const SamplingLm::State longer = lm_.child(state, word);
-    if (longer == SamplingLm::kAbsent) break;
-    state = longer;
-    if (word == options_.bos_symbol || word == options_.brk_symbol) break;
+// Finds the longest state for each weighted position. All histories grow by a word together, so
+// that their look-ups wait for memory at the same time.
+void ExampleSampler::find_states(const Example& example, size_t begin, size_t end,
+                                 Scratch& scratch) const {
+  std::vector<uint32_t>& growing = scratch.growing_;
+  std::vector<SamplingLm::State>& states = scratch.state_of_position_;
+  states.assign(end - begin, SamplingLm::kEmptyHistory);
+  growing.clear();
+  for (uint32_t i = 0; i < end - begin; ++i) {
+    if (example.output_weights[begin + i] > 0) growing.push_back(i);
   }
-  return state;
+  for (int length = 0; length + 1 < lm_.order(); ++length) {
+    const size_t first = begin - static_cast<size_t>(length) * example.num_chunks;
+    for (const uint32_t i : growing) lm_.prefetch_child(states[i], example.input_words[first + i]);
+    size_t kept = 0;
+    for (const uint32_t i : growing) {
+      const int32_t word = example.input_words[first + i];
+      const SamplingLm::State longer = lm_.child(states[i], word);
+      states[i] = std::max(states[i], longer);  // children have the higher numbers
+      lm_.prefetch_state(states[i]);
+      // A history reaches back no further than the first input of its piece of text.
+      const bool first_input = word == options_.bos_symbol || word == options_.brk_symbol;
+      growing[kept] = i;
+      kept += static_cast<int>(longer != SamplingLm::kAbsent) & static_cast<int>(!first_input);
+    }
+    growing.resize(kept);
+  }
 }
 
 // Makes one term for each state that the positions use, however many share it.
-void ExampleSampler::mix_histories(const Example& example, size_t begin, size_t end,
-                                   Scratch& scratch) const {
+void ExampleSampler::mix_states(Span<const float> weights, Scratch& scratch) const {
   std::vector<Mixture::Term>& terms = scratch.mixture_.terms;
   terms.clear();
   scratch.state_of_term_.clear();
   scratch.term_of_state_.resize(lm_.num_states(), kNoTerm);
   double total_weight = 0;
   double unigram_weight = 0;
-  for (size_t position = begin; position < end; ++position) {
-    double weight = example.output_weights[position];
-    if (weight == 0) continue;
-    for (SamplingLm::State state = state_at(example, position); state != SamplingLm::kEmptyHistory;
-         state = lm_.parent(state)) {
+  for (size_t i = 0; i < weights.size(); ++i) {
+    double weight = weights[i];
+    for (SamplingLm::State state = scratch.state_of_position_[i];
+         state != SamplingLm::kEmptyHistory; state = lm_.parent(state)) {
       int32_t& term = scratch.term_of_state_[state];
       if (term == kNoTerm) {
         term = static_cast<int32_t>(terms.size());
         terms.emplace_back().entries = lm_.entries(state);
+        __builtin_prefetch(lm_.entries(state).data());
         scratch.state_of_term_.push_back(state);
       }
       terms[term].weight += weight;

@@ -21,7 +21,8 @@ class ExampleSampler {
 
     Sampler::Scratch sampler_;
     Mixture mixture_;
-    std::vector<SamplingLm::State> state_of_term_;
+    std::vector<uint32_t> growing_;  // the positions whose history may be longer yet
+    std::vector<SamplingLm::State> state_of_position_, state_of_term_;
     std::vector<int32_t> term_of_state_;  // kNoTerm between groups
   };
 
@@ -37,8 +38,8 @@ class ExampleSampler {
  private:
   static constexpr int32_t kNoTerm = -1;
 
-  SamplingLm::State state_at(const Example& example, size_t position) const;
-  void mix_histories(const Example& example, size_t begin, size_t end, Scratch& scratch) const;
+  void find_states(const Example& example, size_t begin, size_t end, Scratch& scratch) const;
+  void mix_states(Span<const float> weights, Scratch& scratch) const;
 
   ExampleOptions options_;
   SamplingLm lm_;

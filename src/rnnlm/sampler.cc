@@ -14,6 +14,8 @@ constexpr double kCertain = std::numeric_limits<double>::infinity();
 // Far above the rounding error of a position on the comb. Words this close to q = 1 are made
 // certain, so none is hit twice; teeth keep this far from the ends, so none is lost.
 constexpr double kMargin = 1e-8;
+// For when the certain words fill the sample. Not 0, so that it leaves them certain.
+constexpr double kNegligibleAlpha = 1e-100;
 
 // Calls visit(i) for each set bit i, lowest first, and clears them.
 template <typename Visit>
@@ -128,7 +130,7 @@ double Sampler::solve_alpha(int size, double unvisited_prob, Scratch& scratch) {
       }
     }
     BUNA_ASSERT(certain <= size);
-    if (certain == size) return 0;
+    if (certain == size) return kNegligibleAlpha;
     if (certain == last_certain) return alpha;
     last_certain = certain;
     alpha = (size - certain) / uncertain_prob;
@@ -137,40 +139,38 @@ double Sampler::solve_alpha(int size, double unvisited_prob, Scratch& scratch) {
 }
 
 void Sampler::comb(int size, double alpha, double offset, Scratch& scratch) const {
-  Sample& sample = scratch.sample_;
-  sample.words.clear();
-  sample.inv_probs.clear();
-  const auto take = [&](int32_t word, double q) {
-    sample.words.push_back(word);
-    sample.inv_probs.push_back(static_cast<float>(1 / q));
-  };
+  // A visited word is always written, and kept by counting it: a branch here would be a coin toss.
+  // So is the end of the vocabulary, which closes the last range of unvisited words.
+  scratch.visited_.push_back({vocab_size(), 0});
+  std::vector<int32_t>& words = scratch.sample_.words;
+  std::vector<float>& probs = scratch.sample_.inv_probs;
+  words.resize(size + 1);
+  probs.resize(size + 1);
   const double q_per_mass = alpha / kTotalMass;
+  const double mass_per_q = 1 / q_per_mass;
   double tooth = offset;  // the distance to the next one
   int32_t begin = 0;
-  const auto pass_unvisited = [&](int32_t end) {
-    const double width = q_per_mass * (mass_before_[end] - mass_before_[begin]);
-    for (; tooth < width; tooth += 1) {
-      const int32_t word = word_at(static_cast<int64_t>(tooth / q_per_mass), begin, end);
-      take(word, q_per_mass * mass(word));
+  int count = 0;
+  for (const auto& [visited, prob] : scratch.visited_) {
+    const double width = q_per_mass * (mass_before_[visited] - mass_before_[begin]);
+    for (; tooth < width; tooth += 1, ++count) {
+      words[count] = word_at(static_cast<int64_t>(tooth * mass_per_q), begin, visited);
+      probs[count] = static_cast<float>(q_per_mass * mass(words[count]));
     }
     tooth -= width;
-    begin = end + 1;
-  };
-  for (const auto& [word, prob] : scratch.visited_) {
-    pass_unvisited(word);
-    if (prob == kCertain) {
-      take(word, 1);
-      continue;
-    }
-    const double q = alpha * prob;
-    if (tooth < q) {
-      take(word, q);
-      tooth += 1;
-    }
-    tooth -= q;
+    begin = visited + 1;
+
+    const double q = std::min(1.0, alpha * prob);
+    const int hit = static_cast<int>(tooth < q) | static_cast<int>(q == 1);
+    words[count] = visited;
+    probs[count] = static_cast<float>(q);
+    count += hit;
+    tooth += hit - q;
   }
-  pass_unvisited(vocab_size());
-  BUNA_ASSERT(sample.words.size() == static_cast<size_t>(size));
+  BUNA_ASSERT(count == size);
+  words.pop_back();
+  probs.pop_back();
+  for (float& prob : probs) prob = 1 / prob;
 }
 
 // The word of [begin, end) that lies `mass` into that range.

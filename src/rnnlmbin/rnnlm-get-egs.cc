@@ -7,6 +7,7 @@
 #include "io/kaldi_reader.h"
 #include "io/options.h"
 #include "rnnlm/example_pipeline.h"
+#include "text/sampling_lm_arpa.h"
 
 namespace buna {
 namespace {
@@ -37,6 +38,9 @@ void run(Options& options) {
 
   std::optional<SamplingLm> lm;
   if (args.size() == 3) lm = read_kaldi_file(extended_name(args[0]), SamplingLm::read);
+  if (args.size() == 4) {
+    lm = read_sampling_arpa(extended_name(args[1]), Vocabulary::read(extended_name(args[0])));
+  }
   write_examples(example_options, std::move(lm), extended_name(args[args.size() - 2]), args.back(),
                  size);
 }

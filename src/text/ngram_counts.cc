@@ -58,7 +58,7 @@ NgramCounts::Shard& NgramCounts::shard_of(const int32_t* ngram) {
 }
 
 void NgramCounts::add_sentence(Span<const int32_t> words, float weight) {
-  padded_.assign(order_ - 1, kNoWord);
+  padded_.assign(order_ - 1, kBeforeStart);
   if (!padded_.empty()) padded_.back() = bos_symbol_;
   padded_.insert(padded_.end(), words.begin(), words.end());
   padded_.push_back(eos_symbol_);

@@ -14,7 +14,7 @@ namespace buna {
 class NgramCounts {
  public:
   // Fills the part of a history that lies before the sentence.
-  static constexpr int32_t kNoWord = 0;
+  static constexpr int32_t kBeforeStart = 0;
 
   struct __attribute__((packed)) Count {
     double sum = 0;

@@ -42,6 +42,11 @@ class SamplingLm {
   State child(State state, int32_t older_word) const {
     return links_[find_link(state, older_word)].child;
   }
+  // Hints that child(), or the accessors of one state, will soon be called.
+  void prefetch_child(State state, int32_t older_word) const {
+    __builtin_prefetch(&links_[home_slot(state, older_word)]);
+  }
+  void prefetch_state(State state) const { __builtin_prefetch(&states_[state]); }
   State parent(State state) const { return states_[state].parent; }
   // The state of the longest end of `history` that has one. Histories are oldest word first.
   State longest_state(Span<const int32_t> history) const;
@@ -76,10 +81,12 @@ class SamplingLm {
     State child = kAbsent;
   };
 
+  size_t home_slot(State parent, int32_t word) const {
+    return mix(parent, word) & (links_.size() - 1);
+  }
   // The slot that holds this link, or the free one where it belongs.
   size_t find_link(State parent, int32_t word) const {
-    for (size_t slot = mix(parent, word);; ++slot) {
-      slot &= links_.size() - 1;
+    for (size_t slot = home_slot(parent, word);; slot = (slot + 1) & (links_.size() - 1)) {
       const Link& link = links_[slot];
       if ((link.parent == parent && link.word == word) || link.child == kAbsent) return slot;
     }

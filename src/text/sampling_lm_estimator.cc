@@ -82,7 +82,7 @@ class StateEstimator {
     for (size_t begin = 0, end = 0; begin < ngrams.size(); begin = end) {
       const int32_t word = ngrams[begin].sort_word;
       while (end < ngrams.size() && ngrams[end].sort_word == word) ++end;
-      if (word == NgramCounts::kNoWord) continue;
+      if (word == NgramCounts::kBeforeStart) continue;
       history_.insert(history_.begin(), word);
       add_state(ngrams.subspan(begin, end - begin));
       add_longer_states(ngrams.subspan(begin, end - begin));

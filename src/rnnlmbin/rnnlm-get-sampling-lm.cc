@@ -1,0 +1,50 @@
+#include <string>
+#include <vector>
+
+#include "base/error.h"
+#include "io/kaldi_writer.h"
+#include "io/options.h"
+#include "text/sampling_lm_arpa.h"
+#include "text/sampling_lm_estimator.h"
+
+namespace buna {
+namespace {
+
+constexpr std::string_view kUsage =
+    R"(Estimates the heavily pruned n-gram model that rnnlm-get-egs uses for importance sampling. Each
+line of the text is a weight and then word ids, such as `1.0 782 1271 82`. To count a sentence
+more, raise its weight; do not repeat it.
+
+Usage: rnnlm-get-sampling-lm [options] <text-rxfilename> <sampling-lm-wxfilename>
+       rnnlm-get-sampling-lm [options] <text-rxfilename> <words.txt> <arpa-wxfilename>
+ e.g.: rnnlm-get-sampling-lm --vocab-size=10003 train.int sampling.lm
+)";
+
+void run(Options& options) {
+  SamplingLmOptions lm_options;
+  lm_options.add_to(options);
+  bool binary = true;
+  options.add("binary", &binary, "Write in binary form; does not apply to ARPA");
+  options.ignore("brk-symbol");
+  const std::vector<std::string> args = options.parse(kUsage, 2, 3);
+  const FileName text = extended_name(args[0]);
+  const FileName output = extended_name(args.back());
+
+  if (args.size() == 2) {
+    const SamplingLm lm = estimate_sampling_lm(lm_options, text);
+    write_kaldi_file(output, binary, [&](KaldiWriter& writer) { lm.write(writer); });
+    return;
+  }
+  const Vocabulary vocabulary = Vocabulary::read(extended_name(args[1]));
+  if (lm_options.vocab_size <= 0) lm_options.vocab_size = vocabulary.size();
+  if (lm_options.vocab_size > vocabulary.size()) {
+    fail("--vocab-size={} but {} lists only {} words", lm_options.vocab_size, args[1],
+         vocabulary.size());
+  }
+  write_sampling_arpa(estimate_sampling_lm(lm_options, text), vocabulary, output);
+}
+
+}  // namespace
+}  // namespace buna
+
+int main(int argc, char** argv) { return buna::run_program(argc, argv, buna::run); }

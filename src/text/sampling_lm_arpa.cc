@@ -1,0 +1,155 @@
+#include "text/sampling_lm_arpa.h"
+
+#include <algorithm>
+#include <cmath>
+#include <tuple>
+#include <vector>
+
+#include "io/output.h"
+#include "text/arpa_reader.h"
+
+namespace buna {
+namespace {
+
+using State = SamplingLm::State;
+
+constexpr double kLog10OfZero = -99;
+
+struct Ngram {
+  State history;
+  int32_t word;
+  float prob = 0;
+
+  bool operator<(const Ngram& other) const {
+    return std::tie(history, word) < std::tie(other.history, other.word);
+  }
+  bool operator==(const Ngram& other) const {
+    return history == other.history && word == other.word;
+  }
+};
+
+float from_log10(const ArpaReader& arpa, float log10, float max_log10, std::string_view what) {
+  if (log10 > max_log10) arpa.lines().fail("{} is too large for the logarithm of {}", log10, what);
+  return std::pow(10.0F, log10);
+}
+
+void look_up_words(const ArpaReader& arpa, const Vocabulary& vocabulary,
+                   std::vector<int32_t>* ids) {
+  ids->clear();
+  for (const std::string_view word : arpa.words()) {
+    ids->push_back(vocabulary.find(word));
+    if (ids->back() <= 0) arpa.lines().fail("{} is not a word of the word list", in_quotes(word));
+  }
+}
+
+// Takes the n-grams of one order above 1, once the lower orders are in the model.
+void add_entries(std::vector<Ngram>& ngrams, SamplingLm* lm) {
+  std::vector<WordProb> entries;
+  for (size_t i = 0; i < ngrams.size(); ++i) {
+    const auto& [state, word, prob] = ngrams[i];
+    const double by_backing_off = lm->backoff(state) * lm->prob(lm->parent(state), word);
+    const auto own_prob = static_cast<float>(prob - by_backing_off);
+    if (own_prob > 0) entries.push_back({word, own_prob});
+    if (i + 1 == ngrams.size() || ngrams[i + 1].history != state) {
+      lm->set_entries(state, entries);
+      entries.clear();
+    }
+  }
+}
+
+std::string spell(const SamplingLm& lm, const Ngram& ngram, const Vocabulary& vocabulary) {
+  std::string text;
+  for (const int32_t word : lm.history(ngram.history)) text.append(vocabulary.word(word)) += ' ';
+  return text.append(vocabulary.word(ngram.word));
+}
+
+// For each length of history, the n-grams to write. Adds the states that those need.
+std::vector<std::vector<Ngram>> list_ngrams(SamplingLm* lm) {
+  std::vector<std::vector<Ngram>> ngrams(lm->order());
+  for (int32_t word = 1; word < lm->vocab_size(); ++word) {
+    ngrams[0].push_back({SamplingLm::kEmptyHistory, word});
+  }
+  for (State state = 1; state < lm->num_states(); ++state) {
+    const std::vector<int32_t> history = lm->history(state);
+    const size_t length = history.size();
+    for (const WordProb& entry : lm->entries(state)) ngrams[length].push_back({state, entry.word});
+    ngrams[length - 1].push_back({lm->add_state({history.data(), length - 1}), history.back()});
+  }
+  for (std::vector<Ngram>& section : ngrams) {
+    std::sort(section.begin(), section.end());
+    section.erase(std::unique(section.begin(), section.end()), section.end());
+  }
+  return ngrams;
+}
+
+double to_log10(double value) { return std::max(std::log10(value), kLog10OfZero); }
+
+}  // namespace
+
+SamplingLm read_sampling_arpa(const FileName& name, const Vocabulary& vocabulary) {
+  constexpr float kMaxLog10Prob = 1e-3F;  // rounding
+  constexpr float kMaxLog10Backoff = 38;  // a float's range
+  ArpaReader arpa(name);
+  if (arpa.order() > SamplingLm::kMaxOrder) {
+    arpa.lines().fail("the order, {}, is above {}", arpa.order(), SamplingLm::kMaxOrder);
+  }
+  SamplingLm lm(arpa.order(), {});
+  std::vector<std::vector<Ngram>> ngrams(arpa.order());
+  std::vector<int32_t> words;
+  int vocab_size = 0;
+  while (arpa.next()) {
+    look_up_words(arpa, vocabulary, &words);
+    const int length = static_cast<int>(words.size()) - 1;
+    if (length == 0) vocab_size = std::max(vocab_size, words[0] + 1);
+    const int32_t highest = *std::max_element(words.begin(), words.end());
+    if (highest >= vocab_size) {
+      arpa.lines().fail("{} has no unigram", in_quotes(vocabulary.word(highest)));
+    }
+    ngrams[length].push_back({lm.add_state({words.data(), words.size() - 1}), words.back(),
+                              from_log10(arpa, arpa.log10_prob(), kMaxLog10Prob, "a probability")});
+    if (arpa.log10_backoff() != 0 && length + 1 < lm.order()) {
+      lm.set_backoff(lm.add_state(words),
+                     from_log10(arpa, arpa.log10_backoff(), kMaxLog10Backoff, "a backoff weight"));
+    }
+  }
+
+  if (vocab_size == 0) fail("{} has no unigrams", arpa.lines().name());
+  std::vector<float> unigram(vocab_size);
+  for (const Ngram& ngram : ngrams[0]) unigram[ngram.word] = ngram.prob;
+  lm.set_unigram(std::move(unigram));
+  for (int length = 0; length < lm.order(); ++length) {
+    std::vector<Ngram>& section = ngrams[length];
+    std::sort(section.begin(), section.end());
+    const auto twice = std::adjacent_find(section.begin(), section.end());
+    if (twice != section.end()) {
+      fail("{} lists {} twice", arpa.lines().name(), in_quotes(spell(lm, *twice, vocabulary)));
+    }
+    if (length > 0) add_entries(section, &lm);
+  }
+  return lm;
+}
+
+void write_sampling_arpa(const SamplingLm& lm, const Vocabulary& vocabulary, const FileName& name) {
+  BUNA_ASSERT(lm.vocab_size() <= vocabulary.size());
+  SamplingLm full = lm;
+  const std::vector<std::vector<Ngram>> ngrams = list_ngrams(&full);
+  Output output(name);
+  output.write("\\data\\\n");
+  for (size_t i = 0; i < ngrams.size(); ++i) output.print("ngram {}={}\n", i + 1, ngrams[i].size());
+  for (size_t i = 0; i < ngrams.size(); ++i) {
+    output.print("\n\\{}-grams:\n", i + 1);
+    for (const Ngram& ngram : ngrams[i]) {
+      output.print("{:.6f}\t{}", to_log10(full.prob(ngram.history, ngram.word)),
+                   spell(full, ngram, vocabulary));
+      std::vector<int32_t> words = full.history(ngram.history);
+      words.push_back(ngram.word);
+      const State state = full.longest_state(words);
+      if (full.history(state) == words) output.print("\t{:.6f}", to_log10(full.backoff(state)));
+      output.write("\n");
+    }
+  }
+  output.write("\n\\end\\\n");
+  output.close();
+}
+
+}  // namespace buna
