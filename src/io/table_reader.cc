@@ -7,10 +7,8 @@ namespace {
 
 // Empty at the end of the archive.
 std::string read_key(Input& archive) {
-  if (archive.position() == 0 && archive.peek() == 0) {
-    fail("{} holds a single object, not an archive", archive.name());
-  }
   KaldiReader reader(archive);
+  if (reader.binary()) reader.fail("expected an archive's key, found an object without one");
   std::string key(reader.peek_token());
   archive.skip(key.size());
   // A line end belongs to the object: a text lattice starts with one.
