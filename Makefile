@@ -1,0 +1,59 @@
+# The front door. CMake does the building, into build/; each target installs what it needs.
+#
+#   make                   the programs, in build/bin
+#   make demo [TEXT=file]  train and evaluate a model on the King James Bible, or on your text
+#   make test              all tests
+#   make lint              format and static checks
+#   make bench             the benchmarks
+#   make clean
+#
+# CUDA=ON|OFF|AUTO chooses the GPU back end; AUTO builds it when nvcc is found.
+
+CUDA ?= AUTO
+JOBS ?= $(shell nproc)
+CMAKE_FLAGS ?=
+
+# TEXT reaches the shell only through the environment, so any file name stays as it was typed.
+export BUNA_DEMO_TEXT := $(value TEXT)
+unexport TEXT
+MAKEOVERRIDES :=
+
+configure = cmake -S . -B build --log-level=WARNING -DBUNA_CUDA=$(CUDA) $(CMAKE_FLAGS)
+build = MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
+
+.PHONY: all demo test lint bench clean
+.NOTPARALLEL:
+
+all:
+	tools/install_packages.sh build
+	$(configure) -DBUNA_TESTS=OFF
+	$(build) --target programs
+
+demo: all
+ifeq ($(value TEXT),)
+	tools/install_packages.sh demo
+	egs/kjv/run.sh
+else
+	egs/kjv/run.sh --text "$$BUNA_DEMO_TEXT"
+endif
+
+test:
+	tools/install_packages.sh build test
+	$(configure) -DBUNA_TESTS=ON
+	$(build)
+	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
+	/usr/bin/python3 -m pytest -q -rfEs -o cache_dir=build/pytest-cache tests/programs
+
+lint:
+	tools/install_packages.sh build test bench lint
+	$(configure) -DBUNA_TESTS=ON
+	JOBS=$(JOBS) tools/lint.sh
+
+bench:
+	tools/install_packages.sh build test bench demo
+	$(configure) -DBUNA_TESTS=ON
+	$(build)
+	tests/bench/run.sh
+
+clean:
+	rm -rf build

@@ -1,0 +1,63 @@
+#!/usr/bin/env bash
+# Installs those Debian packages of the given groups that are missing, as root or through sudo.
+# Where it cannot, it prints the command to run and fails.
+#
+# Usage: tools/install_packages.sh build|test|demo|bench|lint...
+set -euo pipefail
+
+declare -A groups=(
+  [build]="g++ cmake make pkg-config libopenblas-dev libhwy-dev libboost-program-options-dev
+           libboost-iostreams-dev libutf8proc-dev nlohmann-json3-dev libfmt-dev"
+  [test]="libgtest-dev libgmock-dev python3-pytest python3-numpy bzip2 xz-utils zstd"
+  [demo]="bible-kjv bible-kjv-text"
+  [bench]="libbenchmark-dev"
+  [lint]="clang-format clang-tidy shellcheck python3-venv"
+)
+
+wanted=()
+for group in "$@"; do
+  for package in ${groups[$group]:?is not a group of packages}; do
+    wanted+=("$package")
+  done
+done
+
+if ! command -v dpkg-query >/dev/null; then
+  echo "This system has no Debian packages. Going on as if it had the likes of: ${wanted[*]}" >&2
+  exit 0
+fi
+
+missing=()
+for package in "${wanted[@]}"; do
+  status=$(dpkg-query --show --showformat='${Status}\n' "$package" 2>/dev/null || true)
+  [[ $status == *"ok installed"* ]] || missing+=("$package")
+done
+((${#missing[@]} > 0)) || exit 0
+
+as_root() {
+  if [[ $(id -u) == 0 ]]; then
+    "$@"
+  elif [[ -t 0 ]]; then
+    sudo "$@"
+  else
+    sudo --non-interactive "$@"
+  fi
+}
+
+install_missing() {
+  # One unreachable source fails the update, but need not hold what we want.
+  as_root apt-get -qq update || true
+  as_root env DEBIAN_FRONTEND=noninteractive \
+    apt-get -qq install -y --no-install-recommends "${missing[@]}"
+}
+
+echo "Installing ${missing[*]}" >&2
+if ! install_missing; then
+  cat >&2 <<END
+
+Some packages could not be installed. Run this, or have an administrator run it, and try again:
+
+    sudo apt-get update && sudo apt-get install -y ${missing[*]}
+
+END
+  exit 1
+fi

@@ -1,0 +1,41 @@
+#!/usr/bin/env bash
+# Checks the format of every source file and runs the static analysers. `make lint` prepares what
+# this needs. All checks run, even after one has failed.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+venv=build/lint-venv
+if ! cmp -s tools/lint-requirements.txt $venv/requirements.txt; then
+  /usr/bin/python3 -m venv --clear $venv
+  $venv/bin/pip install --quiet --disable-pip-version-check -r tools/lint-requirements.txt
+  cp tools/lint-requirements.txt $venv/requirements.txt
+fi
+
+failed=()
+
+# check PATTERN COMMAND...: runs the command on the source files whose paths match, if there are any.
+check() {
+  local files
+  mapfile -t files < <(find . \( -path ./build -o -path ./.git \) -prune -o -type f -printf '%P\n' |
+    grep -P "$1" | sort)
+  ((${#files[@]} > 0)) || return 0
+  echo "${*:2}: ${#files[@]} files"
+  "${@:2}" "${files[@]}" || failed+=("$2")
+}
+
+check '\.(h|cc|cu|cuh)$' clang-format --dry-run --Werror
+check '\.sh$|^\.ci/run$' shellcheck --external-sources
+check '\.py$' $venv/bin/ruff check --no-cache
+check '\.py$' $venv/bin/ruff format --no-cache --diff
+check '^(?!tests/).*\.py$' $venv/bin/mypy --strict --cache-dir build/mypy-cache
+
+echo "clang-tidy: every .cc file of this build"
+if ! run-clang-tidy -quiet -p build -j "${JOBS:-$(nproc)}" '\.cc$' >build/clang-tidy.log 2>&1; then
+  grep -Ev 'warnings? generated|^\S*clang-tidy' build/clang-tidy.log || true
+  failed+=(clang-tidy)
+fi
+
+if ((${#failed[@]} > 0)); then
+  echo "Failed: ${failed[*]}" >&2
+  exit 1
+fi
