@@ -233,9 +233,10 @@ NetworkSpec parse_xconfig(std::string_view text, const std::string& file_name, u
   std::vector<std::string> names;
   bool has_output = false;
   for_each_config_line(text, file_name, [&](std::string_view kind, Settings& settings) {
+    if (!builder && kind != "input") fail("expected `input name=input dim=...` first");
     const std::string name = settings.require_name("name");
     if (!builder) {
-      if (kind != "input" || name != "input") fail("expected `input name=input dim=...` first");
+      if (name != "input") fail("the input must have name=input");
       builder.emplace(settings.require_dim("dim"));
     } else {
       if (kind == "input") fail("a network has only one input");
