@@ -1,3 +1,7 @@
+#include <cblas.h>
+
+#include <string_view>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "matrix/cpu/gemm.cc"
 #include <hwy/foreach_target.h>
@@ -237,7 +241,34 @@ namespace buna::cpu {
 HWY_EXPORT(gemm_impl);
 HWY_EXPORT(instruction_set_impl);
 
-void gemm(Context& context, const Gemm& op) { HWY_DYNAMIC_DISPATCH(gemm_impl)(context, op); }
+namespace {
+
+// OpenBLAS is a little faster when every thread's share is large in all three dimensions, and
+// slower otherwise (tests/bench/products_bench.cc). Returns false, having done nothing, in that
+// case.
+bool gemm_by_blas(Context& context, const Gemm& op) {
+  constexpr int kLarge = 1024;
+  // On a processor newer than itself OpenBLAS falls back to 128-bit kernels.
+  static const bool tuned = std::string_view(openblas_get_corename()) != "Prescott";
+  const int depth = op.transpose_a ? op.a.rows : op.a.cols;
+  const int64_t threads = context.pool.size();
+  if (!tuned || std::min<int64_t>({op.c.rows / threads, op.c.cols, depth}) < kLarge) return false;
+  context.pool.for_each(threads, [&](int64_t task, int) {
+    const auto first = static_cast<int>(op.c.rows * task / threads);
+    const auto rows = static_cast<int>(op.c.rows * (task + 1) / threads) - first;
+    cblas_sgemm(CblasRowMajor, op.transpose_a ? CblasTrans : CblasNoTrans,
+                op.transpose_b ? CblasTrans : CblasNoTrans, rows, op.c.cols, depth, op.alpha,
+                op.transpose_a ? op.a.data + first : op.a.row(first), op.a.stride, op.b.data,
+                op.b.stride, op.beta, op.c.row(first), op.c.stride);
+  });
+  return true;
+}
+
+}  // namespace
+
+void gemm(Context& context, const Gemm& op) {
+  if (!gemm_by_blas(context, op)) HWY_DYNAMIC_DISPATCH(gemm_impl)(context, op);
+}
 
 const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(instruction_set_impl)(); }
 

@@ -1,0 +1,141 @@
+#include "learn/natural_gradient.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace buna {
+namespace {
+
+// The estimate starts from nothing, so at first it learns from every call.
+constexpr int kEagerCalls = 10;
+
+// Orthonormal rows with disjoint supports, unequal so that constant data lies along none of them.
+Matrix starting_basis(int rank, int dim) {
+  Matrix basis(rank, dim);
+  for (int i = 0; i < rank; ++i) {
+    const int others = (dim - 1 - i) / rank;
+    const float unit = 1 / std::sqrt(1.1F * 1.1F + others);
+    for (int c = i; c < dim; c += rank) basis(i, c) = (c == i ? 1.1F : 1) * unit;
+  }
+  return basis;
+}
+
+}  // namespace
+
+Preconditioner::Workspace::Workspace(Device& device)
+    : projections(device),
+      squared_projections(device),
+      product(device),
+      gradient_projections(device),
+      squared_norm(device, 1),
+      factor(device, 1) {}
+
+Preconditioner::Preconditioner(Device& device, int dim, const PreconditionerOptions& options)
+    : device_(device), options_(options), basis_(device), shrunk_basis_(device), spectrum_(device) {
+  const int rank = std::min(options.rank, dim - 1);
+  basis_.upload(starting_basis(rank, dim).view());
+  shrunk_basis_.resize(rank, dim);
+  spectrum_.upload(std::vector<double>(rank + 1, 1e-10));
+}
+
+FisherEstimate Preconditioner::estimate() const {
+  return {basis_.view(), shrunk_basis_.view(), spectrum_.data(), options_.alpha};
+}
+
+// The products are precise because most of the strongest directions cancels.
+void Preconditioner::apply(const Spliced& x, Side side, View gradient, bool frozen,
+                           Workspace& work) {
+  const View basis = basis_.view(), shrunk = shrunk_basis_.view();
+  if (basis.empty()) return;
+  for (int rounds = calls_ > 0 ? 0 : x.rows() > basis.rows ? 3 : 1; rounds > 0; --rounds) {
+    project(x, work);
+    device_.natural_gradient_update(prepare_update(x, work));
+  }
+  const bool learns =
+      !frozen && (calls_ <= kEagerCalls || (calls_ - kEagerCalls) % options_.update_period == 0);
+  ++calls_;
+
+  project(x, work);
+  const View projections = work.projections.view();
+  const View squares = work.squared_projections.resize(1, basis.rows);
+  device_.column_sums({Summand::kProduct, projections, squares, projections});
+  device_.natural_gradient_scale(
+      {estimate(), work.squared_norm.data(), squares.data, work.factor.data()});
+  const NaturalGradientUpdate update = learns ? prepare_update(x, work) : NaturalGradientUpdate();
+
+  if (side == Side::kRows) {
+    const View along = work.gradient_projections.resize(basis.rows, gradient.cols);
+    device_.gemm({basis, false, gradient, false, along, 1, 0, true});
+    device_.gemm({shrunk, true, along, false, gradient, -1, 1, true});
+  } else {
+    View along = projections;
+    if (x.pieces.front().values.data != gradient.data) {
+      along = work.gradient_projections.resize(gradient.rows, basis.rows);
+      device_.gemm({gradient, false, basis, true, along, 1, 0, true});
+    }
+    device_.gemm({along, false, shrunk, false, gradient, -1, 1, true});
+  }
+  device_.scale(gradient, work.factor.data());
+  if (learns) device_.natural_gradient_update(update);
+}
+
+void Preconditioner::project(const Spliced& x, Workspace& work) {
+  const View projections = work.projections.resize(x.rows(), basis_.view().rows);
+  double beta = 0;
+  if (x.ones) {  // the projections' room holds the column for a moment
+    device_.fill(projections.col_range(0, 1), 1);
+    device_.sum_squares(projections.col_range(0, 1), 1, 0, work.squared_norm.data());
+    beta = 1;
+  }
+  for (const auto& [values, scale] : x.pieces) {
+    device_.sum_squares(values, double{scale} * scale, beta, work.squared_norm.data());
+    beta = 1;
+  }
+  apply_weights(device_, x, basis_.view(), projections, true);
+}
+
+NaturalGradientUpdate Preconditioner::prepare_update(const Spliced& x, Workspace& work) {
+  const View product = work.product.resize(basis_.view().rows, basis_.view().cols);
+  outer_products(device_, work.projections.view(), x, product, true);
+  const float eta = options_.calls_history > 0
+                        ? 1 / options_.calls_history
+                        : -std::expm1(-static_cast<float>(x.rows()) / options_.rows_history);
+  return {estimate(), product, work.squared_norm.data(), x.rows(), std::min(eta, 0.9F)};
+}
+
+NaturalGradient::NaturalGradient(Device& device, const std::vector<ParameterGroup>& groups)
+    : device_(device), groups_(groups), sides_(groups.size()), work_(device), products_(device) {
+  for (size_t g = 0; g < groups.size(); ++g) {
+    const ComponentSpec& settings = *groups[g].settings;
+    if (!settings.natural_gradient || settings.is_gradient) continue;
+    const NaturalGradientSpec& spec = *settings.natural_gradient;
+    PreconditionerOptions options{spec.rank_in, spec.update_period, spec.alpha,
+                                  spec.num_samples_history};
+    sides_[g].columns.emplace(device, groups[g].values.cols, options);
+    if (groups[g].kind != ParameterGroup::Kind::kAffine) continue;
+    options.rank = spec.rank_out;
+    sides_[g].rows.emplace(device, groups[g].values.rows, options);
+  }
+}
+
+void NaturalGradient::gradient_ready(int group, const Spliced& input, ConstView output_gradient) {
+  using Side = Preconditioner::Side;
+  auto& [columns, rows] = sides_[group];
+  if (!columns) return;
+  const View gradient = groups_[group].gradient;
+  switch (groups_[group].kind) {
+    case ParameterGroup::Kind::kAffine:
+      columns->apply(input, Side::kColumns, gradient, frozen_, work_);
+      return rows->apply(single_.assign(output_gradient), Side::kRows, gradient, frozen_, work_);
+    case ParameterGroup::Kind::kPerElement: {
+      const View products = products_.resize(output_gradient.rows, output_gradient.cols);
+      const auto& [values, scale] = input.pieces.front();
+      device_.multiply(values, output_gradient, scale, products);
+      return columns->apply(single_.assign(products), Side::kColumns, gradient, frozen_, work_);
+    }
+    case ParameterGroup::Kind::kPeepholes:
+      return columns->apply(single_.assign(gradient), Side::kColumns, gradient, frozen_, work_);
+  }
+}
+
+}  // namespace buna

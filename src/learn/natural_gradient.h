@@ -1,0 +1,77 @@
+// Online natural gradient (Povey, Zhang and Khudanpur, 2015): a running low-rank estimate of the
+// covariance of a layer's inputs or derivatives, whose inverse damps their strongest directions.
+//
+// The preconditioned X is a linear map of X, so the map is applied to the finished gradient
+// instead. That matrix is the smaller one, and the layer's values stay untouched.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "nnet/parameters.h"
+
+namespace buna {
+
+struct PreconditionerOptions {
+  int rank = 80;  // at most one less than the dimension is used
+  int update_period = 4;
+  float alpha = 4;
+  // How far back the estimate remembers: in rows, or in calls if that is not 0.
+  float rows_history = 2000;
+  float calls_history = 0;
+};
+
+class Preconditioner {
+ public:
+  // Memory that any number of preconditioners can share.
+  struct Workspace {
+    explicit Workspace(Device& device);
+    DeviceMatrix projections, squared_projections, product, gradient_projections;
+    DeviceArray<double> squared_norm;
+    DeviceArray<float> factor;
+  };
+  // Which dimension of the gradient goes with the columns of X.
+  enum class Side { kRows, kColumns };
+
+  Preconditioner(Device& device, int dim, const PreconditionerOptions& options);
+
+  // Makes `gradient`, a linear function of `x`, what it would be for the preconditioned x. Unless
+  // `frozen`, it also learns from x, which may be the gradient itself.
+  void apply(const Spliced& x, Side side, View gradient, bool frozen, Workspace& work);
+
+ private:
+  FisherEstimate estimate() const;
+  void project(const Spliced& x, Workspace& work);
+  NaturalGradientUpdate prepare_update(const Spliced& x, Workspace& work);
+
+  Device& device_;
+  PreconditionerOptions options_;
+  DeviceMatrix basis_, shrunk_basis_;
+  DeviceArray<double> spectrum_;
+  int64_t calls_ = 0;
+};
+
+// Preconditions each gradient of a network, for the components that ask for it.
+class NaturalGradient final : public GradientObserver {
+ public:
+  NaturalGradient(Device& device, const std::vector<ParameterGroup>& groups);
+
+  void set_frozen(bool frozen) { frozen_ = frozen; }
+  void gradient_ready(int group, const Spliced& input, ConstView output_gradient) override;
+
+ private:
+  struct Sides {
+    std::optional<Preconditioner> columns, rows;
+  };
+
+  Device& device_;
+  const std::vector<ParameterGroup>& groups_;
+  std::vector<Sides> sides_;
+  Preconditioner::Workspace work_;
+  DeviceMatrix products_;
+  Spliced single_;
+  bool frozen_ = false;
+};
+
+}  // namespace buna

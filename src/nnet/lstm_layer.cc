@@ -1,0 +1,153 @@
+// All four kinds of LSTM. Only the recurrence goes step by step: the input's product and every
+// parameter gradient are single products over all steps.
+#include "nnet/layer.h"
+#include "nnet/self_repair.h"
+
+namespace buna {
+namespace {
+
+using Kind = ParameterGroup::Kind;
+
+constexpr int kGates = 4;
+constexpr int kTanhGate = 2;
+constexpr int kPeepholeGates[] = {0, 1, 3};
+
+Truncation truncation_of(const TruncationSpec& s) {
+  return {s.scale, s.clipping_threshold, s.zeroing_threshold, s.zeroing_interval,
+          s.recurrence_interval};
+}
+
+std::vector<SelfRepairer::Row> repair_rows(const LstmSpec& spec) {
+  std::vector<SelfRepairer::Row> rows;
+  for (int row = 0; row <= kGates; ++row) {
+    const bool tanh = row == kTanhGate || row == kGates;
+    rows.push_back({tanh ? Nonlinearity::kTanh : Nonlinearity::kSigmoid, spec.self_repair[row]});
+  }
+  return rows;
+}
+
+std::vector<int> followed_by(std::vector<int> dims, int last) {
+  dims.push_back(last);
+  return dims;
+}
+
+class LstmLayer final : public Layer {
+ public:
+  LstmLayer(LayerParts&& parts, LstmSpec& spec)
+      : Layer(std::move(parts)),
+        spec_(spec),
+        weights_(parameters_.add(spec.gates, Kind::kAffine,
+                                 followed_by(input_.part_dims(), spec.recurrent_dim))),
+        peepholes_(
+            parameters_.add(spec.peepholes, spec.fast ? Kind::kPeepholes : Kind::kPerElement)),
+        projection_(spec.projection
+                        ? parameters_.add({&*spec.projection, 1}, Kind::kAffine, {spec.cell_dim})
+                        : Parameters::Stack()),
+        cells_(device_, spec.cell_dim),
+        gates_(device_),
+        hidden_(device_),
+        repairer_(device_, parameters_, repair_rows(spec), spec.cell_dim,
+                  spec.fast ? peepholes_.first_group : SlopeStatistics::kNoGroup) {
+    cells_.keep_history(spec.delay);
+    output_.keep_history(spec.delay);
+    x_.ones = true;
+  }
+
+  void forward(const ForwardPass& pass) override {
+    cells_.begin(pass.shape, pass.continued);
+    if (spec_.projection) hidden_.resize(pass.shape.positions(), spec_.cell_dim);
+    input_.gather(x_);
+    apply_weights(device_, x_, weights_.values,
+                  gates_.resize(pass.shape.positions(), kGates * spec_.cell_dim));
+    device_.lstm_forward(recurrence(pass.shape));
+  }
+
+  void backward(const ForwardPass& pass, GradientObserver* observer) override {
+    Lstm op = recurrence(pass.shape);
+    op.output_gradient = output_.gradient();
+    observe_slopes();
+    // Kaldi tosses self-repair's coin at every time step here, which averages out.
+    op.repair = repairer_.terms(nullptr, seed_);
+    device_.lstm_backward(op);
+
+    input_.add_gradient_through(op.gates, weights_.values);
+    weight_gradients(observer);
+    peephole_gradients(op, observer);
+    if (spec_.projection) {
+      other_input_.assign(op.hidden);
+      other_input_.ones = true;
+      outer_products(device_, op.output_gradient, other_input_, projection_.gradient);
+      if (observer)
+        observer->gradient_ready(projection_.first_group, other_input_, op.output_gradient);
+    }
+  }
+
+ private:
+  Lstm recurrence(BatchShape shape) const {
+    Lstm op;
+    op.steps = shape.steps;
+    op.sequences = shape.sequences;
+    op.delay = spec_.delay;
+    op.joint = spec_.fast;
+    op.cell_truncation = truncation_of(spec_.cell_truncation);
+    op.recurrent_truncation = truncation_of(spec_.recurrent_truncation);
+    op.recurrent_weights = weights_.values.col_range(input_.dim(), spec_.recurrent_dim);
+    op.peepholes = peepholes_.values;
+    op.projection = projection_.values;
+    op.gates = gates_.view();
+    op.cells = cells_.with_history(spec_.delay);
+    op.outputs = output_.with_history(spec_.delay);
+    op.hidden = hidden_.view();
+    return op;
+  }
+
+  View gate(int index) const {
+    return gates_.view().col_range(index * spec_.cell_dim, spec_.cell_dim);
+  }
+
+  void observe_slopes() {
+    for (int g = 0; g < kGates; ++g) {
+      repairer_.observe(
+          g, {g == kTanhGate ? Summand::kTanhSlope : Summand::kSigmoidSlope, gate(g), {}});
+    }
+    repairer_.observe(kGates, {Summand::kTanhSlopeAtInput, cells_.values(), {}});
+  }
+
+  void weight_gradients(GradientObserver* observer) {
+    x_.pieces.push_back({output_.values(spec_.delay).col_range(0, spec_.recurrent_dim),
+                         spec_.recurrent_truncation.scale});
+    outer_products(device_, gates_.view(), x_, weights_.gradient);
+    for (int g = 0; observer && g < weights_.group_count; ++g) {
+      observer->gradient_ready(weights_.first_group + g, x_, spec_.fast ? gates_.view() : gate(g));
+    }
+  }
+
+  void peephole_gradients(const Lstm& op, GradientObserver* observer) {
+    for (int p = 0; p < 3; ++p) {
+      const bool output_gate = p == 2;  // which sees this step's cell, not the earlier one
+      const View cells = cells_.values(output_gate ? 0 : spec_.delay);
+      const View gradient = gate(kPeepholeGates[p]);
+      device_.column_sums({Summand::kProduct, gradient, peepholes_.gradient.row_range(p, 1), cells,
+                           output_gate ? 1 : op.carry_scale()});
+      if (observer && !spec_.fast) {
+        observer->gradient_ready(peepholes_.first_group + p, other_input_.assign(cells), gradient);
+      }
+    }
+    if (observer && spec_.fast) observer->gradient_ready(peepholes_.first_group, {}, {});
+  }
+
+  const LstmSpec& spec_;
+  Parameters::Stack weights_, peepholes_, projection_;
+  Sequence cells_;
+  DeviceMatrix gates_, hidden_;
+  Spliced x_, other_input_;
+  SelfRepairer repairer_;
+};
+
+}  // namespace
+
+std::unique_ptr<Layer> make_layer(LayerParts&& parts, LstmSpec& spec) {
+  return std::make_unique<LstmLayer>(std::move(parts), spec);
+}
+
+}  // namespace buna
