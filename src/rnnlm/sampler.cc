@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "base/error.h"
 
@@ -39,6 +40,7 @@ Sampler::Sampler(Span<const float> unigram) : mass_before_(unigram.size() + 1) {
     mass_before_[word + 1] = mass_before_[word] + mass;
     if (mass > 0) by_mass_.push_back(word);
   }
+  build_guide();
   std::stable_sort(by_mass_.begin(), by_mass_.end(),
                    [&](int32_t a, int32_t b) { return unigram[a] > unigram[b]; });
 
@@ -50,6 +52,18 @@ Sampler::Sampler(Span<const float> unigram) : mass_before_(unigram.size() + 1) {
     const auto heavier = static_cast<double>(certain_from_.size());
     certain_from_.push_back((heavier + static_cast<double>(rest) / mass(word)) * (1 - kMargin));
     rest -= mass(word);
+  }
+}
+
+void Sampler::build_guide() {
+  const int64_t last_mass = mass_before_.back() - 1;
+  while ((last_mass >> guide_shift_) > vocab_size()) ++guide_shift_;
+  guide_.resize((last_mass >> guide_shift_) + 2);
+  int32_t word = 0;
+  for (size_t i = 0; i < guide_.size(); ++i) {
+    const int64_t mass = std::min(static_cast<int64_t>(i) << guide_shift_, last_mass);
+    while (mass_before_[word + 1] <= mass) ++word;
+    guide_[i] = word;
   }
 }
 
@@ -139,11 +153,11 @@ double Sampler::solve_alpha(int size, double unvisited_prob, Scratch& scratch) {
 }
 
 void Sampler::comb(int size, double alpha, double offset, Scratch& scratch) const {
-  // A visited word is always written, and kept by counting it: a branch here would be a coin toss.
-  // So is the end of the vocabulary, which closes the last range of unvisited words.
+  // The end of the vocabulary closes the last range of unvisited words.
   scratch.visited_.push_back({vocab_size(), 0});
   std::vector<int32_t>& words = scratch.sample_.words;
   std::vector<float>& probs = scratch.sample_.inv_probs;
+  scratch.teeth_.clear();
   words.resize(size + 1);
   probs.resize(size + 1);
   const double q_per_mass = alpha / kTotalMass;
@@ -152,14 +166,19 @@ void Sampler::comb(int size, double alpha, double offset, Scratch& scratch) cons
   int32_t begin = 0;
   int count = 0;
   for (const auto& [visited, prob] : scratch.visited_) {
-    const double width = q_per_mass * (mass_before_[visited] - mass_before_[begin]);
-    for (; tooth < width; tooth += 1, ++count) {
-      words[count] = word_at(static_cast<int64_t>(tooth * mass_per_q), begin, visited);
-      probs[count] = static_cast<float>(q_per_mass * mass(words[count]));
+    const int64_t mass_in_range = mass_before_[visited] - mass_before_[begin];
+    const double width = q_per_mass * mass_in_range;
+    for (; tooth < width; tooth += 1) {
+      Scratch::Tooth& landed = scratch.teeth_.emplace_back();
+      landed.mass = mass_before_[begin] +
+                    std::min(static_cast<int64_t>(tooth * mass_per_q), mass_in_range - 1);
+      landed.index = count++;
+      __builtin_prefetch(&guide_[landed.mass >> guide_shift_]);
     }
     tooth -= width;
     begin = visited + 1;
 
+    // The word is always written, and kept by counting it: a branch here would be a coin toss.
     const double q = std::min(1.0, alpha * prob);
     const int hit = static_cast<int>(tooth < q) | static_cast<int>(q == 1);
     words[count] = visited;
@@ -168,18 +187,28 @@ void Sampler::comb(int size, double alpha, double offset, Scratch& scratch) cons
     tooth += hit - q;
   }
   BUNA_ASSERT(count == size);
+  resolve_teeth(q_per_mass, scratch);
   words.pop_back();
   probs.pop_back();
   for (float& prob : probs) prob = 1 / prob;
 }
 
-// The word of [begin, end) that lies `mass` into that range.
-int32_t Sampler::word_at(int64_t mass, int32_t begin, int32_t end) const {
-  const int64_t target = std::min(mass_before_[begin] + mass, mass_before_[end] - 1);
-  for (int32_t count = end - begin; count > 1; count -= count / 2) {
-    begin += mass_before_[begin + count / 2] <= target ? count / 2 : 0;
+// Apart from the comb, so that with a large vocabulary the teeth wait for memory at the same time.
+void Sampler::resolve_teeth(double q_per_mass, Scratch& scratch) const {
+  Sample& sample = scratch.sample_;
+  for (const auto& [place, index] : scratch.teeth_) {
+    sample.words[index] = guide_[place >> guide_shift_];
+    __builtin_prefetch(&mass_before_[sample.words[index]]);
   }
-  return begin;
+  for (const auto& [place, index] : scratch.teeth_) {
+    int32_t word = sample.words[index];
+    const int32_t last = guide_[(place >> guide_shift_) + 1];
+    for (int32_t count = last + 1 - word; count > 1; count -= count / 2) {
+      word += mass_before_[word + count / 2] <= place ? count / 2 : 0;
+    }
+    sample.words[index] = word;
+    sample.inv_probs[index] = static_cast<float>(q_per_mass * mass(word));
+  }
 }
 
 }  // namespace buna

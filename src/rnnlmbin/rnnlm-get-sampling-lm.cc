@@ -41,6 +41,7 @@ void run(Options& options) {
     fail("--vocab-size={} but {} lists only {} words", lm_options.vocab_size, args[1],
          vocabulary.size());
   }
+  lm_options.keep_histories = true;
   write_sampling_arpa(estimate_sampling_lm(lm_options, text), vocabulary, output);
 }
 

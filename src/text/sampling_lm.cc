@@ -115,6 +115,14 @@ SamplingLm::State SamplingLm::longest_state(Span<const int32_t> history) const {
   return state;
 }
 
+SamplingLm::State SamplingLm::find_state(Span<const int32_t> history) const {
+  State state = kEmptyHistory;
+  for (size_t i = history.size(); i > 0 && state != kAbsent; --i) {
+    state = child(state, history[i - 1]);
+  }
+  return state;
+}
+
 std::vector<int32_t> SamplingLm::history(State state) const {
   std::vector<int32_t> words;
   for (; state != kEmptyHistory; state = parent(state)) words.push_back(states_[state].oldest_word);
@@ -151,6 +159,14 @@ SamplingLm::State SamplingLm::add_state(Span<const int32_t> history) {
   states_.push_back({shorter, history[0]});
   link_to_parent(num_states() - 1);
   return num_states() - 1;
+}
+
+void SamplingLm::add_prefix_states() {
+  for (State state = 1; state < num_states(); ++state) {
+    std::vector<int32_t> words = history(state);
+    words.pop_back();
+    add_state(words);
+  }
 }
 
 void SamplingLm::link_to_parent(State state) {

@@ -45,11 +45,14 @@ class SamplingLm {
   // Hints that child(), or the accessors of one state, will soon be called.
   void prefetch_child(State state, int32_t older_word) const {
     __builtin_prefetch(&links_[home_slot(state, older_word)]);
+    asm volatile("");  // or GCC removes a loop of these as having no effect
   }
   void prefetch_state(State state) const { __builtin_prefetch(&states_[state]); }
   State parent(State state) const { return states_[state].parent; }
   // The state of the longest end of `history` that has one. Histories are oldest word first.
   State longest_state(Span<const int32_t> history) const;
+  // The state of exactly `history`, or kAbsent.
+  State find_state(Span<const int32_t> history) const;
   std::vector<int32_t> history(State state) const;
   // Those whose history has `length` words, for each length below the order.
   std::vector<std::vector<State>> states_by_length() const;
@@ -63,6 +66,8 @@ class SamplingLm {
 
   // Finds the state, or adds it and any ancestors that it lacks with a = 0 and b = 1.
   State add_state(Span<const int32_t> history);
+  // Gives a state to each history without its latest word, which is what ARPA requires.
+  void add_prefix_states();
   void set_backoff(State state, float backoff) { states_[state].backoff = backoff; }
   // At most once for each state.
   void set_entries(State state, Span<const WordProb> entries);

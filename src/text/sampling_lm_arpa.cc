@@ -63,17 +63,17 @@ std::string spell(const SamplingLm& lm, const Ngram& ngram, const Vocabulary& vo
   return text.append(vocabulary.word(ngram.word));
 }
 
-// For each length of history, the n-grams to write. Adds the states that those need.
-std::vector<std::vector<Ngram>> list_ngrams(SamplingLm* lm) {
-  std::vector<std::vector<Ngram>> ngrams(lm->order());
-  for (int32_t word = 1; word < lm->vocab_size(); ++word) {
+// For each length of history, the n-grams to write.
+std::vector<std::vector<Ngram>> list_ngrams(const SamplingLm& lm) {
+  std::vector<std::vector<Ngram>> ngrams(lm.order());
+  for (int32_t word = 1; word < lm.vocab_size(); ++word) {
     ngrams[0].push_back({SamplingLm::kEmptyHistory, word});
   }
-  for (State state = 1; state < lm->num_states(); ++state) {
-    const std::vector<int32_t> history = lm->history(state);
+  for (State state = 1; state < lm.num_states(); ++state) {
+    const std::vector<int32_t> history = lm.history(state);
     const size_t length = history.size();
-    for (const WordProb& entry : lm->entries(state)) ngrams[length].push_back({state, entry.word});
-    ngrams[length - 1].push_back({lm->add_state({history.data(), length - 1}), history.back()});
+    for (const WordProb& entry : lm.entries(state)) ngrams[length].push_back({state, entry.word});
+    ngrams[length - 1].push_back({lm.find_state({history.data(), length - 1}), history.back()});
   }
   for (std::vector<Ngram>& section : ngrams) {
     std::sort(section.begin(), section.end());
@@ -129,22 +129,22 @@ SamplingLm read_sampling_arpa(const FileName& name, const Vocabulary& vocabulary
   return lm;
 }
 
-void write_sampling_arpa(const SamplingLm& lm, const Vocabulary& vocabulary, const FileName& name) {
+void write_sampling_arpa(SamplingLm lm, const Vocabulary& vocabulary, const FileName& name) {
   BUNA_ASSERT(lm.vocab_size() <= vocabulary.size());
-  SamplingLm full = lm;
-  const std::vector<std::vector<Ngram>> ngrams = list_ngrams(&full);
+  lm.add_prefix_states();
+  const std::vector<std::vector<Ngram>> ngrams = list_ngrams(lm);
   Output output(name);
   output.write("\\data\\\n");
   for (size_t i = 0; i < ngrams.size(); ++i) output.print("ngram {}={}\n", i + 1, ngrams[i].size());
   for (size_t i = 0; i < ngrams.size(); ++i) {
     output.print("\n\\{}-grams:\n", i + 1);
     for (const Ngram& ngram : ngrams[i]) {
-      output.print("{:.6f}\t{}", to_log10(full.prob(ngram.history, ngram.word)),
-                   spell(full, ngram, vocabulary));
-      std::vector<int32_t> words = full.history(ngram.history);
+      output.print("{:.6f}\t{}", to_log10(lm.prob(ngram.history, ngram.word)),
+                   spell(lm, ngram, vocabulary));
+      std::vector<int32_t> words = lm.history(ngram.history);
       words.push_back(ngram.word);
-      const State state = full.longest_state(words);
-      if (full.history(state) == words) output.print("\t{:.6f}", to_log10(full.backoff(state)));
+      const State state = lm.find_state(words);
+      if (state != SamplingLm::kAbsent) output.print("\t{:.6f}", to_log10(lm.backoff(state)));
       output.write("\n");
     }
   }

@@ -12,6 +12,6 @@ namespace buna {
 SamplingLm read_sampling_arpa(const FileName& name, const Vocabulary& vocabulary);
 
 // Also lists the n-grams that are only histories, as the format requires.
-void write_sampling_arpa(const SamplingLm& lm, const Vocabulary& vocabulary, const FileName& name);
+void write_sampling_arpa(SamplingLm lm, const Vocabulary& vocabulary, const FileName& name);
 
 }  // namespace buna

@@ -54,8 +54,20 @@ std::vector<float> raise_to_power(std::vector<float> probs, float power) {
 // time. A state is pruned as soon as it is counted, so the unpruned model never exists.
 class StateEstimator {
  public:
-  StateEstimator(const SamplingLmOptions& options, SamplingLm* lm)
-      : options_(options), lm_(*lm), counts_(options.vocab_size) {}
+  // Adds states to `lm`. Entries are judged against `pruned`, which is either `lm` itself or, to
+  // keep its histories as well, the result of an earlier pass.
+  StateEstimator(const SamplingLmOptions& options, const SamplingLm& pruned, SamplingLm* lm)
+      : options_(options), pruned_(pruned), lm_(*lm), counts_(options.vocab_size) {}
+
+  void add_states(const NgramCounts& counts) {
+    for (const NgramCounts::Shard& shard : counts.shards()) add_states(shard);
+  }
+
+ private:
+  struct Ngram {
+    int32_t sort_word;
+    uint32_t slot;
+  };
 
   void add_states(const NgramCounts::Shard& shard) {
     shard_ = &shard;
@@ -65,12 +77,6 @@ class StateEstimator {
     }
     add_longer_states(ngrams);
   }
-
- private:
-  struct Ngram {
-    int32_t sort_word;
-    uint32_t slot;
-  };
 
   // `ngrams` are those whose history ends in history_.
   void add_longer_states(Span<Ngram> ngrams) {
@@ -103,7 +109,7 @@ class StateEstimator {
     entries_.clear();
     for (const int32_t word : words_) {
       const double prob = discounted(std::exchange(counts_[word], {}), options_) / total;
-      if (!worth_keeping(word, prob)) continue;
+      if (prob <= 0 || !(worth_keeping(word, prob) || is_kept_history(word))) continue;
       entries_.push_back({word, static_cast<float>(prob)});
       backoff -= prob;
     }
@@ -119,13 +125,22 @@ class StateEstimator {
     const bool bigram = history_.size() == 1;
     const bool after_bos = bigram && history_[0] == options_.bos_symbol;
     const double factor = after_bos ? options_.bos_factor : options_.unigram_factor;
-    if (prob <= factor * lm_.unigram()[word]) return false;
+    if (prob <= factor * pruned_.unigram()[word]) return false;
     if (bigram) return true;
-    const SamplingLm::State shorter = lm_.longest_state({&history_[1], history_.size() - 1});
-    return prob > options_.backoff_factor * lm_.prob(shorter, word);
+    const SamplingLm::State shorter = pruned_.longest_state({&history_[1], history_.size() - 1});
+    return prob > options_.backoff_factor * pruned_.prob(shorter, word);
+  }
+
+  bool is_kept_history(int32_t word) {
+    if (&pruned_ == &lm_) return false;
+    history_.push_back(word);
+    const bool found = pruned_.find_state(history_) != SamplingLm::kAbsent;
+    history_.pop_back();
+    return found;
   }
 
   const SamplingLmOptions& options_;
+  const SamplingLm& pruned_;
   SamplingLm& lm_;
   const NgramCounts::Shard* shard_ = nullptr;
   std::vector<int32_t> history_;
@@ -180,8 +195,12 @@ SamplingLm estimate_sampling_lm(const SamplingLmOptions& options, const FileName
   while (sentences.next()) counts.add_sentence(sentences.words(), sentences.weight());
 
   SamplingLm lm(options.order, estimate_unigram(counts, options));
-  StateEstimator estimator(options, &lm);
-  for (const NgramCounts::Shard& shard : counts.shards()) estimator.add_states(shard);
+  StateEstimator(options, lm, &lm).add_states(counts);
+  if (options.keep_histories) {
+    SamplingLm pruned = std::exchange(lm, SamplingLm(options.order, lm.unigram()));
+    pruned.add_prefix_states();
+    StateEstimator(options, pruned, &lm).add_states(counts);
+  }
   lm.set_unigram(raise_to_power(lm.unigram(), options.unigram_power));
   return lm;
 }

@@ -20,6 +20,8 @@ struct SamplingLmOptions {
   float backoff_factor = 2;
   float bos_factor = 5;
   float unigram_power = 0.8F;
+  // Also keep the n-grams that are histories of kept ones. An ARPA file must list them anyway.
+  bool keep_histories = false;
 
   void add_to(Options& options);
   // Throws an Error that names the option at fault.

@@ -30,6 +30,32 @@ def parse_lm(text):
     return np.array(head.partition("[")[2].split(), float), states
 
 
+def parse_arpa(text):
+    """A map from each n-gram to the logarithms of its probability and backoff."""
+    rows = (line.split("\t") + ["0"] for line in text.splitlines() if "\t" in line)
+    return {tuple(row[1].split()): (float(row[0]), float(row[2])) for row in rows}
+
+
+def arpa_to_lm(arpa, words):
+    """The same form as parse_lm's."""
+
+    def prob(ngram):
+        if ngram in arpa:
+            return 10 ** arpa[ngram][0]
+        return by_backing_off(ngram) if len(ngram) > 1 else 0
+
+    def by_backing_off(ngram):
+        return 10 ** arpa.get(ngram[:-1], (0, 0))[1] * prob(ngram[1:])
+
+    states = {}
+    for ngram, (_, backoff) in arpa.items():
+        ids = tuple(map(words.index, ngram))
+        states[ids] = 10**backoff, {}
+        if len(ngram) > 1:
+            states[ids[:-1]][1][ids[-1]] = prob(ngram) - by_backing_off(ngram)
+    return np.array([prob((word,)) for word in words]), states
+
+
 def groups(example):
     """For each group of a sampled example: its positions, its sample and the 1/q."""
     positions = example["NumChunks"] * example["SampleGroupSize"]

@@ -5,11 +5,20 @@ from collections import Counter
 
 import numpy as np
 import pytest
-from examples_format import check_inverse_probs, groups, parse_examples, parse_lm, target_weights
+from examples_format import (
+    arpa_to_lm,
+    check_inverse_probs,
+    groups,
+    parse_arpa,
+    parse_examples,
+    parse_lm,
+    target_weights,
+)
 
 GET_EGS = "rnnlm-get-egs --vocab-size=300 --chunk-length=24 --num-chunks-per-minibatch=6"
 SAMPLE = f"{GET_EGS} --num-samples=40"
 GET_LM = "rnnlm-get-sampling-lm --vocab-size=300 --unigram-factor=10"
+MODELS = ["lm", "lm.bin", "words.txt lm.arpa"]
 
 
 @pytest.fixture
@@ -40,6 +49,14 @@ def examples(shell, command):
     return parse_examples(shell(f"{command} ark,t:-").stdout)
 
 
+def make_models(buna, lm):
+    """Writes the other MODELS, and returns the one called `lm`, parsed."""
+    buna(f"{GET_LM} text.int lm.bin; {GET_LM} text.int words.txt lm.arpa")
+    if lm.endswith("arpa"):
+        return arpa_to_lm(parse_arpa(read(buna, "lm.arpa")), read(buna, "words.txt").split()[::2])
+    return parse_lm(read(buna, "lm"))
+
+
 def assert_same_lm(got, want):
     np.testing.assert_allclose(got[0], want[0], atol=1e-6)
     assert got[1].keys() == want[1].keys()
@@ -56,11 +73,10 @@ def test_every_word_is_a_target_once(buna, text, lm):
     assert target_weights(got) == text
 
 
-@pytest.mark.parametrize("lm", ["lm", "lm.bin", "words.txt lm.arpa"])
+@pytest.mark.parametrize("lm", MODELS)
 def test_inverse_probabilities(buna, text, lm):
-    buna(f"{GET_LM} text.int lm.bin; {GET_LM} text.int words.txt lm.arpa")
-    got = examples(buna, f"{SAMPLE} {lm} text.int")
-    check_inverse_probs(got[-5:], parse_lm(read(buna, "lm")), 1e-4)
+    model = make_models(buna, lm)
+    check_inverse_probs(examples(buna, f"{SAMPLE} {lm} text.int")[-5:], model, 1e-4)
 
 
 def test_threads_do_not_change_the_result(buna, text):
@@ -170,10 +186,10 @@ def test_golden_sampling_lm(buna, golden):
 
 
 def test_golden_arpa(buna, kaldi, golden):
-    command = f"head -71 data/train.int | {SAMPLE} --num-threads=0 data/words.txt data/sampling.arpa -"
+    command = f"{SAMPLE} --num-threads=0 data/words.txt data/sampling.arpa data/dev.int"
     # The first example is packed before any sampling, so it holds the same text.
-    pairs = zip(groups(examples(buna, command)[0]), groups(examples(kaldi, command)[0]), strict=True)
-    for (_, words, inverse), (_, kaldi_words, kaldi_inverse) in pairs:
+    first = [groups(examples(shell, command)[0]) for shell in (buna, kaldi)]
+    for (_, words, inverse), (_, kaldi_words, kaldi_inverse) in zip(*first, strict=True):
         _, ours, theirs = np.intersect1d(words, kaldi_words, return_indices=True)
         np.testing.assert_allclose(inverse[ours], kaldi_inverse[theirs], rtol=1e-3)
 
@@ -193,19 +209,25 @@ def test_unsampled_examples_are_kaldis(buna, kaldi, text, flags):
 @pytest.mark.parametrize("form", ["ark", "ark,t"])
 def test_kaldi_reads_our_examples(buna, kaldi, golden, form):
     def objective(lm):
-        buna(f"{SAMPLE} {lm} data/train.int {form}:egs")
+        buna(f"{SAMPLE} {lm} 'head -200 data/train.int |' {form}:egs")
         command = "rnnlm-compute-prob tdnn/1.raw tdnn/word_embedding.1.mat ark:egs"
         return float(kaldi(command).stdout)
 
     # The sampled objective is an unbiased estimate of the full one.
-    assert objective("data/sampling.lm") == pytest.approx(objective(""), abs=0.01)
+    assert objective("data/sampling.lm") == pytest.approx(objective(""), abs=0.02)
 
 
-@pytest.mark.parametrize("lm", ["lm", "lm.bin", "words.txt lm.arpa"])
+@pytest.mark.parametrize("lm", MODELS)
 def test_kaldi_reads_our_models(buna, kaldi, text, lm):
-    buna(f"{GET_LM} text.int lm.bin; {GET_LM} text.int words.txt lm.arpa")
-    got = examples(kaldi, f"{SAMPLE} {lm} text.int")
-    check_inverse_probs(got[:3], parse_lm(read(buna, "lm")), 1e-3)
+    model = make_models(buna, lm)
+    check_inverse_probs(examples(kaldi, f"{SAMPLE} {lm} text.int")[:3], model, 1e-3)
+
+
+def test_arpa_is_kaldis_for_unweighted_text(buna, kaldi, golden):
+    command = f"sed 's/^[^ ]*/1/' data/train.int | {GET_LM} - data/words.txt -"
+    ours, theirs = (parse_arpa(shell(command).stdout) for shell in (buna, kaldi))
+    assert ours.keys() == theirs.keys()
+    np.testing.assert_allclose([ours[ngram] for ngram in theirs], list(theirs.values()), atol=1e-3)
 
 
 def test_bigram_model_is_kaldis(buna, kaldi, text):

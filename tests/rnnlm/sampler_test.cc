@@ -83,13 +83,15 @@ TEST(Sampler, DrawsWordsAsOftenAsItSays) {
     const Sampler sampler(problem.unigram);
     std::vector<int> counts(problem.unigram.size());
     for (int i = 0; i < kDraws; ++i) {
-      const Sample& sample = sampler.draw(problem.required, kSize, random, scratch, problem.mixture);
+      const Sample& sample =
+          sampler.draw(problem.required, kSize, random, scratch, problem.mixture);
       for (const int32_t word : sample.words) ++counts[word];
     }
     const std::vector<double> q = problem.marginals(kSize);
     for (size_t word = 0; word < q.size(); ++word) {
       const double variance = kDraws * q[word] * (1 - q[word]);
-      EXPECT_NEAR(counts[word], kDraws * q[word], 4.5 * std::sqrt(variance) + (variance > 0 ? 2 : 0))
+      EXPECT_NEAR(counts[word], kDraws * q[word],
+                  4.5 * std::sqrt(variance) + (variance > 0 ? 2 : 0))
           << word;
     }
   }

@@ -115,7 +115,8 @@ TEST_F(SamplingLmTest, SurvivesAllThreeForms) {
     options.order = order;
     const SamplingLm lm = estimate_on_random_text();
     for (const bool binary : {false, true}) {
-      write_kaldi_file(plain_path(dir.path("lm")), binary, [&](KaldiWriter& out) { lm.write(out); });
+      write_kaldi_file(plain_path(dir.path("lm")), binary,
+                       [&](KaldiWriter& out) { lm.write(out); });
       expect_same_probs(read_file(dir.path("lm")), lm, binary ? 0 : 1e-6);
     }
     write_sampling_arpa(lm, vocabulary(), plain_path(dir.path("out.arpa")));
