@@ -77,7 +77,7 @@ Matrix read_text_matrix(KaldiReader& reader) {
   int rows = 0, cols = 0, row_length = 0;
   for (int next = 0; next != ']';) {
     next = input.peek();
-    const bool ends_row = next == '\n' || next == ';' || next == ']';
+    const bool ends_row = next == '\n' || next == '\r' || next == ';' || next == ']';
     if (!ends_row && !is_space(next)) {
       values.push_back(reader.read_float());
       ++row_length;

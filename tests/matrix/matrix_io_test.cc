@@ -36,7 +36,8 @@ TEST(MatrixIoTest, WritesAndReadsPartOfAMatrix) {
 }
 
 TEST(MatrixIoTest, ReadsTextAsPeopleTypeIt) {
-  for (const char* text : {"[1 2;3 4]", "[ 1\t2\r\n\r\n 3 4\r\n]", "\357\273\277[\n1 2\n+3 4. ]"}) {
+  for (const char* text :
+       {"[1 2;3 4]", "[ 1 2\r3 4 ]", "[ 1\t2\r\n\r\n 3 4\r\n]", "\357\273\277[\n1 2\n+3 4. ]"}) {
     EXPECT_EQ(bytes_of(parse(text).view(), false), " [\n  1 2 \n  3 4 ]\n") << text;
   }
   EXPECT_REFUSED(parse("[ 1 2\n 3 ]"), "row 2 has 1 values, but the first has 2");
