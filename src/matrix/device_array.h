@@ -25,7 +25,8 @@ class DeviceArray {
   ~DeviceArray() { release(); }
 
   Device& device() const { return *device_; }
-  T* data() const { return data_; }
+  // Null when the array is empty, which operations take for an argument left out.
+  T* data() const { return size_ > 0 ? data_ : nullptr; }
   size_t size() const { return size_; }
 
   // Growing past the room loses the contents. The new room has slack, for sizes that creep.

@@ -1,0 +1,109 @@
+#include "rnnlm/model_description.h"
+
+#include <cstring>
+#include <nlohmann/json.hpp>
+
+#include "base/random.h"
+#include "io/line_reader.h"
+#include "io/output.h"
+
+namespace buna {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+constexpr const char* kFormat = "buna-rnnlm";
+
+// Stored models depend on this staying as it is.
+class Checksum {
+ public:
+  template <typename T>
+  Checksum& add(const std::vector<T>& values) {
+    static_assert(sizeof(T) == sizeof(uint32_t));
+    for (const T& value : values) {
+      uint32_t bits = 0;
+      std::memcpy(&bits, &value, sizeof(bits));
+      sum_ += mix(bits, count_++);
+    }
+    return *this;
+  }
+  uint64_t value() const { return sum_; }
+
+ private:
+  uint64_t sum_ = 0, count_ = 0;
+};
+
+std::string hexadecimal(uint64_t value) { return fmt::format("{:016x}", value); }
+
+// Calls visit(section, key, field) on each field, in the file's order.
+template <typename Description, typename Visit>
+void for_fields(Description& d, const Visit& visit) {
+  visit("vocabulary", "size", d.vocab_size);
+  visit("vocabulary", "bos", d.bos);
+  visit("vocabulary", "eos", d.eos);
+  visit("vocabulary", "brk", d.brk);
+  visit("vocabulary", "unk", d.unk);
+  visit("vocabulary", "checksum", d.vocabulary_checksum);
+  visit("network", "parameters", d.network_parameters);
+  visit("network", "checksum", d.network_checksum);
+  visit("embedding", "dim", d.embedding_dim);
+  visit("embedding", "parameters", d.embedding_parameters);
+  visit("embedding", "checksum", d.embedding_checksum);
+  visit("embedding", "word_features_checksum", d.word_features_checksum);
+  visit("training", "step", d.step);
+  visit("training", "epochs", d.epochs);
+  visit("training", "dev_perplexity", d.dev_perplexity);
+}
+
+}  // namespace
+
+ModelDescription ModelDescription::of(const Vocabulary& vocabulary, const NetworkSpec& network,
+                                      const EmbeddingSpec& embedding) {
+  Checksum parameters, features;
+  for (const ComponentSpec* component : network.components()) {
+    parameters.add(component->values.values());
+  }
+  if (const SparseMatrix* sparse = embedding.features_or_null()) {
+    features.add(sparse->offsets).add(sparse->columns).add(sparse->values);
+  }
+  return {vocabulary.size(),
+          vocabulary.bos(),
+          vocabulary.eos(),
+          vocabulary.brk(),
+          vocabulary.unk(),
+          embedding.table.cols(),
+          network.parameter_count(),
+          embedding.table.view().size(),
+          hexadecimal(vocabulary.checksum()),
+          hexadecimal(parameters.value()),
+          hexadecimal(Checksum().add(embedding.table.values()).value()),
+          hexadecimal(features.value())};
+}
+
+ModelDescription ModelDescription::read(const std::string& path) {
+  try {
+    const Json json = Json::parse(read_text(plain_path(path)));
+    if (json.at("format") != kFormat) fail("{} does not describe a Buna model", path);
+    if (const int version = json.at("version"); version > kVersion) {
+      fail("{} has format version {}, and this release reads up to {}; use a newer Buna", path,
+           version, kVersion);
+    }
+    ModelDescription description;
+    for_fields(description, [&](const char* section, const char* key, auto& field) {
+      json.at(section).at(key).get_to(field);
+    });
+    return description;
+  } catch (const Json::exception& error) {
+    fail("{} is damaged: {}", path, error.what());
+  }
+}
+
+void ModelDescription::write(const std::string& path) const {
+  Json json = {{"format", kFormat}, {"version", kVersion}};
+  for_fields(*this, [&](const char* section, const char* key, const auto& field) {
+    json[section][key] = field;
+  });
+  write_file(plain_path(path), json.dump(2) + "\n", Durability::kOnDisk);
+}
+
+}  // namespace buna

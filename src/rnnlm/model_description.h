@@ -1,0 +1,32 @@
+// model.json, by which a model says what it is and which parts belong to it.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "rnnlm/embedding.h"
+#include "text/vocabulary.h"
+
+namespace buna {
+
+struct ModelDescription {
+  static constexpr int kVersion = 1;
+
+  int32_t vocab_size = 0, bos = 0, eos = 0, brk = 0, unk = 0;
+  int32_t embedding_dim = 0;
+  int64_t network_parameters = 0, embedding_parameters = 0;
+  // Of the values, and not of the files' bytes.
+  std::string vocabulary_checksum, network_checksum, embedding_checksum, word_features_checksum;
+  // Where training stood.
+  int64_t step = 0;
+  double epochs = 0, dev_perplexity = 0;
+
+  // All but the last three.
+  static ModelDescription of(const Vocabulary& vocabulary, const NetworkSpec& network,
+                             const EmbeddingSpec& embedding);
+  // A newer version is an Error.
+  static ModelDescription read(const std::string& path);
+  void write(const std::string& path) const;
+};
+
+}  // namespace buna

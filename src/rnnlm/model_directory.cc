@@ -1,0 +1,109 @@
+#include "rnnlm/model_directory.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "io/line_reader.h"
+#include "io/output.h"
+#include "nnet3/model_file.h"
+#include "rnnlm/model_description.h"
+
+namespace buna {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace model_file;
+
+Vocabulary read_vocabulary(const fs::path& directory) {
+  const fs::path unknown = directory / kUnknownWord;
+  const std::string word = fs::exists(unknown) ? read_text(plain_path(unknown)) : "";
+  return Vocabulary::read(plain_path(directory / kWords), trim(word));
+}
+
+// Kaldi leaves out the symbols that have their default ids.
+void check_symbol_options(const fs::path& directory, const Vocabulary& vocabulary) {
+  if (!fs::exists(directory / kSymbols)) return;
+  const std::pair<std::string_view, int32_t> symbols[] = {{"--bos-symbol=", vocabulary.bos()},
+                                                          {"--eos-symbol=", vocabulary.eos()},
+                                                          {"--brk-symbol=", vocabulary.brk()}};
+  for (LineReader lines(plain_path(directory / kSymbols)); lines.next();) {
+    for (const std::string_view field : lines.fields()) {
+      for (const auto& [option, id] : symbols) {
+        if (starts_with(field, option) &&
+            lines.number<int32_t>(field.substr(option.size()), "a word id") != id) {
+          lines.fail("{} contradicts {}, where {} is {}", field, (directory / kWords).string(),
+                     vocabulary.word(id), id);
+        }
+      }
+    }
+  }
+}
+
+void check_description(const fs::path& directory, const LanguageModel& model) {
+  const std::string path = directory / kDescription;
+  const ModelDescription stored = ModelDescription::read(path);
+  const ModelDescription found =
+      ModelDescription::of(model.vocabulary, model.network, model.embedding);
+  const auto check = [&](std::string ModelDescription::*checksum, const char* file) {
+    if (stored.*checksum == found.*checksum) return;
+    fail(
+        "{} is not the one that {} describes; put the model's own back or, if the change is "
+        "meant, delete {}",
+        (directory / file).string(), path, kDescription);
+  };
+  check(&ModelDescription::vocabulary_checksum, kWords);
+  check(&ModelDescription::network_checksum, kNetwork);
+  if (!model.embedding.word_features) return;  // an expanded embedding has no checksum
+  check(&ModelDescription::embedding_checksum, kFeatureEmbedding);
+  check(&ModelDescription::word_features_checksum, kWordFeatures);
+}
+
+}  // namespace
+
+LanguageModel read_model_directory(const std::string& directory) {
+  const fs::path root = directory;
+  if (!fs::exists(root / kNetwork)) {
+    fail("{} is not a finished model: there is no {}", directory, (root / kNetwork).string());
+  }
+  const bool described = fs::exists(root / kDescription);
+  if (described) ModelDescription::read(root / kDescription);  // a newer version is said first
+
+  LanguageModel model{read_vocabulary(root), read_nnet3(plain_path(root / kNetwork)), {}};
+  const bool by_word = fs::exists(root / kWordEmbedding);
+  const FileName table = plain_path(root / (by_word ? kWordEmbedding : kFeatureEmbedding));
+  const FileName features = by_word ? FileName{} : plain_path(root / kWordFeatures);
+  model.embedding = read_embedding(table, features, model.network, root / kNetwork);
+  if (model.embedding.vocab_size() != model.vocabulary.size()) {
+    fail("{} has {} words but {} lists {}; use the word list that the model was trained with",
+         (by_word ? table : features).text, model.embedding.vocab_size(), (root / kWords).string(),
+         model.vocabulary.size());
+  }
+  check_symbol_options(root, model.vocabulary);
+  if (described) check_description(root, model);
+  return model;
+}
+
+void write_vocabulary_files(const std::string& directory, const Vocabulary& vocabulary) {
+  const fs::path root = directory;
+  fs::create_directories((root / kWords).parent_path());
+  vocabulary.write(plain_path(root / kWords));
+  write_file(plain_path(root / kUnknownWord),
+             fmt::format("{}\n", vocabulary.word(vocabulary.unk())));
+  write_file(plain_path(root / kSymbols),
+             fmt::format("--bos-symbol={} --eos-symbol={} --brk-symbol={}\n", vocabulary.bos(),
+                         vocabulary.eos(), vocabulary.brk()));
+}
+
+void check_symbols(const std::string& network_path, int32_t bos, int32_t eos) {
+  const fs::path network = network_path;
+  const fs::path path = network.parent_path() / kDescription;
+  std::error_code not_a_path;
+  if (network.filename() != kNetwork || !fs::exists(path, not_a_path)) return;
+  const ModelDescription description = ModelDescription::read(path);
+  if (bos != description.bos || eos != description.eos) {
+    fail("--bos-symbol={} --eos-symbol={} contradict {}, which has {} and {}", bos, eos,
+         path.string(), description.bos, description.eos);
+  }
+}
+
+}  // namespace buna

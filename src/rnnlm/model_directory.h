@@ -1,0 +1,39 @@
+// A finished model as a directory: Kaldi's files and, from rnnlm-fit, model.json.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "rnnlm/embedding.h"
+#include "text/vocabulary.h"
+
+namespace buna {
+
+// File names within the directory.
+namespace model_file {
+constexpr const char* kNetwork = "final.raw";
+constexpr const char* kWordEmbedding = "word_embedding.final.mat";
+constexpr const char* kFeatureEmbedding = "feat_embedding.final.mat";
+constexpr const char* kWordFeatures = "word_feats.txt";
+constexpr const char* kSymbols = "special_symbol_opts.txt";
+constexpr const char* kWords = "config/words.txt";
+constexpr const char* kUnknownWord = "config/oov.txt";
+constexpr const char* kDescription = "model.json";
+}  // namespace model_file
+
+struct LanguageModel {
+  Vocabulary vocabulary;
+  NetworkSpec network;
+  EmbeddingSpec embedding;
+};
+
+// Refuses parts that do not belong together, naming both.
+LanguageModel read_model_directory(const std::string& directory);
+
+// Writes the word list, the unknown word and the special symbols.
+void write_vocabulary_files(const std::string& directory, const Vocabulary& vocabulary);
+
+// If `network_path` is the network of a directory with model.json, refuses ids that contradict it.
+void check_symbols(const std::string& network_path, int32_t bos, int32_t eos);
+
+}  // namespace buna

@@ -1,0 +1,80 @@
+#include "rnnlm/trainer.h"
+
+#include <utility>
+
+#include "base/log.h"
+
+namespace buna {
+namespace {
+
+// Kaldi backstitches the minibatches congruent to this, its first draw from an unseeded rand().
+constexpr int64_t kBackstitchPhase = 71341;
+
+}  // namespace
+
+Trainer::Trainer(Device& device, NetworkSpec network, const EmbeddingSpec& embedding,
+                 const TrainerOptions& options)
+    : options_(options),
+      network_(device, std::move(network),
+               options.embedding ? Network::Purpose::kTraining
+                                 : Network::Purpose::kTrainingWithFixedInput),
+      embedding_(device, embedding),
+      core_trainer_(network_, options.core),
+      batch_(device),
+      step_(device),
+      word_gradient_(device) {
+  if (options.embedding) embedding_trainer_.emplace(device, embedding_, *options.embedding);
+}
+
+void Trainer::train(const Minibatch& batch, int64_t number, const StepState& step,
+                    ObjectiveSums* sums) {
+  batch_.upload(batch);
+  step_.upload_one(step);
+  if (options_.core.optimizer.backstitch_scale > 0 &&
+      (number - kBackstitchPhase) % options_.backstitch_interval == 0) {
+    pass(Stitch::kBack, sums);
+    pass(Stitch::kForward, nullptr);
+  } else {
+    pass(Stitch::kNone, sums);
+  }
+}
+
+void Trainer::pass(Stitch stitch, ObjectiveSums* sums) {
+  ++passes_;
+  const ConstView words = embedding_.look_up(batch_.active_words);
+  const View gradient = embedding_trainer_ ? word_gradient_.resize(words.rows, words.cols) : View();
+  core_trainer_.update(batch_, words, step_.data(), sums, gradient, stitch);
+  if (embedding_trainer_) embedding_trainer_->update(batch_, gradient, step_.data(), stitch);
+}
+
+int64_t Trainer::skipped_updates() const {
+  return core_trainer_.optimizer().counts().not_finite +
+         (embedding_trainer_ ? embedding_trainer_->counts().not_finite : 0);
+}
+
+void Trainer::log_max_change_statistics() const {
+  const auto percent = [&](int64_t count) { return 100.0 * count / passes_; };
+  const ChangeLimiter::Counts counts = core_trainer_.optimizer().counts();
+  for (size_t g = 0; g < counts.group.size(); ++g) {
+    if (counts.group[g] == 0) continue;
+    BUNA_LOG("For {}, per-component max-change was enforced {:g}% of the time.",
+             network_.parameters().groups()[g].settings->name, percent(counts.group[g]));
+  }
+  if (counts.global > 0) {
+    BUNA_LOG("The global max-change was enforced {:g}% of the time.", percent(counts.global));
+  }
+  if (embedding_trainer_) {
+    BUNA_LOG("The embedding's max-change was enforced {:g}% of the time.",
+             percent(embedding_trainer_->counts().global));
+  }
+}
+
+std::vector<View> Trainer::state() const {
+  std::vector<View> state = core_trainer_.optimizer().state();
+  if (embedding_trainer_) {
+    for (const View& view : embedding_trainer_->state()) state.push_back(view);
+  }
+  return state;
+}
+
+}  // namespace buna

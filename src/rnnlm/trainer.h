@@ -1,0 +1,51 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "rnnlm/core_trainer.h"
+#include "rnnlm/embedding_trainer.h"
+
+namespace buna {
+
+struct TrainerOptions {
+  CoreTrainerOptions core;
+  std::optional<EmbeddingTrainerOptions> embedding;  // without them the embedding is fixed
+  int backstitch_interval = 1;
+};
+
+// A language model on a device, with its two trainers.
+class Trainer {
+ public:
+  Trainer(Device& device, NetworkSpec network, const EmbeddingSpec& embedding,
+          const TrainerOptions& options);
+
+  // Learns from minibatch `number`, counted from 1, and adds its objective to `sums` on the device.
+  // Once it has seen a minibatch as large, it allocates nothing; and it never waits for the device.
+  void train(const Minibatch& batch, int64_t number, const StepState& step, ObjectiveSums* sums);
+
+  Network& network() { return network_; }
+  Embedding& embedding() { return embedding_; }
+
+  // These wait for the device.
+  int64_t skipped_updates() const;  // because they were not finite
+  void log_max_change_statistics() const;
+
+  // All that training changes, in a fixed order, unless natural gradient is on.
+  std::vector<View> state() const;
+
+ private:
+  void pass(Stitch stitch, ObjectiveSums* sums);
+
+  TrainerOptions options_;
+  Network network_;
+  Embedding embedding_;
+  CoreTrainer core_trainer_;
+  std::optional<EmbeddingTrainer> embedding_trainer_;
+  DeviceMinibatch batch_;
+  DeviceArray<StepState> step_;
+  DeviceMatrix word_gradient_;
+  int64_t passes_ = 0;
+};
+
+}  // namespace buna
