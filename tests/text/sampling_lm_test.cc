@@ -140,7 +140,8 @@ TEST_F(SamplingLmTest, RefusesADamagedModel) {
              {"0.25", "nan", "not a backoff weight"},
              {"4 0.625", "7 0.625", "word id 7"},
              {"4 0.625", "2 0.625", "must ascend"}}) {
-    EXPECT_REFUSED(read_file(dir.write("lm", edited(text, from, to))), message);
+    const std::string path = dir.write("lm", edited(text, from, to));
+    EXPECT_REFUSED(read_file(path), message);
   }
 }
 
@@ -184,7 +185,8 @@ TEST_F(SamplingLmTest, RefusesDamagedArpa) {
              {"<s> w5", "w5", "lm.arpa:12: expected a log-probability, a 2-gram"},
              {"<s> w5", "<s> w6", "has no unigram"},
              {"<s> w5", "<s> </s>", "twice"}}) {
-    EXPECT_REFUSED(read_arpa(edited(kArpa, from, to)), message);
+    const std::string text = edited(kArpa, from, to);
+    EXPECT_REFUSED(read_arpa(text), message);
   }
 }
 
