@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "base/span.h"
+#include "rnnlm/scorer/scoring_model.h"
+
+namespace buna {
+
+// A history of words. States are numbered 0, 1, 2, ... as they are first named.
+using HistoryId = int32_t;
+
+// One thread's work with a model: a tree of histories, whose network states are computed only when
+// a score needs them, and then many at a time.
+class Scorer {
+ public:
+  // The model must outlive this object.
+  explicit Scorer(const ScoringModel& model);
+  Scorer(Scorer&&) noexcept;
+  ~Scorer();
+
+  const ScoringModel& model() const;
+
+  // The history `<s>`, or what restart_from() kept.
+  static constexpr HistoryId start() { return 0; }
+  // `history` followed by `word`. It costs a look-up in a hash table, and equal histories get one
+  // id. A word outside [1, vocab_size) is an Error, here and in score().
+  HistoryId successor(HistoryId history, int32_t word);
+  // How many histories have been named.
+  int32_t size() const;
+
+  // out[i] is the natural-log score of words[i] after histories[i]. The histories that have not
+  // been computed yet are advanced together, so ask for as much at once as you can. Throws Error if
+  // a score is not finite.
+  void score(Span<const HistoryId> histories, Span<const int32_t> words, Span<float> out);
+
+  // Forgets every history, and keeps the memory. start() is `<s>` again.
+  void clear();
+  // The same, but `history` becomes start().
+  void restart_from(HistoryId history);
+
+ private:
+  class Impl;
+  std::unique_ptr<Impl> impl_;
+};
+
+}  // namespace buna
