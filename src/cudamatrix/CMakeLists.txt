@@ -1,2 +1,41 @@
-add_library(buna_cudamatrix STATIC select_device.cc without_cuda.cc)
+add_library(buna_cudamatrix STATIC select_device.cc)
 target_link_libraries(buna_cudamatrix PUBLIC buna_matrix)
+
+set(with_cuda ${BUNA_CUDA})
+if(BUNA_CUDA STREQUAL AUTO)
+  find_package(CUDAToolkit 12.0 QUIET)
+  set(with_cuda ${CUDAToolkit_FOUND})
+endif()
+if(NOT with_cuda)
+  message(STATUS "Building without CUDA")
+  target_sources(buna_cudamatrix PRIVATE without_cuda.cc)
+  return()
+endif()
+
+find_package(CUDAToolkit 12.0 REQUIRED)
+if(NOT CMAKE_CUDA_COMPILER)
+  set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
+endif()
+if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
+  # The last is also kept as PTX, which the driver compiles for later cards.
+  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
+endif()
+enable_language(CUDA)
+message(STATUS "Building with CUDA ${CUDAToolkit_VERSION} for ${CMAKE_CUDA_ARCHITECTURES}")
+
+# An object library, so that the folders above need not know the CUDA language.
+file(GLOB sources CONFIGURE_DEPENDS cuda/*.cc cuda/*.cu)
+add_library(buna_cuda OBJECT ${sources})
+target_link_libraries(buna_cuda PRIVATE buna_matrix CUDA::toolkit)
+set_target_properties(buna_cuda PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY None)
+set(nvcc_options --extended-lambda -Xptxas=--warn-on-spills)
+if(BUNA_WERROR)
+  list(APPEND nvcc_options --Werror=all-warnings)
+endif()
+target_compile_options(buna_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_options}>")
+set_source_files_properties(cuda/cublas_library.cc PROPERTIES
+  COMPILE_DEFINITIONS BUNA_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
+
+# The runtime is static and cuBLAS is loaded on demand, so the programs start on any machine.
+target_sources(buna_cudamatrix PRIVATE $<TARGET_OBJECTS:buna_cuda>)
+target_link_libraries(buna_cudamatrix PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

@@ -1,0 +1,22 @@
+// Finds the card to compute on.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <string>
+
+namespace buna::gpu {
+
+struct Card {
+  int index = 0;
+  std::string name;
+  int capability = 0;  // 86 for 8.6
+  int multiprocessors = 0;
+  size_t free_bytes = 0;  // when it was chosen
+};
+
+// The usable card with the most free memory, or the one that this process already holds. Throws as
+// open_device() does.
+std::shared_ptr<const Card> choose_card();
+
+}  // namespace buna::gpu

@@ -1,0 +1,154 @@
+// How kernels are started and how their threads share the work. A kernel is a __device__ lambda
+// that captures its arguments by value. Blocks are one-dimensional and made of whole warps.
+#pragma once
+
+#include <algorithm>
+
+#include "cudamatrix/cuda/status.h"
+#include "cudamatrix/cuda/stream.h"
+
+namespace buna::gpu {
+
+constexpr int kWarp = 32;
+constexpr int kBlock = 256;
+constexpr int kLargestBlock = 512;
+
+inline int divide_up(int a, int b) { return static_cast<int>((int64_t{a} + b - 1) / b); }
+
+// Enough blocks to keep the card busy. Larger jobs loop.
+inline int full_grid(const Stream& stream) { return 16 * stream.card().multiprocessors; }
+
+template <typename... Parameters>
+void launch(const Stream& stream, void (*kernel)(Parameters...), dim3 blocks, int threads,
+            Parameters... arguments) {
+  if (blocks.x == 0 || blocks.y == 0) return;
+  cudaLaunchConfig_t config{};
+  config.gridDim = blocks;
+  config.blockDim = dim3(threads);
+  config.stream = stream.handle();
+  BUNA_CUDA_CALL(cudaLaunchKernelEx, &config, kernel, arguments...);
+}
+
+template <typename Body>
+__global__ void __launch_bounds__(kLargestBlock) thread_kernel(Body body) {
+  body();
+}
+
+// Calls body() in every thread.
+template <typename Body>
+void for_each_thread(const Stream& stream, dim3 blocks, int threads, Body body) {
+  launch(stream, thread_kernel<Body>, blocks, threads, body);
+}
+
+// Calls body() once.
+template <typename Body>
+void in_one_thread(const Stream& stream, Body body) {
+  for_each_thread(stream, dim3(1), 1, body);
+}
+
+// Calls body() in every thread of one block for each row; blockIdx.x is the row.
+template <typename Body>
+void for_each_row(const Stream& stream, int rows, int cols, Body body) {
+  const int threads = std::clamp(divide_up(cols, 2 * kWarp) * kWarp, kWarp, kLargestBlock);
+  for_each_thread(stream, dim3(rows), threads, body);
+}
+
+// Shares a matrix among blocks of kBlock threads. Neighbouring threads take neighbouring elements.
+struct ElementGrid {
+  int rows, cols;
+  int width = 1;  // of the tile that a block takes at a time
+  dim3 blocks;
+
+  ElementGrid(const Stream& stream, int rows, int cols) : rows(rows), cols(cols) {
+    while (width < cols && width < kBlock) width *= 2;
+    blocks.x = std::min(divide_up(cols, width), full_grid(stream));
+    blocks.y = std::min(divide_up(rows, kBlock / width),
+                        divide_up(full_grid(stream), std::max<int>(blocks.x, 1)));
+  }
+
+  // Calls body(r, c) for this thread's elements.
+  template <typename Body>
+  __device__ void visit(const Body& body) const {
+    const int height = kBlock / width;
+    for (int r = blockIdx.y * height + threadIdx.x / width; r < rows; r += gridDim.y * height) {
+      for (int c = blockIdx.x * width + threadIdx.x % width; c < cols; c += gridDim.x * width) {
+        body(r, c);
+      }
+    }
+  }
+};
+
+template <typename Body>
+__global__ void __launch_bounds__(kBlock) element_kernel(ElementGrid grid, Body body) {
+  grid.visit(body);
+}
+
+// Calls body(r, c) once for each element.
+template <typename Body>
+void for_each_element(const Stream& stream, int rows, int cols, Body body) {
+  const ElementGrid grid(stream, rows, cols);
+  launch(stream, element_kernel<Body>, grid.blocks, kBlock, grid, body);
+}
+
+// Calls body(i) for this thread's share of [0, count), which its block takes together. A thread's
+// share is the same every time.
+template <typename Body>
+__device__ void share_in_block(int count, const Body& body) {
+  for (int i = threadIdx.x; i < count; i += blockDim.x) body(i);
+}
+
+// Reductions combine in a fixed order, so results repeat. Every thread of the warp or block must
+// call them, and every one gets the same result.
+template <typename T, typename Combine>
+__device__ T warp_reduce(T value, const Combine& combine) {
+  for (int distance = kWarp / 2; distance > 0; distance /= 2) {
+    value = combine(value, __shfl_xor_sync(0xffffffffU, value, distance));
+  }
+  return value;
+}
+
+// Also a barrier.
+template <typename T, typename Combine>
+__device__ T block_reduce(T value, const Combine& combine) {
+  __shared__ T of_warp[kLargestBlock / kWarp];
+  value = warp_reduce(value, combine);
+  if (threadIdx.x % kWarp == 0) of_warp[threadIdx.x / kWarp] = value;
+  __syncthreads();
+  value = of_warp[0];
+  for (unsigned warp = 1; warp < blockDim.x / kWarp; ++warp) value = combine(value, of_warp[warp]);
+  __syncthreads();
+  return value;
+}
+
+template <typename T>
+__device__ T warp_sum(T value) {
+  return warp_reduce(value, [](T a, T b) { return a + b; });
+}
+
+template <typename T>
+__device__ T block_sum(T value) {
+  return block_reduce(value, [](T a, T b) { return a + b; });
+}
+
+// The sum of term(i) over [0, count).
+template <typename T, typename Term>
+__device__ T block_sum(int count, const Term& term) {
+  T sum = 0;
+  share_in_block(count, [&](int i) { sum += term(i); });
+  return block_sum(sum);
+}
+
+// Adds up the warps' values lane by lane, and returns the sum to the first warp.
+template <typename T>
+__device__ T sum_over_warps(T value) {
+  __shared__ T values[kLargestBlock];
+  values[threadIdx.x] = value;
+  __syncthreads();
+  if (threadIdx.x < kWarp) {
+    for (unsigned i = threadIdx.x + kWarp; i < blockDim.x; i += kWarp) value += values[i];
+  }
+  __syncthreads();
+  return value;
+}
+
+}  // namespace buna::gpu

@@ -1,0 +1,119 @@
+// The update is queued whole: its branches are taken in the kernels, so the host never waits.
+#include "cudamatrix/cuda/back_end.h"
+#include "cudamatrix/cuda/launch.cuh"
+#include "cudamatrix/cuda/small_algebra.cuh"
+
+namespace buna::gpu {
+namespace {
+
+// An odd rank is padded with a row and a column of zeros, which no rotation touches.
+struct Workspace {
+  DoubleView gram;     // Y Y'
+  DoubleView vectors;  // its eigenvectors
+  DoubleView sorted;   // the same, by descending eigenvalue
+  double* eigenvalues;
+  double* shrinkages;
+  double* scratch;
+  double* must_orthonormalize;  // 0 or 1
+};
+
+Workspace make_workspace(DeviceArray<double>& memory, int rank) {
+  const int size = rank + rank % 2;
+  memory.resize(size_t{3} * (size + 1) * size + 1);
+  const DoubleView all{memory.data(), 3 * size + 3, size, size};
+  const DoubleView rest = all.row_range(3 * size, 3);
+  return {all.row_range(0, size),
+          all.row_range(size, size),
+          all.row_range(2 * size, size),
+          rest.row(0),
+          rest.row(1),
+          rest.row(2),
+          rest.row(3)};
+}
+
+__device__ bool skipped(const NaturalGradientUpdate& op) { return !is_finite(*op.squared_norm); }
+
+// Leaves Y in op.product.
+void blend(const Stream& stream, const NaturalGradientUpdate& op) {
+  const View y = op.product, basis = op.estimate.basis;
+  for_each_element(stream, y.rows, y.cols, [=] __device__(int r, int c) {
+    const double variance = op.estimate.spectrum[r] + op.estimate.spectrum[y.rows];
+    y(r, c) =
+        op.eta / op.rows * y(r, c) + static_cast<float>((1 - op.eta) * variance) * basis(r, c);
+  });
+}
+
+// A warp takes an element of the lower triangle.
+void make_gram(const Stream& stream, ConstView y, DoubleView gram) {
+  for_each_thread(stream, dim3(gram.rows, gram.cols), kWarp, [=] __device__() {
+    const int i = blockIdx.x, j = blockIdx.y;
+    if (j > i) return;
+    double sum = 0;
+    share_in_block(i < y.rows ? y.cols : 0,
+                   [&](int c) { sum += static_cast<double>(y(i, c)) * y(j, c); });
+    sum = warp_sum(sum);
+    if (threadIdx.x == 0) gram(i, j) = gram(j, i) = sum;
+  });
+}
+
+__device__ void sort_eigenvectors(const Workspace& work, int rank) {
+  share_in_block(rank, [&](int i) {
+    const double value = work.gram(i, i);
+    int place = 0;
+    for (int j = 0; j < rank; ++j) {
+      place += work.gram(j, j) > value || (work.gram(j, j) == value && j < i);
+    }
+    work.eigenvalues[place] = value;
+    for (int c = 0; c < rank; ++c) work.sorted(place, c) = work.vectors(i, c);
+  });
+  __syncthreads();
+}
+
+void update_spectrum(const Stream& stream, const NaturalGradientUpdate& op, const Workspace& work) {
+  const int rank = op.estimate.basis.rows;
+  for_each_row(stream, 1, rank * rank / 2, [=] __device__() {
+    if (skipped(op)) return;
+    diagonalize(work.gram, work.vectors, reinterpret_cast<Rotation*>(work.scratch));
+    sort_eigenvectors(work, rank);
+    if (threadIdx.x == 0) *work.must_orthonormalize = update_fisher_spectrum(op, work.eigenvalues);
+    __syncthreads();
+    share_in_block(rank, [&](int i) {
+      work.shrinkages[i] = natural_gradient_shrinkage(op.estimate.spectrum[i],
+                                                      natural_gradient_damping(op.estimate));
+    });
+  });
+}
+
+void update_basis(const Stream& stream, const NaturalGradientUpdate& op, const Workspace& work) {
+  const View basis = op.estimate.basis;
+  for_each_element(stream, basis.rows, basis.cols, [=] __device__(int r, int c) {
+    if (skipped(op)) return;
+    double sum = 0;
+    for (int i = 0; i < basis.rows; ++i) sum += work.sorted(r, i) * op.product(i, c);
+    basis(r, c) = static_cast<float>(sum / sqrt(work.eigenvalues[r]));
+  });
+  for_each_row(stream, 1, basis.cols, [=] __device__() {
+    if (!skipped(op) && *work.must_orthonormalize != 0) orthonormalize(basis, work.scratch);
+  });
+  for_each_element(stream, basis.rows, basis.cols, [=] __device__(int r, int c) {
+    if (skipped(op)) return;
+    op.estimate.shrunk_basis(r, c) = static_cast<float>(work.shrinkages[r]) * basis(r, c);
+  });
+}
+
+}  // namespace
+
+void BackEnd::natural_gradient_scale(const NaturalGradientScale& op) {
+  in_one_thread(stream_, [=] __device__() { *op.factor = natural_gradient_factor(op); });
+}
+
+void BackEnd::natural_gradient_update(const NaturalGradientUpdate& op) {
+  if (op.estimate.basis.empty()) return;
+  const Workspace work = make_workspace(doubles_, op.estimate.basis.rows);
+  blend(stream_, op);
+  make_gram(stream_, op.product, work.gram);
+  update_spectrum(stream_, op, work);
+  update_basis(stream_, op, work);
+}
+
+}  // namespace buna::gpu

@@ -1,0 +1,66 @@
+// A card's memory, and the one stream on which all work is queued.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <memory>
+#include <type_traits>
+#include <vector>
+
+#include "cudamatrix/cuda/card.h"
+
+namespace buna::gpu {
+
+// Owns a handle of the CUDA libraries. Nothing can be done about a failure to destroy one.
+template <typename Handle, typename Status = cudaError_t>
+using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Status (*)(Handle)>;
+
+// `rows` runs of `width` bytes. A pitch is the distance between the starts of two.
+struct Transfer {
+  void* to;
+  const void* from;
+  size_t width;
+  size_t rows = 1;
+  size_t to_pitch = 0;
+  size_t from_pitch = 0;
+};
+
+class Stream {
+ public:
+  explicit Stream(std::shared_ptr<const Card> card);
+  ~Stream();
+
+  const Card& card() const { return *card_; }
+  // CUDA keeps a current card for each thread.
+  void make_current() const;
+  // Calls make_current().
+  cudaStream_t handle() const;
+
+  // The contents are undefined.
+  void* allocate(size_t bytes) const;
+  // Waits for the queued work, which may be using the memory.
+  void release(void* memory) const noexcept;
+
+  void zero(void* memory, size_t bytes) const;
+  // Goes through a ring of pinned memory, so it blocks only when the card is a whole ring behind.
+  void upload(const Transfer& transfer);
+  // Complete after wait().
+  void download(const Transfer& transfer) const { copy(transfer, cudaMemcpyDeviceToHost); }
+  void wait() const;
+
+ private:
+  static constexpr size_t kSegmentBytes = size_t{1} << 20;
+  static constexpr size_t kSegments = 16;
+
+  void copy(const Transfer& transfer, cudaMemcpyKind kind) const;
+  char* take_from_ring(size_t bytes);
+
+  std::shared_ptr<const Card> card_;
+  Owned<cudaStream_t> stream_{nullptr, cudaStreamDestroy};
+  Owned<void*> ring_{nullptr, cudaFreeHost};
+  std::vector<Owned<cudaEvent_t>> segment_copied_;
+  size_t segment_ = 0;
+  size_t segment_used_ = 0;
+};
+
+}  // namespace buna::gpu
