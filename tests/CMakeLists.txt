@@ -4,10 +4,11 @@ find_package(GTest REQUIRED)
 set(CMAKE_CXX_FLAGS_RELEASE "-O0")
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests)
 
+add_subdirectory(support/cuda_emulator)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC buna_rnnlm GTest::gmock GTest::gtest_main)
+target_link_libraries(test_support PUBLIC buna_rnnlm cuda_emulator GTest::gmock GTest::gtest_main)
 set_source_files_properties(support/shared_data.cc PROPERTIES
   COMPILE_DEFINITIONS BUNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

@@ -14,6 +14,7 @@
 #include <string>
 #include <vector>
 
+#include "cudamatrix/cuda_device.h"
 #include "matrix/device.h"
 
 namespace buna {
@@ -24,7 +25,8 @@ class DeviceTest : public testing::TestWithParam<std::string> {
   static std::vector<std::string> back_ends();
 
  protected:
-  void SetUp() override;
+  void SetUp() override { open(GpuPrecision::kFp32); }
+  void open(GpuPrecision precision);
 
   // Each test has a new one.
   Device& device() { return *device_; }

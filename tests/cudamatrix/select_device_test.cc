@@ -1,0 +1,103 @@
+#include "cudamatrix/select_device.h"
+
+#include "io/options.h"
+#include "support/cuda_emulator/emulator.h"
+#include "support/errors.h"
+
+namespace buna {
+namespace {
+
+using testing::HasSubstr;
+using testing::StartsWith;
+
+constexpr size_t kMiB = 1 << 20;
+
+std::unique_ptr<Device> open_emulated() { return emulated_gpu::open_device(GpuPrecision::kTf32); }
+
+std::string choice(const std::string& use_gpu) {
+  return select_device({use_gpu, 2}, open_emulated)->description();
+}
+
+class SelectDeviceTest : public testing::Test {
+ protected:
+  void TearDown() override { machine = {}; }
+
+  static void expect_no_gpu(const std::string& cause) {
+    for (const char* use_gpu : {"yes", "true", "wait"}) EXPECT_REFUSED(choice(use_gpu), cause);
+    EXPECT_THAT(choice("optional"), StartsWith("the CPU"));
+  }
+
+  emulator::Machine& machine = emulator::machine();
+};
+
+TEST_F(SelectDeviceTest, FollowsTheOption) {
+  for (const char* use_gpu : {"yes", "true", "optional", "wait"}) {
+    EXPECT_THAT(choice(use_gpu), StartsWith("GPU 0, emulated card"));
+  }
+  for (const char* use_gpu : {"no", "false"}) {
+    EXPECT_THAT(choice(use_gpu), StartsWith("the CPU (2 threads"));
+  }
+}
+
+TEST_F(SelectDeviceTest, ReadsTheCommandLineAndLogsTheChoice) {
+  Options options({"program", "--use-gpu=no", "--num-threads=3"});
+  DeviceOptions device_options{"yes"};
+  device_options.add_to(options);
+  options.parse("", 0);
+  testing::internal::CaptureStderr();
+  select_device(device_options);
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("Computing on the CPU (3 threads"));
+}
+
+TEST_F(SelectDeviceTest, RefusesBadOptions) {
+  EXPECT_REFUSED(choice("maybe"), "yes, no, optional or wait, not 'maybe'");
+  EXPECT_REFUSED(select_device({"no", -1}), "--num-threads");
+}
+
+TEST_F(SelectDeviceTest, NamesWhatIsMissing) {
+  machine.has_cublas = false;
+  expect_no_gpu("cuBLAS");
+  machine.cards[0].capability = 61;
+  expect_no_gpu("too old: its compute capability is 6.1");
+  machine.cards.clear();
+  expect_no_gpu("no card");
+  machine.driver_version = 11080;
+  expect_no_gpu("the NVIDIA driver is for CUDA 11");
+  machine.driver_version = 0;
+  expect_no_gpu("no NVIDIA driver");
+}
+
+TEST_F(SelectDeviceTest, TakesTheUsableCardWithMostMemoryAndLeavesTheOthers) {
+  machine.cards = {{"small", 80, 500 * kMiB},      {"old", 70, 900 * kMiB},
+                   {"held", 90, 900 * kMiB, true}, {"best", 75, 700 * kMiB},
+                   {"full", 90, 10 * kMiB},        {"last", 86, 600 * kMiB}};
+  const std::unique_ptr<Device> device = open_emulated();
+  EXPECT_EQ(device->description(), "GPU 3, best (700 MiB free, fp32 products)");
+  for (const emulator::Card& card : machine.cards) EXPECT_EQ(card.open, card.name == "best");
+
+  machine.cards[0].free_bytes = 800 * kMiB;
+  EXPECT_THAT(choice("yes"), StartsWith("GPU 3"));
+}
+
+TEST_F(SelectDeviceTest, OnlyWaitWaitsForABusyCard) {
+  machine.cards[0].free_bytes = 10 * kMiB;
+  EXPECT_REFUSED(choice("yes"), "only 10 MiB free");
+  machine = {};
+  machine.cards[0].held_by_another = true;
+  EXPECT_REFUSED(choice("yes"), "in use by another process");
+  EXPECT_THAT(choice("optional"), StartsWith("the CPU"));
+  int attempts = 0;
+  const auto open_once_free = [&] {
+    machine.cards[0].held_by_another = ++attempts < 2;
+    return open_emulated();
+  };
+  EXPECT_THAT(select_device({"wait"}, open_once_free)->description(), StartsWith("GPU 0"));
+  EXPECT_EQ(attempts, 2);
+}
+
+TEST_F(SelectDeviceTest, NamesTheSizeWhenOutOfMemory) {
+  EXPECT_REFUSED(open_emulated()->allocate(5000 * kMiB), "5000.0 MiB more are needed");
+}
+
+}  // namespace
+}  // namespace buna

@@ -1,0 +1,44 @@
+// Runs the CUDA back end's real kernels and host code on the CPU, and is strict where a card is:
+//
+// - Work is queued and runs only when the host waits for it.
+// - The host cannot touch device memory, and writes just outside an allocation are reported.
+// - A barrier or shuffle that some threads miss is reported.
+// - Blocks, warps and threads run in a changing order, so that a race changes the result.
+//
+// It knows nothing of speed, and does not notice a kernel that is given host memory. One thread at
+// a time may use it.
+#pragma once
+
+#include <cuda_runtime.h>
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cudamatrix/cuda_device.h"
+
+namespace buna::emulator {
+
+struct Card {
+  std::string name = "emulated card";
+  int capability = 80;
+  size_t free_bytes = size_t{1} << 30;
+  bool held_by_another = false;
+  bool open = false;  // whether this process has a context on it
+};
+
+// What is installed. A test may change it, and must put it back.
+struct Machine {
+  int driver_version = CUDART_VERSION;  // 0 for none
+  bool has_cublas = true;
+  std::vector<Card> cards = {Card()};
+};
+Machine& machine();
+
+}  // namespace buna::emulator
+
+namespace buna::emulated_gpu {
+
+std::unique_ptr<Device> open_device(GpuPrecision precision);
+
+}  // namespace buna::emulated_gpu
