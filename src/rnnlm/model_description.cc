@@ -50,6 +50,7 @@ void for_fields(Description& d, const Visit& visit) {
   visit("embedding", "parameters", d.embedding_parameters);
   visit("embedding", "checksum", d.embedding_checksum);
   visit("embedding", "word_features_checksum", d.word_features_checksum);
+  visit("training", "reversed", d.reversed);
   visit("training", "step", d.step);
   visit("training", "epochs", d.epochs);
   visit("training", "dev_perplexity", d.dev_perplexity);

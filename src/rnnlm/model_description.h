@@ -17,11 +17,12 @@ struct ModelDescription {
   int64_t network_parameters = 0, embedding_parameters = 0;
   // Of the values, and not of the files' bytes.
   std::string vocabulary_checksum, network_checksum, embedding_checksum, word_features_checksum;
+  bool reversed = false;  // whether it reads sentences from their last word
   // Where training stood.
   int64_t step = 0;
   double epochs = 0, dev_perplexity = 0;
 
-  // All but the last three.
+  // Fills the sizes, ids and checksums.
   static ModelDescription of(const Vocabulary& vocabulary, const NetworkSpec& network,
                              const EmbeddingSpec& embedding);
   // A newer version is an Error.

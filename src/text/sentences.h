@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <vector>
 
@@ -26,6 +27,12 @@ struct Sentences {
   void add(Span<const int32_t> sentence) {
     ids.insert(ids.end(), sentence.begin(), sentence.end());
     end_sentence();
+  }
+  // Reverses the words of each sentence.
+  void reverse() {
+    for (int64_t i = 0; i < size(); ++i) {
+      std::reverse(ids.begin() + offsets[i], ids.begin() + offsets[i + 1]);
+    }
   }
   void clear() {
     ids.clear();
