@@ -11,15 +11,6 @@ Summand slope_of(Nonlinearity nonlinearity) {
                                                   : Summand::kTanhSlope;
 }
 
-Nonlinearity nonlinearity_of(const FeedForwardSpec& spec) {
-  if (!spec.activation) return Nonlinearity::kNone;
-  using Kind = ActivationSpec::Kind;
-  const Kind kind = spec.activation->kind;
-  return kind == Kind::kRelu      ? Nonlinearity::kRelu
-         : kind == Kind::kSigmoid ? Nonlinearity::kSigmoid
-                                  : Nonlinearity::kTanh;
-}
-
 class FeedForwardLayer final : public Layer {
  public:
   FeedForwardLayer(LayerParts&& parts, FeedForwardSpec& spec)

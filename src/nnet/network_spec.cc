@@ -138,6 +138,21 @@ std::vector<Component*> collect_components(Network& network) {
 
 }  // namespace
 
+const Term* only_term(const InputSpec& input) {
+  if (input.size() != 1 || input.front().size() != 1) return nullptr;
+  const Term& term = input.front().front();
+  return term.delay == 0 && term.scale == 1 ? &term : nullptr;
+}
+
+Nonlinearity nonlinearity_of(const FeedForwardSpec& spec) {
+  if (!spec.activation) return Nonlinearity::kNone;
+  using Kind = ActivationSpec::Kind;
+  const Kind kind = spec.activation->kind;
+  return kind == Kind::kRelu      ? Nonlinearity::kRelu
+         : kind == Kind::kSigmoid ? Nonlinearity::kSigmoid
+                                  : Nonlinearity::kTanh;
+}
+
 int NetworkSpec::dim(int source) const {
   if (source == Term::kNetworkInput) return input_dim;
   const LayerSpec& layer = layers[source];

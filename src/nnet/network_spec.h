@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "matrix/matrix.h"
+#include "matrix/operations.h"
 
 namespace buna {
 
@@ -24,6 +25,9 @@ struct Term {
 using InputPart = std::vector<Term>;
 // Parts side by side.
 using InputSpec = std::vector<InputPart>;
+
+// If `input` is one value as it stands, with no delay or scale, its term. Otherwise null.
+const Term* only_term(const InputSpec& input);
 
 struct NaturalGradientSpec {
   int rank_in = 20;  // the only rank of a component that is not affine
@@ -70,6 +74,8 @@ struct FeedForwardSpec {
   std::optional<ActivationSpec> activation;
   std::optional<float> target_rms;
 };
+
+Nonlinearity nonlinearity_of(const FeedForwardSpec& spec);
 
 // Scales a recurrent value, and limits the derivative that flows back through it.
 struct TruncationSpec {

@@ -4,6 +4,7 @@
 #define HWY_TARGET_INCLUDE "matrix/cpu/lstm.cc"
 #include <hwy/foreach_target.h>
 
+#include "matrix/cpu/inference.h"
 #include "matrix/cpu/kernels.h"
 #include "matrix/cpu/packed_product-inl.h"
 
@@ -30,18 +31,18 @@ void for_shares(Context& context, int sequences, const Body& body) {
   });
 }
 
-struct PackedWeights {
+struct LstmWeights {
   PackedMatrix recurrent, projection;
 };
 
 // Forward multiplies by the transposes of the weights, and backward by the weights.
-PackedWeights pack_weights(Context& context, const Lstm& op, bool transposed) {
+LstmWeights pack_weights(Context& context, const Lstm& op, bool transposed) {
   const auto shape = [&](ConstView w) {
     return PackedMatrix{nullptr, transposed ? w.cols : w.rows, transposed ? w.rows : w.cols};
   };
   const ConstView projection =
       op.projection.col_range(0, op.projection.empty() ? 0 : op.cells.cols);
-  PackedWeights packed{shape(op.recurrent_weights), shape(projection)};
+  LstmWeights packed{shape(op.recurrent_weights), shape(projection)};
   const int64_t first_size = PackedMatrix::size(packed.recurrent.depth, packed.recurrent.cols);
   packed.recurrent.data = context.packed.get(
       first_size + PackedMatrix::size(packed.projection.depth, packed.projection.cols));
@@ -132,7 +133,7 @@ void truncate_row(const Lstm& op, int step, int sequence, const float* recurrent
 void lstm_forward_impl(Context& context, const Lstm& op) {
   const int cells = op.cells.cols;
   const bool projected = !op.projection.empty();
-  const PackedWeights weights = pack_weights(context, op, true);
+  const LstmWeights weights = pack_weights(context, op, true);
   const ThreadScratch scratch(context.per_thread, context.pool.size(), kLeftBlockSize);
   float* bias = context.general.get(op.projection.rows);
   for (int o = 0; o < op.projection.rows; ++o) bias[o] = op.projection(o, cells);
@@ -157,10 +158,17 @@ void lstm_forward_impl(Context& context, const Lstm& op) {
   });
 }
 
+void lstm_cells_impl(const Lstm& op, View hidden) {
+  for (int n = 0; n < op.sequences; ++n) {
+    forward_row(op, by_gate(op.gates.row(n), op.cells.cols), op.cells.row(n),
+                op.cells.row(op.sequences + n), hidden.row(n));
+  }
+}
+
 void lstm_backward_impl(Context& context, const Lstm& op) {
   const int cells = op.cells.cols;
   const bool projected = !op.projection.empty();
-  const PackedWeights weights = pack_weights(context, op, false);
+  const LstmWeights weights = pack_weights(context, op, false);
   const ThreadScratch scratch(context.per_thread, context.pool.size(), kLeftBlockSize);
   // Steps that are `delay` apart form a chain, and share a slot for the cell's derivative.
   const View all_carried =
@@ -203,11 +211,14 @@ HWY_AFTER_NAMESPACE();
 namespace buna::cpu {
 
 HWY_EXPORT(lstm_forward_impl);
+HWY_EXPORT(lstm_cells_impl);
 HWY_EXPORT(lstm_backward_impl);
 
 void lstm_forward(Context& context, const Lstm& op) {
   HWY_DYNAMIC_DISPATCH(lstm_forward_impl)(context, op);
 }
+
+void lstm_cells(const Lstm& op, View hidden) { HWY_DYNAMIC_DISPATCH(lstm_cells_impl)(op, hidden); }
 
 void lstm_backward(Context& context, const Lstm& op) {
   HWY_DYNAMIC_DISPATCH(lstm_backward_impl)(context, op);

@@ -2,13 +2,16 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
+#include <vector>
 
 #include "base/span.h"
+#include "rnnlm/scorer/id_map.h"
 #include "rnnlm/scorer/scoring_model.h"
 
 namespace buna {
 
-// A history of words. States are numbered 0, 1, 2, ... as they are first named.
+// A history of words. They are numbered 0, 1, 2, ... as they are first named.
 using HistoryId = int32_t;
 
 // One thread's work with a model: a tree of histories, whose network states are computed only when
@@ -20,7 +23,7 @@ class Scorer {
   Scorer(Scorer&&) noexcept;
   ~Scorer();
 
-  const ScoringModel& model() const;
+  const ScoringModel& model() const { return model_; }
 
   // The history `<s>`, or what restart_from() kept.
   static constexpr HistoryId start() { return 0; }
@@ -28,12 +31,16 @@ class Scorer {
   // id. A word outside [1, vocab_size) is an Error, here and in score().
   HistoryId successor(HistoryId history, int32_t word);
   // How many histories have been named.
-  int32_t size() const;
+  int32_t size() const { return static_cast<int32_t>(histories_.size()); }
 
   // out[i] is the natural-log score of words[i] after histories[i]. The histories that have not
   // been computed yet are advanced together, so ask for as much at once as you can. Throws Error if
   // a score is not finite.
   void score(Span<const HistoryId> histories, Span<const int32_t> words, Span<float> out);
+  // What score() subtracted after `history`: log Z, or 0 if the model does not normalize.
+  double log_normalizer(HistoryId history) const {
+    return histories_[history].log_normalizer.value_or(0);
+  }
 
   // Forgets every history, and keeps the memory. start() is `<s>` again.
   void clear();
@@ -41,8 +48,25 @@ class Scorer {
   void restart_from(HistoryId history);
 
  private:
-  class Impl;
-  std::unique_ptr<Impl> impl_;
+  class Workspace;
+  struct History {
+    HistoryId parent = 0;
+    int32_t word = 0;
+    int32_t state = 0;  // in the pool; 0 until it is needed
+    std::optional<double> log_normalizer = std::nullopt;
+  };
+
+  void check(HistoryId history, int32_t word) const;
+  void start_at(int32_t state);
+  void advance(Span<const HistoryId> wanted);
+  void normalize(Span<const HistoryId> wanted);
+
+  const ScoringModel& model_;
+  std::unique_ptr<Arithmetic> arithmetic_;
+  std::unique_ptr<Workspace> workspace_;
+  std::vector<History> histories_;
+  IdMap successors_;
+  std::vector<int32_t> pending_, states_;
 };
 
 }  // namespace buna

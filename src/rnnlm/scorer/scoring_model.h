@@ -5,7 +5,8 @@
 #include <string>
 
 #include "cudamatrix/select_device.h"
-#include "text/vocabulary.h"
+#include "rnnlm/scorer/arithmetic.h"
+#include "rnnlm/scorer/packed_model.h"
 
 namespace buna {
 
@@ -22,26 +23,38 @@ struct KaldiModelFiles {
   int32_t bos = -1, eos = -1;
 };
 
+// `path` is a directory from rnnlm-fit, a finished Kaldi directory or a packed file.
+PackedModel read_model(const std::string& path);
+
 // A model ready to score. It is constant: threads share it, each with a Scorer of its own.
 class ScoringModel {
  public:
-  // `path` is a directory from rnnlm-fit, a finished Kaldi directory or a packed file.
+  // `path` is as for read_model().
   ScoringModel(const std::string& path, const ScoringOptions& options);
   // Such a model has no vocabulary.
   ScoringModel(const KaldiModelFiles& files, const ScoringOptions& options);
-  ~ScoringModel();
+  // Computes on `device`, which must outlive it, or with the CPU's packed kernels if that is null.
+  ScoringModel(PackedModel model, bool normalize, Device* device = nullptr);
+  ScoringModel(const ScoringModel&) = delete;
+  ScoringModel& operator=(const ScoringModel&) = delete;
 
   // Words are 1 to vocab_size() - 1.
-  int32_t vocab_size() const;
-  int32_t bos() const;
-  int32_t eos() const;
+  int32_t vocab_size() const { return model_.embedding.vocab_size(); }
+  int32_t bos() const { return model_.bos; }
+  int32_t eos() const { return model_.eos; }
   const Vocabulary& vocabulary() const;
+  bool normalizes() const { return normalizes_; }
 
-  struct Parts;
-  const Parts& parts() const { return *parts_; }
+  const PackedModel& packed() const { return model_; }
+  std::unique_ptr<Arithmetic> make_arithmetic() const { return arithmetic_(); }
 
  private:
-  std::unique_ptr<Parts> parts_;
+  void prepare(Device* device);
+
+  std::unique_ptr<Device> gpu_;
+  PackedModel model_;
+  bool normalizes_;
+  ArithmeticFactory arithmetic_;
 };
 
 }  // namespace buna

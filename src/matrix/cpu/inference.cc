@@ -1,0 +1,244 @@
+// A tile of the result stays in registers while a panel of weights streams past it. The left
+// operand is read where it lies, as a product of a few rows cannot repay copying it.
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "matrix/cpu/inference.cc"
+#include "matrix/cpu/inference.h"
+
+#include <hwy/cache_control.h>
+#include <hwy/foreach_target.h>
+
+#include <cstring>
+
+#include "matrix/cpu/byte_products-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace buna::cpu::HWY_NAMESPACE {
+namespace {
+
+constexpr int kPanel = PackedWeights::kPanel, kGroup = PackedWeights::kGroup;
+constexpr int kPanelVectors = kPanel / kLanes;
+constexpr int kRegisters = kLanes >= 16 ? 32 : 16;
+// A step of either kernel takes one cache line of a panel. This many are fetched ahead.
+constexpr int kLinesAhead = 24;
+
+// The two kernels give a product its arithmetic: what a step along the inputs reads and adds, and
+// how the sums become outputs.
+struct FloatKernel {
+  using Vector = Lanes;
+  using Element = float;
+  static constexpr int kSums = kRegisters * 3 / 4;
+
+  ConstView x;
+  const PackedWeights& w;
+
+  int steps() const { return w.inputs; }
+  const float* weights() const { return w.values.data(); }
+  const float* row(int r) const { return x.row(r); }
+  static HWY_INLINE Lanes zero() { return {}; }
+  static HWY_INLINE Lanes load(const float* at) { return hn::LoadU(Tag(), at); }
+  static HWY_INLINE Lanes broadcast(const float* at) { return *at; }
+  static HWY_INLINE Lanes add(Lanes sums, Lanes x, Lanes w) { return mul_add(x, w, sums); }
+  HWY_INLINE Lanes finish(Lanes sums, int /*r*/, WholeVector at) const {
+    return sums + at.load(w.bias.data());
+  }
+};
+
+template <typename Products>
+struct ByteKernel : Products {
+  using Vector = Ints;
+  using Element = int32_t;  // a group of levels
+  static constexpr int kSums = kRegisters * 5 / 8;
+
+  const QuantizedRows& x;
+  const PackedWeights& w;
+
+  int steps() const { return w.groups(); }
+  const int32_t* weights() const { return reinterpret_cast<const int32_t*>(w.levels.data()); }
+  const int32_t* row(int r) const {
+    return reinterpret_cast<const int32_t*>(&x.levels[r * x.stride]);
+  }
+  static HWY_INLINE Ints zero() { return hn::Zero(IntTag()); }
+  static HWY_INLINE Ints load(const int32_t* at) { return hn::LoadU(IntTag(), at); }
+  static HWY_INLINE Ints broadcast(const int32_t* at) {
+    int32_t group = 0;
+    std::memcpy(&group, at, sizeof(group));
+    return hn::Set(IntTag(), group);
+  }
+  HWY_INLINE Lanes finish(Ints sums, int r, WholeVector at) const {
+    const Lanes levels = mul_add(hn::ConvertTo(Tag(), sums), x.steps[r],
+                                 x.lowest[r] * at.load(w.level_sums.data()));
+    return mul_add(levels, at.load(w.scales.data()), at.load(w.bias.data()));
+  }
+};
+
+struct Result {
+  View out;
+  bool accumulate;
+
+  template <typename Place>
+  HWY_INLINE void put(Lanes value, int r, Place at) const {
+    at.store(accumulate ? value + at.load(out.row(r)) : value, out.row(r));
+  }
+};
+
+template <int kRows, int kPanels, typename Kernel>
+HWY_NOINLINE void multiply_tile(const Kernel& kernel, int first_row, int panel, Result result) {
+  constexpr int kVectors = kPanels * kPanelVectors;
+  typename Kernel::Vector sums[kRows][kVectors];
+  const typename Kernel::Element* rows[kRows];
+#pragma GCC unroll 16
+  for (int r = 0; r < kRows; ++r) {
+    rows[r] = kernel.row(first_row + r);
+#pragma GCC unroll 16
+    for (int v = 0; v < kVectors; ++v) sums[r][v] = Kernel::zero();
+  }
+
+  const int64_t steps = kernel.steps(), panel_size = steps * kPanel;
+  const auto* line = kernel.weights() + panel * panel_size;
+  for (int64_t step = 0; step < steps; ++step, line += kPanel) {
+    typename Kernel::Vector weights[kVectors];
+#pragma GCC unroll 16
+    for (int v = 0; v < kVectors; ++v) {
+      const auto* at = line + v / kPanelVectors * panel_size + v % kPanelVectors * kLanes;
+      if (v % kPanelVectors == 0) hwy::Prefetch(at + int64_t{kLinesAhead} * kPanel);
+      weights[v] = Kernel::load(at);
+    }
+#pragma GCC unroll 16
+    for (int r = 0; r < kRows; ++r) {
+      const auto x = Kernel::broadcast(rows[r] + step);
+#pragma GCC unroll 16
+      for (int v = 0; v < kVectors; ++v) sums[r][v] = Kernel::add(sums[r][v], x, weights[v]);
+    }
+  }
+
+#pragma GCC unroll 16
+  for (int v = 0; v < kVectors; ++v) {
+    const int col = panel * kPanel + v * kLanes, room = result.out.cols - col;
+#pragma GCC unroll 16
+    for (int r = 0; r < kRows; ++r) {
+      const Lanes value = kernel.finish(sums[r][v], first_row + r, {col});
+      if (HWY_LIKELY(room >= kLanes)) {
+        result.put(value, first_row + r, WholeVector{col});
+      } else if (room > 0) {
+        result.put(value, first_row + r, PartialVector{col, room});
+      }
+    }
+  }
+}
+
+// Takes all rows past kPanels panels, in `tiles` tiles of kRows or kRows - 1.
+template <int kRows, int kPanels, typename Kernel>
+void multiply_panels(const Kernel& kernel, int tiles, int panel, Result result) {
+  const int full_tiles = result.out.rows - tiles * (kRows - 1);
+  int row = 0;
+  for (; row < full_tiles * kRows; row += kRows) {
+    multiply_tile<kRows, kPanels>(kernel, row, panel, result);
+  }
+  if constexpr (kRows > 1) {
+    for (; row < result.out.rows; row += kRows - 1) {
+      multiply_tile<kRows - 1, kPanels>(kernel, row, panel, result);
+    }
+  }
+}
+
+// Low tiles are made wide, so that there are enough sums to hide the latency of adding to one.
+template <int kRows, typename Kernel>
+void multiply_in_tiles(const Kernel& kernel, int tiles, Result result) {
+  if constexpr (kRows > 1) {
+    if (result.out.rows <= tiles * (kRows - 1)) {
+      return multiply_in_tiles<kRows - 1>(kernel, tiles, result);
+    }
+  }
+  constexpr int kPanels = std::clamp(Kernel::kSums / (kRows * kPanelVectors), 1, 4);
+  int panel = 0;
+  for (; panel + kPanels <= kernel.w.panels(); panel += kPanels) {
+    multiply_panels<kRows, kPanels>(kernel, tiles, panel, result);
+  }
+  for (; panel < kernel.w.panels(); ++panel) {
+    multiply_panels<kRows, 1>(kernel, tiles, panel, result);
+  }
+}
+
+template <typename Kernel>
+void multiply(const Kernel& kernel, Result result) {
+  constexpr int kRows = std::clamp(Kernel::kSums / kPanelVectors, 1, 6);
+  multiply_in_tiles<kRows>(kernel, (result.out.rows + kRows - 1) / kRows, result);
+}
+
+// A row that is not finite gets a lowest of NaN, which reaches the outputs.
+void quantize_rows(ConstView x, QuantizedRows& out) {
+  constexpr float kTopLevel = 255;
+  out.stride = (x.cols + kPanel - 1) / kPanel * kPanel;
+  out.levels.resize(std::max<size_t>(out.levels.size(), x.rows * out.stride));
+  out.lowest.resize(x.rows);
+  out.steps.resize(x.rows);
+  for (int r = 0; r < x.rows; ++r) {
+    const float* row = x.row(r);
+    Lanes top = row[0], negated_bottom = -row[0], poison;
+    for_vectors(x.cols, [&](auto at) {
+      const Lanes value = at.load(row, row[0]);
+      top = max_of(top, value);
+      negated_bottom = max_of(negated_bottom, 0.F - value);
+      poison = poison + 0.F * value;
+    });
+    const float lowest = total_of(poison) - largest_of(negated_bottom);
+    const float step = std::max((largest_of(top) - lowest) / kTopLevel, 1e-30F);
+    const float inverse = 1 / step;
+    uint8_t* levels = &out.levels[r * out.stride];
+    for_vectors(x.cols, [=](auto at) {
+      const hn::Rebind<uint8_t, Tag> bytes;
+      const Lanes level = (at.load(row) - lowest) * inverse;
+      hn::StoreU(hn::DemoteTo(bytes, hn::NearestInt(level.v)), bytes, levels + at.offset);
+    });
+    out.lowest[r] = lowest;
+    out.steps[r] = step;
+  }
+}
+
+}  // namespace
+
+void apply_packed_impl(ConstView x, const PackedWeights& weights, bool accumulate, View out,
+                       QuantizedRows& scratch) {
+  static_assert(kGroup == sizeof(int32_t));
+  if (out.empty()) return;
+  if (!weights.quantized()) return multiply(FloatKernel{x, weights}, {out, accumulate});
+  quantize_rows(x, scratch);
+  static const bool fused = FusedByteProducts::available();
+  if (fused) return multiply(ByteKernel<FusedByteProducts>{{}, scratch, weights}, {out, accumulate});
+  multiply(ByteKernel<ByteProducts>{{}, scratch, weights}, {out, accumulate});
+}
+
+void combine_table_row_impl(const PackedTable& table, int row, float alpha, float beta,
+                            float* out) {
+  const int cols = table.cols;
+  if (!table.quantized()) return combine_row(table.view().row(row), alpha, beta, out, cols);
+  const int8_t* levels = &table.levels[int64_t{row} * cols];
+  const float *centers = table.centers.data(), *col_scales = table.col_scales.data();
+  const float row_scale = table.row_scales[row];
+  if (beta == 0) std::fill_n(out, cols, 0.F);
+#pragma omp simd
+  for (int c = 0; c < cols; ++c) {
+    out[c] = beta * out[c] + alpha * (centers[c] + col_scales[c] * row_scale * levels[c]);
+  }
+}
+
+}  // namespace buna::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace buna::cpu {
+
+HWY_EXPORT(apply_packed_impl);
+HWY_EXPORT(combine_table_row_impl);
+
+void apply_packed(ConstView x, const PackedWeights& weights, bool accumulate, View out,
+                  QuantizedRows& scratch) {
+  HWY_DYNAMIC_DISPATCH(apply_packed_impl)(x, weights, accumulate, out, scratch);
+}
+
+void combine_table_row(const PackedTable& table, int row, float alpha, float beta, float* out) {
+  HWY_DYNAMIC_DISPATCH(combine_table_row_impl)(table, row, alpha, beta, out);
+}
+
+}  // namespace buna::cpu
+#endif

@@ -1,0 +1,96 @@
+#include <algorithm>
+#include <unordered_map>
+#include <utility>
+
+#include "matrix/device_array.h"
+#include "rnnlm/scorer/arithmetic.h"
+
+namespace buna {
+namespace {
+
+constexpr int kBatchSize = 2048;
+constexpr int kUploadWords = 4096;
+
+// A model's parameters on a device.
+class DeviceModel {
+ public:
+  DeviceModel(const PackedModel& model, Device& on)
+      : device(on),
+        words(on, model.embedding.vocab_size(), model.embedding.table.cols),
+        word_ids(on) {
+    for (const PackedWeights* weights : model.network.weights()) {
+      add(weights, unpack(*weights).view());
+    }
+    for (const PackedLayer& layer : model.network.layers) {
+      if (!layer.recurrence) continue;
+      const int cells = layer.recurrence->cells();
+      add(&layer.recurrence->peepholes, {layer.recurrence->peepholes.data(), 3, cells, cells});
+    }
+    const View all = words.view();
+    for (int first = 0; first < all.rows; first += kUploadWords) {
+      Matrix block(std::min(kUploadWords, all.rows - first), all.cols);
+      model.embedding.look_up(first, block.view());
+      device.upload(all.row_range(first, block.rows()), block.view());
+    }
+  }
+
+  // The copy of some PackedWeights or peepholes.
+  ConstView copy_of(const void* original) const { return copies_.at(original).view(); }
+
+  Device& device;
+  std::mutex mutex;
+  DeviceMatrix words;
+  DeviceArray<int32_t> word_ids;
+
+ private:
+  void add(const void* original, ConstView values) {
+    copies_.try_emplace(original, device, values);
+  }
+
+  std::unordered_map<const void*, DeviceMatrix> copies_;
+};
+
+class DeviceArithmetic final : public Arithmetic {
+ public:
+  explicit DeviceArithmetic(DeviceModel& model) : model_(model) {}
+
+  Device& device() override { return model_.device; }
+  std::unique_lock<std::mutex> lock() override { return std::unique_lock(model_.mutex); }
+  int batch_size() const override { return kBatchSize; }
+
+  void affine(const PackedWeights& weights, ConstView x, View out) override {
+    const ConstView values = model_.copy_of(&weights);
+    device().broadcast(values.col_range(x.cols, 1), out);
+    if (x.cols > 0) device().gemm({x, false, values.col_range(0, x.cols), true, out, 1, 1, true});
+  }
+
+  void lstm_step(const PackedRecurrence& recurrence, Lstm op) override {
+    op.recurrent_weights =
+        model_.copy_of(&recurrence.weights).col_range(0, recurrence.weights.inputs);
+    op.peepholes = model_.copy_of(&recurrence.peepholes);
+    if (recurrence.projection) op.projection = model_.copy_of(&*recurrence.projection);
+    device().lstm_forward(op);
+  }
+
+  void look_up(Span<const int32_t> words, View out) override {
+    model_.word_ids.upload(words);
+    device().combine(model_.words.view(), model_.word_ids.data(), 1, 0, out);
+  }
+
+  ConstView words_from(int32_t first) override {
+    return model_.words.view().row_range(first, model_.words.view().rows - first);
+  }
+
+ private:
+  DeviceModel& model_;
+};
+
+}  // namespace
+
+ArithmeticFactory device_arithmetic(const PackedModel& model, Device& device) {
+  return [shared = std::make_shared<DeviceModel>(model, device)] {
+    return std::make_unique<DeviceArithmetic>(*shared);
+  };
+}
+
+}  // namespace buna

@@ -1,0 +1,185 @@
+#include "rnnlm/scorer/scorer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+#include <vector>
+
+#include "base/error.h"
+#include "rnnlm/scorer/id_map.h"
+#include "rnnlm/scorer/state_pool.h"
+
+namespace buna {
+namespace {
+
+// Enough rows to repay reading the whole embedding.
+constexpr int kNormalizerBatch = 576;
+
+double log_add(double a, double b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
+
+}  // namespace
+
+// The computed side of a Scorer, which lives on the device.
+class Scorer::Workspace {
+ public:
+  Workspace(const PackedModel& model, Arithmetic& arithmetic)
+      : pool(model, arithmetic),
+        arithmetic_(arithmetic),
+        device_(arithmetic.device()),
+        vocab_size_(model.embedding.vocab_size()),
+        rows_(device_, kNormalizerBatch),
+        identity_(device_),
+        results_(device_, std::max(kNormalizerBatch, arithmetic.batch_size())),
+        outputs_(device_, static_cast<int>(results_.size()), model.network.input_dim),
+        words_(device_, arithmetic.batch_size(), model.network.input_dim) {
+    std::vector<int32_t> identity(arithmetic.batch_size());
+    std::iota(identity.begin(), identity.end(), 0);
+    identity_.upload(identity);
+  }
+
+  void dot_products(Span<const int32_t> states, Span<const int32_t> words, float* out) {
+    for (size_t first = 0; first < states.size(); first += identity_.size()) {
+      const size_t count = std::min(identity_.size(), states.size() - first);
+      const View embeddings = words_.view().row_range(0, static_cast<int>(count));
+      arithmetic_.look_up(words.subspan(first, count), embeddings);
+      device_.target_scores(outputs_of(states.subspan(first, count)), embeddings, identity_.data(),
+                            results_.data());
+      device_.download(out + first, results_.data(), count * sizeof(float));
+    }
+  }
+
+  std::vector<double> log_normalizers(Span<const int32_t> states) {
+    std::vector<double> totals(states.size(), -std::numeric_limits<double>::infinity());
+    std::vector<float> shares;
+    for (size_t first = 0; first < states.size(); first += shares.size()) {
+      shares.resize(std::min(results_.size(), states.size() - first));
+      OutputLayer op;
+      op.outputs = outputs_of(states.subspan(first, shares.size()));
+      op.log_normalizers = results_.data();
+      for (int32_t word = 1; word < vocab_size_; word += op.words.rows) {
+        op.words = arithmetic_.words_from(word);
+        device_.output_layer(op);
+        device_.download(shares.data(), results_.data(), shares.size() * sizeof(float));
+        for (size_t i = 0; i < shares.size(); ++i) {
+          totals[first + i] = log_add(totals[first + i], shares[i]);
+        }
+      }
+    }
+    return totals;
+  }
+
+  StatePool pool;
+
+ private:
+  ConstView outputs_of(Span<const int32_t> states) {
+    const View outputs = outputs_.view().row_range(0, static_cast<int>(states.size()));
+    rows_.upload(states);
+    device_.combine(pool.outputs(), rows_.data(), 1, 0, outputs);
+    return outputs;
+  }
+
+  Arithmetic& arithmetic_;
+  Device& device_;
+  int32_t vocab_size_;
+  DeviceArray<int32_t> rows_, identity_;
+  DeviceArray<float> results_;
+  DeviceMatrix outputs_, words_;
+};
+
+Scorer::Scorer(const ScoringModel& model) : model_(model), arithmetic_(model.make_arithmetic()) {
+  const auto lock = arithmetic_->lock();
+  workspace_ = std::make_unique<Workspace>(model.packed(), *arithmetic_);
+  start_at(StatePool::kVoid);
+}
+
+Scorer::Scorer(Scorer&&) noexcept = default;
+
+Scorer::~Scorer() {
+  if (!arithmetic_) return;
+  const auto lock = arithmetic_->lock();
+  workspace_.reset();
+}
+
+HistoryId Scorer::successor(HistoryId history, int32_t word) {
+  check(history, word);
+  if (size() == std::numeric_limits<HistoryId>::max()) fail("there are too many histories");
+  const HistoryId id = successors_.find_or_add(uint64_t{static_cast<uint32_t>(history)} << 32 | word, size());
+  if (id == size()) histories_.push_back({history, word});
+  return id;
+}
+
+void Scorer::score(Span<const HistoryId> histories, Span<const int32_t> words, Span<float> out) {
+  BUNA_ASSERT(histories.size() == words.size() && words.size() == out.size());
+  for (size_t i = 0; i < words.size(); ++i) check(histories[i], words[i]);
+  const auto lock = arithmetic_->lock();
+  advance(histories);
+  if (model_.normalizes()) normalize(histories);
+  states_.clear();
+  for (const HistoryId id : histories) states_.push_back(histories_[id].state);
+  workspace_->dot_products(states_, words, out.data());
+  for (size_t i = 0; i < out.size(); ++i) {
+    const double score = out[i] - log_normalizer(histories[i]);
+    if (!std::isfinite(static_cast<float>(score))) fail("the model's scores are not finite");
+    // The two terms are rounded apart, which shows when they are huge.
+    out[i] = static_cast<float>(model_.normalizes() ? std::min(score, 0.0) : score);
+  }
+}
+
+void Scorer::clear() { start_at(StatePool::kVoid); }
+
+void Scorer::restart_from(HistoryId history) {
+  BUNA_ASSERT(history >= 0 && history < size());
+  const auto lock = arithmetic_->lock();
+  advance({&history, 1});
+  start_at(histories_[history].state);
+}
+
+void Scorer::check(HistoryId history, int32_t word) const {
+  BUNA_ASSERT(history >= 0 && history < size());
+  if (word < 1 || word >= model_.vocab_size()) {
+    fail("the word id {} is outside 1 to {}, the model's words", word, model_.vocab_size() - 1);
+  }
+}
+
+void Scorer::start_at(int32_t state) {
+  StatePool& pool = workspace_->pool;
+  state = pool.keep_only(state);
+  successors_.clear();
+  histories_.assign(1, {});
+  histories_[0].state = state == StatePool::kVoid ? pool.add(state, model_.bos()) : state;
+}
+
+void Scorer::advance(Span<const HistoryId> wanted) {
+  // Until it has a state, a pending history holds minus its distance from a computed ancestor.
+  pending_.clear();
+  for (HistoryId id : wanted) {
+    const size_t first = pending_.size();
+    for (; histories_[id].state == 0; id = histories_[id].parent) pending_.push_back(id);
+    int32_t distance = std::max(-histories_[id].state, 0);
+    for (size_t i = pending_.size(); i > first; --i) histories_[pending_[i - 1]].state = -++distance;
+  }
+  std::stable_sort(pending_.begin(), pending_.end(), [&](HistoryId a, HistoryId b) {
+    return histories_[a].state > histories_[b].state;
+  });
+  for (const HistoryId id : pending_) {
+    History& history = histories_[id];
+    history.state = workspace_->pool.add(histories_[history.parent].state, history.word);
+  }
+  workspace_->pool.compute();
+}
+
+void Scorer::normalize(Span<const HistoryId> wanted) {
+  pending_.clear();
+  for (const HistoryId id : wanted) {
+    if (!histories_[id].log_normalizer) pending_.push_back(id);
+  }
+  std::sort(pending_.begin(), pending_.end());
+  pending_.erase(std::unique(pending_.begin(), pending_.end()), pending_.end());
+  states_.clear();
+  for (const HistoryId id : pending_) states_.push_back(histories_[id].state);
+  const std::vector<double> totals = workspace_->log_normalizers(states_);
+  for (size_t i = 0; i < totals.size(); ++i) histories_[pending_[i]].log_normalizer = totals[i];
+}
+
+}  // namespace buna

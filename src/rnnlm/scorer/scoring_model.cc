@@ -1,0 +1,61 @@
+#include "rnnlm/scorer/scoring_model.h"
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/thread_pool.h"
+#include "nnet3/model_file.h"
+#include "rnnlm/model_directory.h"
+#include "text/weighted_text.h"
+
+namespace buna {
+namespace {
+
+PackedModel read_kaldi_model(const KaldiModelFiles& files) {
+  const NetworkSpec network = read_nnet3(files.network);
+  EmbeddingSpec embedding =
+      read_embedding(extended_name(files.word_embedding), {}, network, files.network);
+  check_symbol_option("bos-symbol", files.bos, embedding.vocab_size());
+  check_symbol_option("eos-symbol", files.eos, embedding.vocab_size());
+  check_symbols(files.network, files.bos, files.eos);
+  return pack_model(network, std::move(embedding), files.bos, files.eos);
+}
+
+}  // namespace
+
+PackedModel read_model(const std::string& path) {
+  auto [vocabulary, network, embedding] = read_model_directory(path);
+  PackedModel model = pack_model(network, std::move(embedding), vocabulary.bos(), vocabulary.eos());
+  model.vocabulary = std::move(vocabulary);
+  return model;
+}
+
+ScoringModel::ScoringModel(const std::string& path, const ScoringOptions& options)
+    : gpu_(select_gpu(options.device)), model_(read_model(path)), normalizes_(options.normalize) {
+  prepare(gpu_.get());
+}
+
+ScoringModel::ScoringModel(const KaldiModelFiles& files, const ScoringOptions& options)
+    : gpu_(select_gpu(options.device)),
+      model_(read_kaldi_model(files)),
+      normalizes_(options.normalize) {
+  prepare(gpu_.get());
+}
+
+ScoringModel::ScoringModel(PackedModel model, bool normalize, Device* device)
+    : model_(std::move(model)), normalizes_(normalize) {
+  prepare(device);
+}
+
+const Vocabulary& ScoringModel::vocabulary() const {
+  BUNA_ASSERT(model_.vocabulary.has_value());
+  return *model_.vocabulary;
+}
+
+void ScoringModel::prepare(Device* device) {
+  // Every state is about to meet every word.
+  if (normalizes_ && !device) model_.embedding = model_.embedding.expanded();
+  arithmetic_ = device ? device_arithmetic(model_, *device) : cpu_arithmetic(model_);
+}
+
+}  // namespace buna
