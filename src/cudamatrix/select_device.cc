@@ -26,7 +26,9 @@ std::unique_ptr<Device> wait_for_gpu(const GpuSource& open_gpu) {
 }
 
 // Returns null to leave the work to the CPU.
-std::unique_ptr<Device> select_gpu(const std::string& use_gpu, const GpuSource& open_gpu) {
+std::unique_ptr<Device> select_gpu(const DeviceOptions& options, const GpuSource& open_gpu) {
+  if (options.num_threads < 0) fail("--num-threads must be 0 or more, not {}", options.num_threads);
+  const std::string& use_gpu = options.use_gpu;
   if (use_gpu == "no" || use_gpu == "false") return nullptr;
   if (use_gpu != "yes" && use_gpu != "true" && use_gpu != "optional" && use_gpu != "wait") {
     fail("--use-gpu must be yes, no, optional or wait, not '{}'", use_gpu);
@@ -57,9 +59,14 @@ std::unique_ptr<Device> select_device(const DeviceOptions& options) {
   return select_device(options, [] { return gpu::open_device(GpuPrecision::kTf32); });
 }
 
+std::unique_ptr<Device> select_gpu(const DeviceOptions& options) {
+  auto gpu = select_gpu(options, [] { return gpu::open_device(GpuPrecision::kFp32); });
+  BUNA_LOG("Computing on {}", gpu ? gpu->description() : "the CPU");
+  return gpu;
+}
+
 std::unique_ptr<Device> select_device(const DeviceOptions& options, const GpuSource& open_gpu) {
-  if (options.num_threads < 0) fail("--num-threads must be 0 or more, not {}", options.num_threads);
-  std::unique_ptr<Device> device = select_gpu(options.use_gpu, open_gpu);
+  std::unique_ptr<Device> device = select_gpu(options, open_gpu);
   if (!device) device = make_cpu_device(options.num_threads);
   BUNA_LOG("Computing on {}", device->description());
   return device;

@@ -23,7 +23,10 @@ struct DeviceOptions {
 // Logs what it chose. Of several cards, it takes the one with the most free memory.
 std::unique_ptr<Device> select_device(const DeviceOptions& options);
 
-// The same, with another source of GPUs. `open_gpu` throws as gpu::open_device() does.
+// The GPU that select_device() would take, computing in full single precision. Null for the CPU.
+std::unique_ptr<Device> select_gpu(const DeviceOptions& options);
+
+// select_device() with another source of GPUs. `open_gpu` throws as gpu::open_device() does.
 std::unique_ptr<Device> select_device(const DeviceOptions& options,
                                       const std::function<std::unique_ptr<Device>()>& open_gpu);
 

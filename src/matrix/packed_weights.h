@@ -33,7 +33,8 @@ struct PackedWeights {
   bool quantized() const { return !scales.empty(); }
 };
 
-// `weights` is outputs x inputs, and there may be no inputs. `bias` is a column, or empty for zeros.
+// `weights` is outputs x inputs, and there may be no inputs. `bias` is a column, or empty for
+// zeros.
 PackedWeights pack_weights(ConstView weights, ConstView bias = {});
 PackedWeights quantize(const PackedWeights& weights);
 // outputs x (inputs + 1), the bias being the last column.

@@ -66,9 +66,10 @@ LanguageModel read_model_directory(const std::string& directory) {
     fail("{} is not a finished model: there is no {}", directory, (root / kNetwork).string());
   }
   const bool described = fs::exists(root / kDescription);
-  if (described) ModelDescription::read(root / kDescription);  // a newer version is said first
+  // Read first, so that a newer version is said first.
+  const bool reversed = described && ModelDescription::read(root / kDescription).reversed;
 
-  LanguageModel model{read_vocabulary(root), read_nnet3(plain_path(root / kNetwork)), {}};
+  LanguageModel model{read_vocabulary(root), read_nnet3(plain_path(root / kNetwork)), {}, reversed};
   const bool by_word = fs::exists(root / kWordEmbedding);
   const FileName table = plain_path(root / (by_word ? kWordEmbedding : kFeatureEmbedding));
   const FileName features = by_word ? FileName{} : plain_path(root / kWordFeatures);

@@ -25,6 +25,7 @@ struct LanguageModel {
   Vocabulary vocabulary;
   NetworkSpec network;
   EmbeddingSpec embedding;
+  bool reversed = false;  // as in ModelDescription
 };
 
 // Refuses parts that do not belong together, naming both.

@@ -1,4 +1,4 @@
-#include "cudamatrix/select_device.h"
+#include "base/error.h"
 #include "io/options.h"
 #include "rnnlm/text_scoring.h"
 
@@ -7,8 +7,8 @@ namespace {
 
 constexpr const char* kUsage = R"(
 Prints the exact natural-log probability of each line of text, its end included. MODEL is a
-directory from rnnlm-fit or a finished Kaldi RNNLM directory. TEXT is plain or compressed, and by
-default standard input.
+directory from rnnlm-fit, a finished Kaldi RNNLM directory or a packed file. TEXT is plain or
+compressed, and by default standard input.
 
 Usage:   rnnlm-score [options] MODEL [TEXT]
 Example: echo 'in the beginning' | rnnlm-score exp/model
@@ -17,13 +17,19 @@ Example: echo 'in the beginning' | rnnlm-score exp/model
 
 void run(Options& options) {
   bool summary = false;
-  DeviceOptions device;
-  device.add_to(options);
+  ScoringOptions scoring;
+  scoring.normalize = true;
+  scoring.device.add_to(options);
   options.add("summary", &summary, "Print one JSON object with totals and perplexities instead");
+  options.add("normalize-probs", &scoring.normalize,
+              "False trusts the model to normalize itself, which is nearly exact and much faster");
   const std::vector<std::string> args = options.parse(kUsage, 1, 2);
+  if (summary && !scoring.normalize) {
+    fail("--summary cannot go with --normalize-probs=false: a perplexity needs exact scores");
+  }
   Output out(plain_path("-"));
-  score_text(*select_device(device), args[0], plain_path(args.size() == 2 ? args[1] : "-"), summary,
-             out);
+  score_text(ScoringModel(args[0], scoring), scoring.device.num_threads,
+             plain_path(args.size() == 2 ? args[1] : "-"), summary, out);
   out.close();
 }
 

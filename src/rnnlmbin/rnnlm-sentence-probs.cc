@@ -1,5 +1,4 @@
 #include "base/error.h"
-#include "cudamatrix/select_device.h"
 #include "io/options.h"
 #include "rnnlm/text_scoring.h"
 
@@ -15,11 +14,11 @@ Example: rnnlm-sentence-probs --bos-symbol=1 --eos-symbol=2 final.raw word_embed
 )";
 
 void run(Options& options) {
-  KeyedScoringOptions scoring;
-  DeviceOptions device;
-  device.add_to(options);
-  options.add("bos-symbol", &scoring.bos, "The id of <s> (required)");
-  options.add("eos-symbol", &scoring.eos, "The id of </s> (required)");
+  KaldiModelFiles files;
+  ScoringOptions scoring;
+  scoring.device.add_to(options);
+  options.add("bos-symbol", &files.bos, "The id of <s> (required)");
+  options.add("eos-symbol", &files.eos, "The id of </s> (required)");
   options.add("normalize-probs", &scoring.normalize,
               "Normalize over the vocabulary, which makes the scores exact log-probabilities");
   for (const char* name : {"brk-symbol", "batchnorm-test-mode", "dropout-test-mode",
@@ -30,11 +29,11 @@ void run(Options& options) {
   if (!options.given("bos-symbol") || !options.given("eos-symbol")) {
     fail("--bos-symbol and --eos-symbol are required; see the model's special_symbol_opts.txt");
   }
-  scoring.rnnlm = args[0];
-  scoring.embedding = args[1];
-  scoring.text = args[2];
+  files.network = args[0];
+  files.word_embedding = args[1];
   Output out(plain_path("-"));
-  score_keyed_ids(*select_device(device), scoring, out);
+  score_keyed_ids(ScoringModel(files, scoring), scoring.device.num_threads, extended_name(args[2]),
+                  files.word_embedding, out);
   out.close();
 }
 

@@ -65,8 +65,8 @@ struct ByteKernel : Products {
     return hn::Set(IntTag(), group);
   }
   HWY_INLINE Lanes finish(Ints sums, int r, WholeVector at) const {
-    const Lanes levels = mul_add(hn::ConvertTo(Tag(), sums), x.steps[r],
-                                 x.lowest[r] * at.load(w.level_sums.data()));
+    const Lanes levels =
+        mul_add(hn::ConvertTo(Tag(), sums), x.steps[r], x.lowest[r] * at.load(w.level_sums.data()));
     return mul_add(levels, at.load(w.scales.data()), at.load(w.bias.data()));
   }
 };
@@ -204,7 +204,8 @@ void apply_packed_impl(ConstView x, const PackedWeights& weights, bool accumulat
   if (!weights.quantized()) return multiply(FloatKernel{x, weights}, {out, accumulate});
   quantize_rows(x, scratch);
   static const bool fused = FusedByteProducts::available();
-  if (fused) return multiply(ByteKernel<FusedByteProducts>{{}, scratch, weights}, {out, accumulate});
+  if (fused)
+    return multiply(ByteKernel<FusedByteProducts>{{}, scratch, weights}, {out, accumulate});
   multiply(ByteKernel<ByteProducts>{{}, scratch, weights}, {out, accumulate});
 }
 

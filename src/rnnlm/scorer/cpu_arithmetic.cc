@@ -26,7 +26,8 @@ class CpuArithmetic final : public Arithmetic {
   }
 
   void lstm_step(const PackedRecurrence& recurrence, Lstm op) override {
-    const View earlier = op.outputs.row_range(0, op.sequences).col_range(0, recurrence.weights.inputs);
+    const View earlier =
+        op.outputs.row_range(0, op.sequences).col_range(0, recurrence.weights.inputs);
     const View outputs = op.outputs.row_range(op.sequences, op.sequences);
     device_->scale(earlier, &recurrence.recurrent_scale);
     cpu::apply_packed(earlier, recurrence.weights, true, op.gates, scratch_);
@@ -42,7 +43,8 @@ class CpuArithmetic final : public Arithmetic {
   ConstView words_from(int32_t first) override {
     const PackedTable& table = embedding_.table;
     const int count = std::min(kBlockWords, embedding_.vocab_size() - first);
-    if (!embedding_.has_features() && !table.quantized()) return table.view().row_range(first, count);
+    if (!embedding_.has_features() && !table.quantized())
+      return table.view().row_range(first, count);
     embedding_.look_up(first, block_.resize(count, table.cols));
     return block_.view();
   }

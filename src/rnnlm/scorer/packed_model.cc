@@ -157,7 +157,7 @@ PackedModel pack_model(const NetworkSpec& network, EmbeddingSpec embedding, int3
     words.features = SharedArray<int32_t>(std::move(embedding.word_features->columns));
     words.feature_values = SharedArray<float>(std::move(embedding.word_features->values));
   }
-  return {pack_network(network), std::move(words), bos, eos, std::nullopt};
+  return {pack_network(network), std::move(words), bos, eos};
 }
 
 void quantize(PackedModel& model) {

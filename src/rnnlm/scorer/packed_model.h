@@ -76,7 +76,8 @@ struct PackedModel {
   PackedNetwork network;
   PackedEmbedding embedding;
   int32_t bos = 0, eos = 0;
-  std::optional<Vocabulary> vocabulary;
+  std::optional<Vocabulary> vocabulary = std::nullopt;
+  bool reversed = false;  // whether it reads sentences from their last word
 };
 
 // It has no vocabulary yet.

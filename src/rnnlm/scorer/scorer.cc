@@ -16,7 +16,9 @@ namespace {
 // Enough rows to repay reading the whole embedding.
 constexpr int kNormalizerBatch = 576;
 
-double log_add(double a, double b) { return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b))); }
+double log_add(double a, double b) {
+  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
+}
 
 }  // namespace
 
@@ -104,7 +106,8 @@ Scorer::~Scorer() {
 HistoryId Scorer::successor(HistoryId history, int32_t word) {
   check(history, word);
   if (size() == std::numeric_limits<HistoryId>::max()) fail("there are too many histories");
-  const HistoryId id = successors_.find_or_add(uint64_t{static_cast<uint32_t>(history)} << 32 | word, size());
+  const HistoryId id =
+      successors_.find_or_add(uint64_t{static_cast<uint32_t>(history)} << 32 | word, size());
   if (id == size()) histories_.push_back({history, word});
   return id;
 }
@@ -157,7 +160,8 @@ void Scorer::advance(Span<const HistoryId> wanted) {
     const size_t first = pending_.size();
     for (; histories_[id].state == 0; id = histories_[id].parent) pending_.push_back(id);
     int32_t distance = std::max(-histories_[id].state, 0);
-    for (size_t i = pending_.size(); i > first; --i) histories_[pending_[i - 1]].state = -++distance;
+    for (size_t i = pending_.size(); i > first; --i)
+      histories_[pending_[i - 1]].state = -++distance;
   }
   std::stable_sort(pending_.begin(), pending_.end(), [&](HistoryId a, HistoryId b) {
     return histories_[a].state > histories_[b].state;

@@ -3,7 +3,6 @@
 #include <utility>
 
 #include "base/error.h"
-#include "base/thread_pool.h"
 #include "nnet3/model_file.h"
 #include "rnnlm/model_directory.h"
 #include "text/weighted_text.h"
@@ -24,9 +23,10 @@ PackedModel read_kaldi_model(const KaldiModelFiles& files) {
 }  // namespace
 
 PackedModel read_model(const std::string& path) {
-  auto [vocabulary, network, embedding] = read_model_directory(path);
+  auto [vocabulary, network, embedding, reversed] = read_model_directory(path);
   PackedModel model = pack_model(network, std::move(embedding), vocabulary.bos(), vocabulary.eos());
   model.vocabulary = std::move(vocabulary);
+  model.reversed = reversed;
   return model;
 }
 

@@ -43,6 +43,8 @@ class ScoringModel {
   int32_t bos() const { return model_.bos; }
   int32_t eos() const { return model_.eos; }
   const Vocabulary& vocabulary() const;
+  // Whether the caller should give it sentences from their last word.
+  bool reversed() const { return model_.reversed; }
   bool normalizes() const { return normalizes_; }
 
   const PackedModel& packed() const { return model_; }

@@ -49,7 +49,8 @@ StatePool::StatePool(const PackedModel& model, Arithmetic& arithmetic)
     const auto& recurrence = network_.layers[i].recurrence;
     layers_[i].col = width_;
     layers_[i].cell_col = checked_width(width_ + padded_stride(layers_[i].kept));
-    width_ = checked_width(layers_[i].cell_col + padded_stride(recurrence ? recurrence->cells() : 0));
+    width_ =
+        checked_width(layers_[i].cell_col + padded_stride(recurrence ? recurrence->cells() : 0));
   }
   input_.resize(batch_size, inputs);
   gates_.resize(batch_size, 4 * cells);
@@ -133,7 +134,8 @@ void StatePool::find_rows() {
       }
     }
   };
-  const Span<int32_t> words(host_rows_.data() + delays_.size() * count_, word_delays_.size() * count_);
+  const Span<int32_t> words(host_rows_.data() + delays_.size() * count_,
+                            word_delays_.size() * count_);
   list_ancestors(delays_, host_rows_.data());
   list_ancestors(word_delays_, words.data());
   for (int32_t& state : words) state = links_[state].word;
