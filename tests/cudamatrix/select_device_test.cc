@@ -95,6 +95,15 @@ TEST_F(SelectDeviceTest, OnlyWaitWaitsForABusyCard) {
   EXPECT_EQ(attempts, 2);
 }
 
+TEST_F(SelectDeviceTest, ThisBuildWorksOnThisMachine) {
+  const std::string found = select_device({"optional"})->description();
+  if (found.rfind("GPU", 0) == 0) {
+    EXPECT_THAT(select_device({"yes"})->description(), StartsWith("GPU"));
+  } else {
+    EXPECT_REFUSED(select_device({"yes"}), "no GPU is usable: ");
+  }
+}
+
 TEST_F(SelectDeviceTest, NamesTheSizeWhenOutOfMemory) {
   EXPECT_REFUSED(open_emulated()->allocate(5000 * kMiB), "5000.0 MiB more are needed");
 }
