@@ -2,14 +2,15 @@
 # Installs those Debian packages of the given groups that are missing, as root or through sudo.
 # Where it cannot, it prints the command to run and fails.
 #
-# Usage: tools/install_packages.sh build|test|demo|bench|lint...
+# Usage: tools/install_packages.sh build|test|demo|asr|bench|lint...
 set -euo pipefail
 
 declare -A groups=(
   [build]="g++ cmake make pkg-config libopenblas-dev libhwy-dev libboost-program-options-dev
-           libboost-iostreams-dev libutf8proc-dev nlohmann-json3-dev libfmt-dev"
+           libboost-iostreams-dev libutf8proc-dev nlohmann-json3-dev libfmt-dev libfst-dev"
   [test]="libgtest-dev libgmock-dev python3-pytest python3-numpy bzip2 xz-utils zstd"
   [demo]="bible-kjv bible-kjv-text"
+  [asr]="flite pocketsphinx pocketsphinx-en-us irstlm"
   [bench]="libbenchmark-dev"
   [lint]="clang-format clang-tidy shellcheck python3-venv"
 )

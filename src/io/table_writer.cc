@@ -22,13 +22,23 @@ TableWriter::TableWriter(const std::string& wspecifier) : specifier_(wspecifier)
 
 void TableWriter::write(std::string_view key,
                         const std::function<void(KaldiWriter&)>& write_object) {
+  write_bare(key, [&](Output& output, bool binary) {
+    KaldiWriter writer(output, binary);
+    write_object(writer);
+  });
+}
+
+void TableWriter::write_bare(std::string_view key,
+                             const std::function<void(Output&, bool binary)>& write_object) {
   if (key.empty() || std::any_of(key.begin(), key.end(), is_space)) {
     fail("{} cannot be a table's key: it is empty or holds white space", in_quotes(key));
   }
   if (!archive_) {
     const auto entry = file_of_key_.find(key);
     if (entry != file_of_key_.end()) {
-      write_kaldi_file(extended_name(entry->second), specifier_.binary, write_object);
+      Output output(extended_name(entry->second));
+      write_object(output, specifier_.binary);
+      output.close();
     } else if (!specifier_.permissive) {
       fail("{} lists no file for the key {}", specifier_.script, in_quotes(key));
     }
@@ -36,8 +46,7 @@ void TableWriter::write(std::string_view key,
   }
   archive_->print("{} ", key);
   if (script_) script_->print("{} {}:{}\n", key, specifier_.archive, archive_->position());
-  KaldiWriter writer(*archive_, specifier_.binary);
-  write_object(writer);
+  write_object(*archive_, specifier_.binary);
   if (specifier_.flush) {
     archive_->flush();
     if (script_) script_->flush();

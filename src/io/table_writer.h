@@ -17,6 +17,9 @@ class TableWriter {
   explicit TableWriter(const std::string& wspecifier);
 
   void write(std::string_view key, const std::function<void(KaldiWriter&)>& write_object);
+  // For objects that have no binary header, as lattices do not.
+  void write_bare(std::string_view key,
+                  const std::function<void(Output&, bool binary)>& write_object);
   void close();
 
  private:

@@ -1,0 +1,100 @@
+#include "lat/archive_rescoring.h"
+
+#include <cmath>
+#include <future>
+
+#include "io/options.h"
+#include "lat/formats/kaldi_lattice.h"
+#include "lat/in_order.h"
+#include "lat/rescorer.h"
+
+namespace buna {
+namespace {
+
+using Rescore = std::function<Rescored(Rescorer&, const Utterance&)>;
+
+RescoringCounts rescore_archive(const ArchiveRescoring& job, const RescoringModels& models,
+                                const CostScales& scales, const Rescore& rescore) {
+  ThreadPool pool(job.scoring.device.num_threads);
+  std::vector<Rescorer> rescorers = make_rescorers(models, job.order, pool.size());
+  TableReader<Lattice> input(job.rspecifier, read_lattice);
+  TableWriter output(job.wspecifier);
+  RescoringCounts counts;
+  process_in_order(
+      pool,
+      [&]() -> std::optional<Utterance> {
+        auto* entry = input.next();
+        if (!entry) return std::nullopt;
+        return Utterance{entry->key, std::move(entry->value)};
+      },
+      [&](const Utterance& utterance, int thread) {
+        Rescored result = rescore(rescorers[thread], utterance);
+        result.before = {};
+        fold_costs(scales, &result.after);
+        return std::pair(utterance.key, std::move(result));
+      },
+      [&](const std::pair<std::string, Rescored>& keyed) {
+        const auto& [key, result] = keyed;
+        ++(result.outcome == Rescored::Outcome::kRescored ? counts.succeeded : counts.failed);
+        if (result.outcome != Rescored::Outcome::kSkipped) write_lattice(output, key, result.after);
+      });
+  output.close();
+  return counts;
+}
+
+}  // namespace
+
+void ArchiveRescoring::add_to(Options& options) {
+  scoring.device.add_to(options);
+  options.add("bos-symbol", &model.bos, "The id of <s> (required)");
+  options.add("eos-symbol", &model.eos, "The id of </s> (required)");
+  options.add("lm-scale", &lm_scale, "The weight of the RNNLM's costs");
+  options.add("max-ngram-order", &order,
+              "Histories that end in the same N-1 words share a network state; 0 for never");
+  options.add("normalize-probs", &scoring.normalize,
+              "Normalize the RNNLM's scores over the vocabulary, which is exact and slow");
+  for (const char* name : {"brk-symbol", "debug-computation", "computation.debug", "optimization."}) {
+    options.ignore(name);
+  }
+}
+
+void ArchiveRescoring::finish(const Options& options, const std::vector<std::string>& args) {
+  if (!options.given("bos-symbol") || !options.given("eos-symbol")) {
+    fail("--bos-symbol and --eos-symbol are required; see the model's special_symbol_opts.txt");
+  }
+  if (!std::isfinite(lm_scale)) fail("--lm-scale must be a finite number");
+  const auto last = args.end() - 4;
+  model.word_embedding = last[0];
+  model.network = last[1];
+  rspecifier = last[2];
+  wspecifier = last[3];
+}
+
+RescoringCounts add_rnnlm_to_archive(const ArchiveRescoring& job, int64_t max_arcs) {
+  const ScoringModel model(job.model, job.scoring);
+  RescoringModels models;
+  models.forward = &model;
+  CostScales scales;
+  scales.forward_lm = job.lm_scale;
+  return rescore_archive(job, models, scales, [&](Rescorer& rescorer, const Utterance& utterance) {
+    return rescorer.add_rnnlm_costs(utterance, job.lm_scale, max_arcs);
+  });
+}
+
+RescoringCounts interpolate_rnnlm_in_archive(const ArchiveRescoring& job,
+                                             const PrunedRescoring& pruned) {
+  auto loading = std::async(std::launch::async, pruned.use_const_arpa ? read_const_arpa : read_grammar_fst,
+                            extended_name(pruned.old_lm));
+  const ScoringModel model(job.model, job.scoring);
+  const std::unique_ptr<OldLm> old_lm = loading.get();
+  RescoringModels models;
+  models.old_lm = old_lm.get();
+  models.forward = &model;
+  const RescoringWeights weights{job.lm_scale, pruned.acoustic_scale};
+  return rescore_archive(job, models, weights.scales(),
+                         [&](Rescorer& rescorer, const Utterance& utterance) {
+                           return rescorer.rescore(utterance, weights, pruned.limits);
+                         });
+}
+
+}  // namespace buna

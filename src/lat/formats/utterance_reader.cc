@@ -1,0 +1,139 @@
+#include "lat/formats/utterance_reader.h"
+
+#include <algorithm>
+#include <filesystem>
+#include <memory>
+
+#include "lat/formats/kaldi_lattice.h"
+#include "lat/formats/slf.h"
+#include "lat/fst_operations.h"
+#include "lat/paths.h"
+#include "text/symbols.h"
+
+namespace buna {
+namespace {
+
+namespace fs = std::filesystem;
+
+UtteranceReader open_table(const std::string& rspecifier, int32_t num_listed) {
+  const auto read = [num_listed](KaldiReader& in, Lattice* lattice) {
+    read_lattice(in, lattice);
+    for (const Arc& arc : lattice->arcs) {
+      if (arc.word < num_listed) continue;
+      in.fail("the lattice has the word id {}, but the word list ends at {}; give the recogniser's "
+              "words.txt as --words", arc.word, num_listed - 1);
+    }
+  };
+  return [table = std::make_shared<TableReader<Lattice>>(rspecifier, read)] {
+    auto* entry = table->next();
+    return entry ? std::optional(Utterance{entry->key, std::move(entry->value)}) : std::nullopt;
+  };
+}
+
+// The name without `.slf.gz` and the like.
+std::string key_of_file(fs::path path) {
+  for (const char* extension : {".gz", ".bz2", ".xz", ".zst"}) {
+    if (path.extension() == extension) path.replace_extension();
+  }
+  std::string key = path.stem();
+  std::replace_if(key.begin(), key.end(), is_space, '_');
+  return key;
+}
+
+UtteranceReader open_slf(const std::string& name, const WordTable& labels) {
+  std::vector<std::pair<std::string, FileName>> files;  // each with its key, if the list gives one
+  if (starts_with(name, "scp:")) {
+    for (LineReader script(extended_name(name.substr(4))); script.next_nonblank();) {
+      auto [key, file] = parse_script_line(script);
+      files.emplace_back(std::move(key), extended_name(std::move(file)));
+    }
+  } else if (fs::is_directory(name)) {
+    for (const fs::directory_entry& entry : fs::directory_iterator(name)) {
+      if (entry.is_directory() || starts_with(entry.path().filename().string(), ".")) continue;
+      files.emplace_back("", plain_path(entry.path()));
+    }
+    std::sort(files.begin(), files.end(),
+              [](const auto& a, const auto& b) { return a.second.text < b.second.text; });
+  } else {
+    files.emplace_back("", plain_path(name));
+  }
+  return [files, &labels, next = size_t{0}]() mutable -> std::optional<Utterance> {
+    if (next == files.size()) return std::nullopt;
+    const auto& [key, file] = files[next++];
+    Utterance utterance = read_slf(file, labels);
+    if (!key.empty()) utterance.key = key;
+    if (utterance.key.empty()) utterance.key = key_of_file(file.text);
+    return utterance;
+  };
+}
+
+// Each line as an utterance with one path.
+UtteranceReader open_hypothesis_lines(const std::string& path, const WordTable& labels) {
+  return [lines = std::make_shared<LineReader>(plain_path(path)),
+          &labels]() -> std::optional<Utterance> {
+    if (!lines->next_nonblank()) return std::nullopt;
+    const std::vector<std::string_view>& fields = lines->fields();
+    if (fields.size() < 3) lines->fail("expected `key-rank graph-cost acoustic-cost words...`");
+    Utterance hypothesis{std::string(fields[0]), {1, 0, {}, {}}};
+    Lattice& chain = hypothesis.lattice;
+    for (size_t i = 3; i < fields.size(); ++i) {
+      const Symbol symbol = symbol_of(fields[i]);
+      if (symbol != Symbol::kNone && symbol != Symbol::kUnknown) continue;
+      const int32_t state = chain.num_states++;
+      chain.arcs.push_back({state - 1, state, hypothesis.add_label(labels, fields[i])});
+    }
+    chain.arcs.push_back({chain.num_states - 1, kEndState, 0,
+                          lines->number<float>(fields[1], "a graph cost"),
+                          lines->number<float>(fields[2], "an acoustic cost")});
+    return hypothesis;
+  };
+}
+
+std::string without_rank(const std::string& key) {
+  const size_t dash = key.rfind('-');
+  if (dash == 0 || dash == std::string::npos || !parse_number<uint32_t>(key.substr(dash + 1))) {
+    fail("the n-best key {} does not end in a rank, as `utterance-1` does", in_quotes(key));
+  }
+  return key.substr(0, dash);
+}
+
+void add_hypothesis(Utterance hypothesis, const WordTable& labels, Utterance* utterance) {
+  Lattice& chain = hypothesis.lattice;
+  if (!trim_and_sort(&chain) || chain.arcs.size() != static_cast<size_t>(chain.num_states)) {
+    fail("the n-best entry {} has more than one path; use --input=lattice", hypothesis.key);
+  }
+  Path path;
+  for (Arc& arc : chain.arcs) {
+    if (arc.word >= labels.size()) {
+      arc.word = utterance->add_label(labels, hypothesis.spelling(labels, arc.word));
+    }
+    path.push_back(&arc);
+  }
+  add_path(chain, path, &utterance->lattice);
+}
+
+// Joins each utterance's hypotheses into one lattice.
+UtteranceReader unite(const UtteranceReader& read, const WordTable& labels) {
+  return [read, &labels, next = read()]() mutable -> std::optional<Utterance> {
+    if (!next) return std::nullopt;
+    Utterance utterance{without_rank(next->key), {}};
+    for (; next && without_rank(next->key) == utterance.key; next = read()) {
+      add_hypothesis(std::move(*next), labels, &utterance);
+    }
+    return utterance;
+  };
+}
+
+}  // namespace
+
+UtteranceReader open_utterances(const std::string& format, const std::string& name,
+                                const WordTable& labels, int32_t num_listed) {
+  if (format == "lattice") return open_table(name, num_listed);
+  if (format == "slf") return open_slf(name, labels);
+  BUNA_ASSERT(format == "nbest");
+  return unite(
+      is_table_specifier(name) ? open_table(name, num_listed) : open_hypothesis_lines(name, labels),
+      labels);
+}
+
+}  // namespace buna

@@ -1,0 +1,124 @@
+#include "lat/fst_operations.h"
+
+#include <fst/connect.h>
+#include <fst/determinize.h>
+#include <fst/rmepsilon.h>
+#include <fst/vector-fst.h>
+
+#include <unordered_set>
+
+#include "base/error.h"
+#include "lat/semirings.h"
+
+namespace buna {
+namespace {
+
+using CompactArc = fst::ArcTpl<CompactLatticeWeight>;
+using CompactFst = fst::VectorFst<CompactArc>;
+
+// The lattice with the label and the weight that `describe` gives to each arc.
+template <typename Describe>
+CompactFst to_fst(const Lattice& lattice, const Describe& describe) {
+  CompactFst graph;
+  graph.AddStates(lattice.num_states);
+  graph.SetStart(lattice.start);
+  for (const Arc& arc : lattice.arcs) {
+    auto [label, weight] = describe(arc);
+    if (arc.is_final()) {
+      graph.SetFinal(arc.from, std::move(weight));
+    } else {
+      graph.EmplaceArc(arc.from, label, label, std::move(weight), arc.to);
+    }
+  }
+  return graph;
+}
+
+bool is_deterministic(const Lattice& lattice) {
+  std::unordered_set<uint64_t> seen;
+  return std::all_of(lattice.arcs.begin(), lattice.arcs.end(), [&](const Arc& arc) {
+    const uint64_t source_and_word = static_cast<uint64_t>(arc.from) << 32 | arc.word;
+    return arc.is_final() || (arc.word != 0 && seen.insert(source_and_word).second);
+  });
+}
+
+void remove_epsilons(CompactFst* sorted) {
+  using Queue = fst::StateOrderQueue<CompactArc::StateId>;
+  Queue queue;
+  std::vector<CompactLatticeWeight> distances;
+  fst::RmEpsilon(sorted, &distances, fst::RmEpsilonOptions<CompactArc, Queue>(&queue));
+}
+
+}  // namespace
+
+bool trim_and_sort(Lattice* lattice) {
+  if (lattice->num_states == 0) return true;
+  CompactFst graph =
+      to_fst(*lattice, [](const Arc&) { return std::pair(0, CompactLatticeWeight::One()); });
+  // Components are numbered in topological order, and without cycles each is one state.
+  std::vector<int32_t> component;
+  std::vector<bool> reached, reaches_end;
+  uint64 properties = 0;
+  fst::SccVisitor<CompactArc> visitor(&component, &reached, &reaches_end, &properties);
+  fst::DfsVisit(graph, &visitor);
+  const auto is_useful = [&](int32_t s) { return s == kEndState || (reached[s] && reaches_end[s]); };
+
+  std::vector<int32_t> useful;
+  for (int32_t state = 0; state < lattice->num_states; ++state) {
+    if (is_useful(state)) useful.push_back(state);
+  }
+  std::sort(useful.begin(), useful.end(),
+            [&](int32_t a, int32_t b) { return component[a] < component[b]; });
+  ByState<int32_t> number(*lattice, kEndState);
+  for (size_t i = 0; i < useful.size(); ++i) number[useful[i]] = static_cast<int32_t>(i);
+
+  ArcIndex leaving(*lattice);
+  std::vector<Arc> arcs;
+  for (const int32_t state : useful) {
+    for (const Arc* arc : leaving[state]) {
+      if (!is_useful(arc->to)) continue;
+      if (!arc->is_final() && component[arc->to] == component[state]) return false;
+      arcs.push_back(*arc);
+      arcs.back().from = number[state];
+      arcs.back().to = number[arc->to];
+    }
+  }
+  lattice->num_states = static_cast<int32_t>(useful.size());
+  lattice->start = 0;
+  lattice->arcs = std::move(arcs);
+  return true;
+}
+
+std::optional<Lattice> determinized(const Lattice& lattice, float graph_divisor, int64_t max_arcs) {
+  if (is_deterministic(lattice)) return lattice;
+  CompactFst graph = to_fst(lattice, [&](const Arc& arc) {
+    const Span<const int32_t> frames = lattice.frames_of(arc);
+    const LatticeWeight costs{{}, double{arc.graph} / graph_divisor, arc.acoustic};
+    return std::pair(arc.word, CompactLatticeWeight{{}, costs, {frames.begin(), frames.end()}});
+  });
+  remove_epsilons(&graph);
+  fst::DeterminizeFstOptions<CompactArc, CommonPrefix> options;
+  options.delta = 0x1p-16;
+  // Lazy: a state is made when it is first visited.
+  const fst::DeterminizeFst<CompactArc> lazy(graph, nullptr, nullptr, options);
+
+  Lattice result{1, lazy.Start(), {}, {}};
+  const auto add = [&](int32_t from, int32_t to, int32_t word, const CompactLatticeWeight& weight) {
+    Arc arc{from, to, word, static_cast<float>(weight.costs.graph * graph_divisor),
+            static_cast<float>(weight.costs.acoustic)};
+    result.append_frames(weight.frames, &arc);
+    result.arcs.push_back(arc);
+    result.num_states = std::max(result.num_states, to + 1);
+  };
+  for (int32_t state = 0; state < result.num_states; ++state) {
+    for (fst::ArcIterator<fst::Fst<CompactArc>> arcs(lazy, state); !arcs.Done(); arcs.Next()) {
+      add(state, arcs.Value().nextstate, arcs.Value().ilabel, arcs.Value().weight);
+    }
+    const CompactLatticeWeight final_weight = lazy.Final(state);
+    if (final_weight != CompactLatticeWeight::Zero()) add(state, kEndState, 0, final_weight);
+    if (static_cast<int64_t>(result.arcs.size()) > max_arcs) return std::nullopt;
+  }
+  BUNA_ASSERT(trim_and_sort(&result));
+  return result;
+}
+
+}  // namespace buna

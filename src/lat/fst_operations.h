@@ -1,0 +1,20 @@
+// The graph algorithms that OpenFst does for us.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "lat/lattice.h"
+
+namespace buna {
+
+// Makes `lattice` sorted, dropping the states that lie on no complete path; none may be left.
+// Returns false, and changes nothing, if a complete path can run through a cycle.
+[[nodiscard]] bool trim_and_sort(Lattice* lattice);
+
+// A sorted lattice without epsilons that has one path for each word sequence of the sorted
+// `lattice`: the one with the least graph / graph_divisor + acoustic. Only those two costs and the
+// frames are kept. Returns nothing if that takes more than about `max_arcs` arcs.
+std::optional<Lattice> determinized(const Lattice& lattice, float graph_divisor, int64_t max_arcs);
+
+}  // namespace buna

@@ -1,0 +1,86 @@
+#include "lat/lattice.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "base/error.h"
+
+namespace buna {
+
+void Lattice::append_frames(Span<const int32_t> more, Arc* arc) {
+  if (frames.size() + more.size() > std::numeric_limits<int32_t>::max()) {
+    fail("the lattice's arcs have more than 2^31 frames");
+  }
+  if (arc->num_frames == 0) arc->first_frame = static_cast<int32_t>(frames.size());
+  arc->num_frames += static_cast<int32_t>(more.size());
+  frames.insert(frames.end(), more.begin(), more.end());
+}
+
+ArcIndex::ArcIndex(const Lattice& lattice)
+    : offsets_(lattice.num_states + 2), arcs_(lattice.arcs.size()) {
+  for (const Arc& arc : lattice.arcs) ++offsets_[arc.from + 2];
+  std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
+  for (const Arc& arc : lattice.arcs) arcs_[offsets_[arc.from + 1]++] = &arc;
+}
+
+void fold_costs(const CostScales& scales, Lattice* lattice) {
+  for (Arc& arc : lattice->arcs) {
+    arc.graph = static_cast<float>(scales.graph_cost(arc));
+    arc.old_lm = arc.forward_lm = arc.backward_lm = 0;
+  }
+}
+
+ByState<double> costs_to_end(const Lattice& lattice, const CostScales& scales) {
+  ByState<double> costs(lattice, std::numeric_limits<double>::infinity());
+  costs[kEndState] = 0;
+  for (auto arc = lattice.arcs.rbegin(); arc != lattice.arcs.rend(); ++arc) {
+    costs[arc->from] = std::min(costs[arc->from], scales.cost(*arc) + costs[arc->to]);
+  }
+  return costs;
+}
+
+Lattice reversed(Lattice lattice) {
+  const int32_t last = lattice.num_states++;
+  const auto mirror = [last](int32_t state) { return state == kEndState ? 0 : last - state; };
+  for (Arc& arc : lattice.arcs) {
+    const int32_t from = mirror(arc.to);
+    arc.to = mirror(arc.from);
+    arc.from = from;
+  }
+  std::stable_sort(lattice.arcs.begin(), lattice.arcs.end(),
+                   [](const Arc& a, const Arc& b) { return a.from < b.from; });
+  lattice.arcs.push_back({last, kEndState});
+  return lattice;
+}
+
+Lattice merge_chains(const Lattice& lattice) {
+  ArcIndex leaving(lattice);
+  ByState<int32_t> entering(lattice, 0);
+  for (const Arc& arc : lattice.arcs) ++entering[arc.to];
+  const auto is_inner = [&](int32_t state) {
+    return state != kEndState && state != lattice.start && entering[state] == 1 &&
+           leaving[state].size() == 1 && !leaving[state][0]->is_final();
+  };
+
+  Lattice result{lattice.num_states, lattice.start, {}, {}};
+  for (const Arc& head : lattice.arcs) {
+    if (is_inner(head.from)) continue;
+    Arc merged{head.from};
+    for (const Arc* arc = &head; arc; arc = is_inner(arc->to) ? leaving[arc->to][0] : nullptr) {
+      if (arc->word != 0 && merged.word != 0) {
+        result.arcs.push_back(merged);
+        merged = {arc->from};
+      }
+      merged.to = arc->to;
+      merged.word = std::max(merged.word, arc->word);
+      merged.graph += arc->graph;
+      merged.acoustic += arc->acoustic;
+      result.append_frames(lattice.frames_of(*arc), &merged);
+    }
+    result.arcs.push_back(merged);
+  }
+  return result;
+}
+
+}  // namespace buna

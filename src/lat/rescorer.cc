@@ -1,0 +1,127 @@
+#include "lat/rescorer.h"
+
+#include <algorithm>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "io/fields.h"
+#include "lat/fst_operations.h"
+#include "lat/paths.h"
+#include "lat/search/full_expansion.h"
+
+namespace buna {
+namespace {
+
+// An n-gram look-up is cheap, so the old LM may expand a lattice this far whatever the RNNLM may.
+constexpr int64_t kOldLmArcs = 500000;
+
+}  // namespace
+
+Rescorer::Rescorer(const RescoringModels& models, int order)
+    : models_(models), forward_(*models.forward, models.forward_words, order) {
+  if (models.backward) backward_.emplace(*models.backward, models.backward_words, order);
+}
+
+std::string Rescorer::describe_word(const Utterance& utterance, int32_t label) const {
+  if (label == kEndOfSentence) return "the end of the sentence";
+  if (!models_.labels) return fmt::format("the word with id {}", label);
+  return "the word " + in_quotes(utterance.spelling(*models_.labels, label));
+}
+
+std::optional<Lattice> Rescorer::usable_lattice(const Utterance& utterance) const {
+  const auto check = [&](const ScoringModel* model, const WordMap& words, int32_t label) {
+    if (!model || (words(label) > 0 && words(label) < model->vocab_size())) return;
+    fail("utterance {} has {}, which is not among the RNNLM's {} words", utterance.key,
+         describe_word(utterance, label), model->vocab_size());
+  };
+  for (const Arc& arc : utterance.lattice.arcs) {
+    if (arc.word == 0) continue;
+    check(models_.forward, models_.forward_words, arc.word);
+    check(models_.backward, models_.backward_words, arc.word);
+  }
+  Lattice lattice = utterance.lattice;
+  if (!trim_and_sort(&lattice)) {
+    BUNA_WARN("Skipping utterance {}: its lattice has a cycle", utterance.key);
+  } else if (lattice.num_states == 0) {
+    BUNA_WARN("Skipping utterance {}: its lattice is empty, or has no complete path", utterance.key);
+  } else {
+    return lattice;
+  }
+  return std::nullopt;
+}
+
+void Rescorer::add_old_costs(const Utterance& utterance, CostScales scales, int64_t max_arcs,
+                             Lattice* lattice) const {
+  if (!models_.old_lm) {
+    for (Arc& arc : lattice->arcs) arc.old_lm = arc.graph;
+    return;
+  }
+  SearchPass pass{&Arc::old_lm, scales, scales, {}};
+  pass.after.old_lm = utterance.has_lm_costs ? 0 : 1;
+  pass.limits.max_arcs = std::max(max_arcs, kOldLmArcs);
+  *lattice = beam_search(*lattice, *models_.old_lm->begin_search(), pass);
+  for (Arc& arc : lattice->arcs) arc.graph += pass.after.old_lm * arc.old_lm;
+}
+
+Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& weights,
+                           const SearchLimits& limits, bool continues) {
+  if (!continues) {
+    forward_.clear();
+  } else if (last_sentence_) {
+    forward_.continue_after(*last_sentence_);
+  }
+  last_sentence_.reset();
+
+  std::optional<Lattice> lattice = usable_lattice(utterance);
+  if (!lattice) return {};
+  const CostScales old_scales = weights.scales_without_rnnlm();
+  try {
+    add_old_costs(utterance, old_scales, limits.max_arcs, &*lattice);
+  } catch (const MissingWord& missing) {
+    BUNA_WARN("Keeping utterance {} as it is: the old language model lacks {}", utterance.key,
+              describe_word(utterance, missing.word));
+    return {Rescored::Outcome::kKept, *lattice, *lattice};
+  }
+
+  RescoringWeights forward_only = weights;
+  forward_only.backward_share = 0;
+  Lattice after =
+      beam_search(*lattice, forward_, {&Arc::forward_lm, old_scales, forward_only.scales(), limits});
+  if (backward_) {
+    backward_->clear();
+    const SearchPass pass{&Arc::backward_lm, forward_only.scales(), weights.scales(), limits};
+    after = reversed(beam_search(reversed(std::move(after)), *backward_, pass));
+  }
+  last_sentence_ = best_words(after, weights.scales());
+  return {Rescored::Outcome::kRescored, std::move(*lattice), std::move(after)};
+}
+
+Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, float lm_scale, int64_t max_arcs) {
+  std::optional<Lattice> lattice = usable_lattice(utterance);
+  if (!lattice) return {};
+  if (lm_scale == 0) return {Rescored::Outcome::kRescored, {}, std::move(*lattice)};
+
+  forward_.clear();
+  std::optional<Lattice> after = determinized(*lattice, lm_scale, max_arcs);
+  if (after) after = expand_fully(*after, forward_, max_arcs);
+  if (!after) {
+    BUNA_WARN("Pruning utterance {}: all of it needs more than --max-arcs={}", utterance.key,
+              max_arcs);
+    const CostScales before = RescoringWeights().scales_without_rnnlm();
+    SearchPass pass{&Arc::forward_lm, before, before, {}};
+    pass.after.forward_lm = lm_scale;
+    pass.limits.max_arcs = max_arcs / kArcsPerHistory;
+    forward_.clear();
+    after = beam_search(*lattice, forward_, pass);
+  }
+  return {Rescored::Outcome::kRescored, {}, std::move(*after)};
+}
+
+std::vector<Rescorer> make_rescorers(const RescoringModels& models, int order, int threads) {
+  std::vector<Rescorer> rescorers;
+  rescorers.reserve(threads);
+  for (int thread = 0; thread < threads; ++thread) rescorers.emplace_back(models, order);
+  return rescorers;
+}
+
+}  // namespace buna

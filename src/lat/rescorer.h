@@ -1,0 +1,81 @@
+// Rescoring one utterance after another, on one thread.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "lat/old_lm/old_lm.h"
+#include "lat/search/beam_search.h"
+#include "lat/search/network_model.h"
+#include "lat/utterance.h"
+
+namespace buna {
+
+// A path's new graph cost is its old one + rnnlm * (RNNLM cost - old LM cost) + word_penalty for
+// each word. Its whole cost also has acoustic_scale * its acoustic cost.
+struct RescoringWeights {
+  float rnnlm = 0.5, acoustic_scale = 0.1, word_penalty = 0;
+  float backward_share = 0;  // of the RNNLM cost
+
+  CostScales scales() const {
+    return {acoustic_scale, word_penalty, -rnnlm, rnnlm * (1 - backward_share),
+            rnnlm * backward_share};
+  }
+  CostScales scales_without_rnnlm() const { return {acoustic_scale, word_penalty}; }
+};
+
+// What threads share. Without an old LM, the graph cost is taken for the old LM's cost.
+struct RescoringModels {
+  const OldLm* old_lm = nullptr;
+  const ScoringModel* forward = nullptr;
+  const ScoringModel* backward = nullptr;  // may be null
+  WordMap forward_words, backward_words;
+  const WordTable* labels = nullptr;  // if the labels' spellings are known
+};
+
+struct Rescored {
+  enum class Outcome {
+    kRescored,
+    kKept,     // the old LM lacks a word, so both lattices are the input
+    kSkipped,  // there is no path, or a cycle, so both are empty
+  };
+
+  Outcome outcome = Outcome::kSkipped;
+  // Sorted. The first has all of the input's paths and the old LM's costs; the second has the paths
+  // that the search kept, and the RNNLM's costs too.
+  Lattice before, after;
+};
+
+// Each method logs a warning if the outcome is not kRescored. A word that the RNNLM cannot score
+// is an Error.
+class Rescorer {
+ public:
+  // Histories that end in the same `order` - 1 words may be merged. `models` must outlive this.
+  Rescorer(const RescoringModels& models, int order);
+
+  // With `continues`, the forward model's history starts with the best sentences of the calls since
+  // the last one without.
+  Rescored rescore(const Utterance& utterance, const RescoringWeights& weights,
+                   const SearchLimits& limits, bool continues = false);
+
+  // Leaves one path for each word sequence, and gives each its forward RNNLM cost, whose share in
+  // the graph cost will be `lm_scale`. Prunes only if the work would exceed `max_arcs`. The result's
+  // `before` is not set.
+  Rescored add_rnnlm_costs(const Utterance& utterance, float lm_scale, int64_t max_arcs);
+
+ private:
+  std::optional<Lattice> usable_lattice(const Utterance& utterance) const;
+  std::string describe_word(const Utterance& utterance, int32_t label) const;
+  void add_old_costs(const Utterance& utterance, CostScales scales, int64_t max_arcs,
+                     Lattice* lattice) const;
+
+  const RescoringModels& models_;
+  NetworkModel forward_;
+  std::optional<NetworkModel> backward_;
+  std::optional<std::vector<int32_t>> last_sentence_;
+};
+
+// One for each of `threads`.
+std::vector<Rescorer> make_rescorers(const RescoringModels& models, int order, int threads);
+
+}  // namespace buna

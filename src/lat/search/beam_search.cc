@@ -1,0 +1,161 @@
+#include "lat/search/beam_search.h"
+
+#include <algorithm>
+#include <functional>
+#include <queue>
+#include <tuple>
+#include <unordered_map>
+#include <vector>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "lat/fst_operations.h"
+
+namespace buna {
+namespace {
+
+// An arc costs only a dot product once its token is computed, and the model may like it much better
+// than the input did, so arcs get a wider beam than tokens.
+constexpr double kArcBeamFactor = 1.5;
+// The key of the paths that have no word yet.
+constexpr uint64_t kStartKey = std::numeric_limits<uint64_t>::max();
+
+template <typename... T>
+using MinQueue = std::priority_queue<std::tuple<T...>, std::vector<std::tuple<T...>>, std::greater<>>;
+
+class BeamSearch {
+ public:
+  BeamSearch(const Lattice& input, SearchModel& model, const SearchPass& pass)
+      : model_(model),
+        pass_(pass),
+        to_end_(costs_to_end(input, pass.before)),
+        leaving_(input),
+        layer_of_(input, 0),
+        output_{0, 0, {}, input.frames} {
+    for (const Arc& arc : input.arcs) {
+      layer_of_[arc.to] = std::max(layer_of_[arc.to], layer_of_[arc.from] + 1);
+    }
+    layers_.resize(layer_of_[kEndState]);
+    for (int32_t state = 0; state < input.num_states; ++state) {
+      const Span<const Arc*> arcs = leaving_[state];
+      std::sort(arcs.begin(), arcs.end(), [this](const Arc* a, const Arc* b) {
+        return std::pair(cost_through(*a), a) < std::pair(cost_through(*b), b);
+      });
+    }
+    reach({input.start, model.start(), kStartKey, 0});
+  }
+
+  Lattice run() {
+    for (int32_t layer = 0; layer < layer_of_[kEndState]; ++layer) {
+      choose_arcs(layer);
+      score_arcs();
+    }
+    output_.num_states = static_cast<int32_t>(tokens_.size());
+    BUNA_ASSERT(trim_and_sort(&output_) && output_.num_states > 0);
+    return std::move(output_);
+  }
+
+ private:
+  struct Token {
+    int32_t state, model_state;
+    uint64_t key;
+    double cost;
+  };
+
+  double cost_through(const Arc& arc) const { return pass_.before.cost(arc) + to_end_[arc.to]; }
+
+  // Returns the output's state for a path that arrives so.
+  int32_t reach(const Token& arrival) {
+    int32_t id = kEndState;
+    if (arrival.state != kEndState) {
+      const auto [entry, is_new] =
+          token_ids_.try_emplace(mix(mix(arrival.key, 0), arrival.state), tokens_.size());
+      id = entry->second;
+      if (is_new) {
+        tokens_.push_back(arrival);
+        layers_[layer_of_[arrival.state]].push_back(id);
+      } else if (arrival.cost < tokens_[id].cost) {
+        tokens_[id] = arrival;
+      } else {
+        return id;
+      }
+    }
+    waiting_.emplace(arrival.cost + to_end_[arrival.state], layer_of_[arrival.state]);
+    return id;
+  }
+
+  // Twice an even share of what is left, since layers differ in width.
+  int64_t allowance(int32_t layer) const {
+    const int64_t layers_left = layer_of_[kEndState] - layer;
+    const int64_t spare = pass_.limits.max_arcs - static_cast<int64_t>(output_.arcs.size());
+    return 1 + std::max<int64_t>(0, spare - layers_left) / (layers_left + 1) * 2;
+  }
+
+  // Fills chosen_ with arcs from the layer's tokens, the most promising first.
+  void choose_arcs(int32_t layer) {
+    while (std::get<1>(waiting_.top()) < layer) waiting_.pop();
+    const double best = std::get<0>(waiting_.top()), beam = pass_.limits.beam;
+    MinQueue<double, int32_t, size_t> candidates;  // promise, token, which of its arcs
+    for (const int32_t id : layers_[layer]) {
+      const double promise = tokens_[id].cost + to_end_[tokens_[id].state];
+      if (promise <= best + beam) candidates.emplace(promise, id, 0);
+    }
+    chosen_.clear();
+    for (int64_t left = allowance(layer); left > 0 && !candidates.empty(); --left) {
+      const auto [promise, id, index] = candidates.top();
+      if (promise > best + kArcBeamFactor * beam) break;
+      candidates.pop();
+      const Span<const Arc*> arcs = leaving_[tokens_[id].state];
+      chosen_.push_back(*arcs[index]);
+      chosen_.back().from = id;
+      if (index + 1 < arcs.size()) {
+        candidates.emplace(tokens_[id].cost + cost_through(*arcs[index + 1]), id, index + 1);
+      }
+    }
+  }
+
+  void score_arcs() {
+    const auto asks_model = [](const Arc& arc) { return arc.word != 0 || arc.is_final(); };
+    steps_.clear();
+    for (const Arc& arc : chosen_) {
+      if (asks_model(arc)) steps_.push_back({tokens_[arc.from].model_state, arc.word});
+    }
+    model_.advance(steps_);
+    const Step* step = steps_.data();
+    for (Arc& arc : chosen_) {
+      Token arrival = tokens_[arc.from];
+      arrival.state = arc.to;
+      if (asks_model(arc)) {
+        arc.*pass_.model_cost = step->cost;
+        arrival.model_state = step->next;
+        arrival.key = step->key;
+        ++step;
+      }
+      arrival.cost += pass_.after.cost(arc);
+      arc.to = reach(arrival);
+      output_.arcs.push_back(arc);
+    }
+  }
+
+  SearchModel& model_;
+  const SearchPass& pass_;
+  const ByState<double> to_end_;
+  ArcIndex leaving_;  // best first
+  ByState<int32_t> layer_of_;
+
+  std::vector<Token> tokens_;  // the output's states
+  std::unordered_map<uint64_t, int32_t> token_ids_;
+  std::vector<std::vector<int32_t>> layers_;
+  MinQueue<double, int32_t> waiting_;  // the promises and layers of tokens and complete paths
+  std::vector<Arc> chosen_;            // from a token to a state of the input
+  std::vector<Step> steps_;
+  Lattice output_;
+};
+
+}  // namespace
+
+Lattice beam_search(const Lattice& lattice, SearchModel& model, const SearchPass& pass) {
+  return BeamSearch(lattice, model, pass).run();
+}
+
+}  // namespace buna

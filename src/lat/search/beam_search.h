@@ -1,0 +1,35 @@
+// Composes a lattice with a language model, a layer of the lattice at a time.
+//
+// A state's layer is the length of the longest path to it, so no arc joins two states of a layer
+// and the model answers for all of them in one batch. A token is a lattice state with a state of
+// the model. Its promise is its cost so far, with the model's, plus the input's best cost from there
+// to the end. Tokens that promise more than the best one waiting anywhere, plus the beam, are
+// dropped before the model computes anything for them. Paths that reach a state with the same key
+// share a token, which goes on with the model state of the cheapest.
+#pragma once
+
+#include <cstdint>
+#include <limits>
+
+#include "lat/lattice.h"
+#include "lat/search/search_model.h"
+
+namespace buna {
+
+struct SearchLimits {
+  float beam = std::numeric_limits<float>::infinity();
+  // Shared out among the layers, where the most promising arcs get it. It is exceeded only as far
+  // as one complete path needs.
+  int64_t max_arcs = std::numeric_limits<int32_t>::max();
+};
+
+struct SearchPass {
+  float Arc::*model_cost;  // where the model's costs go
+  CostScales before, after;  // the cost of an arc without them, and with them
+  SearchLimits limits;
+};
+
+// `lattice` is sorted and has a path; so is the result.
+Lattice beam_search(const Lattice& lattice, SearchModel& model, const SearchPass& pass);
+
+}  // namespace buna

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+
+#include "lat/lattice.h"
+#include "text/word_table.h"
+
+namespace buna {
+
+struct Utterance {
+  std::string key;
+  Lattice lattice;
+  // Whether the graph costs hold the old language model's.
+  bool has_lm_costs = true;
+  // Words that were spelt out in the input and are not in the table of labels. Their labels follow
+  // the table's, which so stays constant while threads use it.
+  WordTable new_words{};
+
+  // The word's label, or kNoWord.
+  int32_t find_label(const WordTable& labels, std::string_view word) const {
+    if (const int32_t label = labels.find(word); label != kNoWord) return label;
+    const int32_t index = new_words.find(word);
+    return index == kNoWord ? kNoWord : labels.size() + index;
+  }
+  int32_t add_label(const WordTable& labels, std::string_view word) {
+    const int32_t label = labels.find(word);
+    return label != kNoWord ? label : labels.size() + new_words.add(word);
+  }
+  std::string_view spelling(const WordTable& labels, int32_t label) const {
+    return label < labels.size() ? labels[label] : new_words[label - labels.size()];
+  }
+};
+
+}  // namespace buna
