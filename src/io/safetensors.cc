@@ -1,8 +1,11 @@
 #include "io/safetensors.h"
 
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
+#include <numeric>
 
 #include "base/error.h"
 #include "io/fields.h"
@@ -15,12 +18,14 @@ using nlohmann::json;
 
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr uint64_t kLongestHeader = 100'000'000;  // the format's own limit
-constexpr size_t kAlignment = 8;
-constexpr std::array<std::string_view, 3> kTypeNames = {"F32", "F64", "I64"};  // as in ElementType
+constexpr int64_t kAlignment = 64;                // a cache line
+// In the order of ElementType.
+constexpr std::array<std::string_view, 6> kTypeNames = {"F32", "F64", "I64", "I32", "I8", "U8"};
+constexpr std::array<int64_t, 6> kTypeSizes = {4, 8, 8, 4, 1, 1};
 
 std::string_view type_name(ElementType type) { return kTypeNames[static_cast<size_t>(type)]; }
 
-int64_t element_size(ElementType type) { return type == ElementType::kFloat32 ? 4 : 8; }
+int64_t element_size(ElementType type) { return kTypeSizes[static_cast<size_t>(type)]; }
 
 std::string describe(const TensorInfo& info) {
   return fmt::format("{} {}", type_name(info.type), json(info.shape).dump());
@@ -64,12 +69,13 @@ void SafetensorsWriter::add_entry(const std::string& name, Entry entry) {
 }
 
 void SafetensorsWriter::write(const std::string& path) const {
-  // Wide types go first, which leaves every tensor aligned.
+  // The roundest sizes go first, which leaves every tensor as aligned as its size is.
   std::vector<const std::pair<const std::string, Entry>*> order;
   order.reserve(entries_.size());
   for (const auto& named : entries_) order.push_back(&named);
-  std::stable_partition(order.begin(), order.end(), [](const auto* named) {
-    return element_size(named->second.info.type) == kAlignment;
+  std::stable_sort(order.begin(), order.end(), [](const auto* a, const auto* b) {
+    return std::gcd(a->second.info.bytes(), kAlignment) >
+           std::gcd(b->second.info.bytes(), kAlignment);
   });
 
   json header = {{kMetadataKey, metadata_}};
@@ -82,7 +88,7 @@ void SafetensorsWriter::write(const std::string& path) const {
     offset += info.bytes();
   }
   std::string text = header.dump(-1, ' ', false, json::error_handler_t::replace);
-  text.append((kAlignment - text.size() % kAlignment) % kAlignment, ' ');
+  text.append(-(sizeof(uint64_t) + text.size()) % kAlignment, ' ');
 
   Output output(plain_path(path), Durability::kOnDisk);
   const uint64_t header_size = text.size();
@@ -163,13 +169,30 @@ const SafetensorsReader::Entry& SafetensorsReader::entry(const std::string& name
   return found->second;
 }
 
-void SafetensorsReader::read_bytes(const std::string& name, const TensorInfo& wanted,
-                                   void* values) const {
+int64_t SafetensorsReader::offset_of(const std::string& name, const TensorInfo& wanted) const {
   const auto& [info, offset] = entry(name);
   if (info.type != wanted.type || info.shape != wanted.shape) {
     fail("{}: '{}' is {}, not {}", file_.name(), name, describe(info), describe(wanted));
   }
-  file_.read_at(offset, values, info.bytes());
+  return offset;
+}
+
+void SafetensorsReader::read_bytes(const std::string& name, const TensorInfo& wanted,
+                                   void* values) const {
+  const int64_t offset = offset_of(name, wanted);
+  file_.read_at(offset, values, wanted.bytes());
+}
+
+const void* SafetensorsReader::map_bytes(const std::string& name, const TensorInfo& wanted) {
+  const int64_t offset = offset_of(name, wanted);
+  if (offset % element_size(wanted.type) != 0) fail("{}: '{}' is not aligned", file_.name(), name);
+  if (!mapping_) {
+    const int64_t size = file_.size().value_or(0);
+    void* memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, file_.fd(), 0);
+    if (memory == MAP_FAILED) fail_with_errno("cannot map " + file_.name());
+    mapping_.reset(memory, [size](void* mapped) { munmap(mapped, size); });
+  }
+  return static_cast<const char*>(mapping_.get()) + offset;
 }
 
 }  // namespace buna

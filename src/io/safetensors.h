@@ -4,16 +4,18 @@
 #include <cstdint>
 #include <functional>
 #include <map>
+#include <memory>
 #include <string>
 #include <type_traits>
 #include <utility>
 #include <vector>
 
+#include "base/shared_array.h"
 #include "io/descriptor.h"
 
 namespace buna {
 
-enum class ElementType { kFloat32, kFloat64, kInt64 };
+enum class ElementType { kFloat32, kFloat64, kInt64, kInt32, kInt8, kUint8 };
 
 template <typename T>
 constexpr ElementType element_type() {
@@ -21,6 +23,12 @@ constexpr ElementType element_type() {
     return ElementType::kFloat32;
   } else if constexpr (std::is_same_v<T, double>) {
     return ElementType::kFloat64;
+  } else if constexpr (std::is_same_v<T, int32_t>) {
+    return ElementType::kInt32;
+  } else if constexpr (std::is_same_v<T, int8_t>) {
+    return ElementType::kInt8;
+  } else if constexpr (std::is_same_v<T, uint8_t>) {
+    return ElementType::kUint8;
   } else {
     static_assert(std::is_same_v<T, int64_t>);
     return ElementType::kInt64;
@@ -95,6 +103,12 @@ class SafetensorsReader {
     read(name, info(name).shape, values.data());
     return values;
   }
+  // The tensor where it lies in the file, whose pages are read as they are touched.
+  template <typename T>
+  SharedArray<T> map(const std::string& name, const TensorShape& shape) {
+    const void* values = map_bytes(name, {element_type<T>(), shape});
+    return {mapping_, static_cast<const T*>(values), static_cast<size_t>(info(name).size())};
+  }
 
  private:
   struct Entry {
@@ -104,9 +118,12 @@ class SafetensorsReader {
 
   void parse_header(const std::string& header, int64_t data_begin, int64_t data_size);
   const Entry& entry(const std::string& name) const;
+  int64_t offset_of(const std::string& name, const TensorInfo& wanted) const;
+  const void* map_bytes(const std::string& name, const TensorInfo& wanted);
   void read_bytes(const std::string& name, const TensorInfo& wanted, void* values) const;
 
   Descriptor file_;
+  std::shared_ptr<const void> mapping_;
   std::map<std::string, std::string> metadata_;
   std::map<std::string, Entry> entries_;
 };

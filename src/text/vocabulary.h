@@ -32,6 +32,7 @@ class Vocabulary {
 
   void write(const FileName& name) const;
 
+  const WordTable& words() const { return words_; }
   int32_t size() const { return words_.size(); }
   std::string_view word(int32_t id) const { return words_[id]; }
   // The word's id, or kNoWord.

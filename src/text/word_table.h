@@ -1,24 +1,50 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
+
+#include "base/shared_array.h"
 
 namespace buna {
 
 constexpr int32_t kNoWord = -1;
 
+// A finished table in a form that a mapped file can hold, and that is ready without being read.
+// It is checked only where it is used.
+struct SortedWords {
+  SharedArray<uint8_t> letters;
+  SharedArray<int64_t> offsets;  // of each word in `letters`, and of the end
+  SharedArray<int32_t> order;    // the ids, by their words' bytes
+
+  std::string_view word(int32_t id) const;
+  int32_t find(std::string_view wanted) const;
+};
+
 // Numbers distinct strings 0, 1, 2, ... in the order they are added.
 class WordTable {
  public:
-  int32_t size() const { return static_cast<int32_t>(offsets_.size()) - 1; }
+  WordTable() = default;
+  // Such a table takes no more words.
+  explicit WordTable(SortedWords words)
+      : sorted_(std::make_shared<SortedWords>(std::move(words))) {}
+  SortedWords sorted() const;
+
+  int32_t size() const {
+    return static_cast<int32_t>(sorted_ ? sorted_->order.size() : offsets_.size() - 1);
+  }
   // Valid until the next add().
   std::string_view operator[](int32_t id) const {
+    if (sorted_) return sorted_->word(id);
     return {letters_.data() + offsets_[id], offsets_[id + 1] - offsets_[id]};
   }
   // The word's id, or kNoWord.
-  int32_t find(std::string_view word) const { return slots_[slot_of(word, hash_of(word))].id; }
+  int32_t find(std::string_view word) const {
+    return sorted_ ? sorted_->find(word) : slots_[slot_of(word, hash_of(word))].id;
+  }
   // The word's id, new or old.
   int32_t add(std::string_view word);
 
@@ -33,6 +59,7 @@ class WordTable {
   size_t slot_of(std::string_view word, uint32_t hash) const;
   void grow();
 
+  std::shared_ptr<const SortedWords> sorted_;  // if given, in place of the rest
   std::string letters_;
   std::vector<size_t> offsets_{0};
   std::vector<Slot> slots_ = std::vector<Slot>(16);  // a power of two, at most half full

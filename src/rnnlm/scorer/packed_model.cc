@@ -160,7 +160,14 @@ PackedModel pack_model(const NetworkSpec& network, EmbeddingSpec embedding, int3
   return {pack_network(network), std::move(words), bos, eos};
 }
 
-void quantize(PackedModel& model) {
+void compact(PackedModel& model, bool int8) {
+  PackedEmbedding& words = model.embedding;
+  const int64_t row_bytes = int64_t{words.table.cols} * (int8 ? 1 : 4);
+  const auto feature_bytes = static_cast<int64_t>(8 * words.features.size());
+  if (words.vocab_size() * row_bytes <= words.table.rows * row_bytes + feature_bytes) {
+    words = words.expanded();
+  }
+  if (!int8) return;
   for (PackedWeights* weights : model.network.weights()) *weights = quantize(*weights);
   model.embedding.table = quantize(model.embedding.table);
 }

@@ -52,6 +52,9 @@ struct PackedNetwork {
   int dim(const InputSpec& input) const;
   std::vector<PackedWeights*> weights();
   std::vector<const PackedWeights*> weights() const;
+
+  // Throws Error, naming the layer, if shapes disagree or a setting is out of range.
+  void validate() const;
 };
 
 // The word embedding: `table` itself or, with word features, their product with it.
@@ -83,7 +86,8 @@ struct PackedModel {
 // It has no vocabulary yet.
 PackedModel pack_model(const NetworkSpec& network, EmbeddingSpec embedding, int32_t bos,
                        int32_t eos);
-// Turns the weights and the table to 8 bits.
-void quantize(PackedModel& model);
+// Expands the word features, unless they make the model smaller. With `int8`, also turns the
+// weights and the table to 8 bits.
+void compact(PackedModel& model, bool int8);
 
 }  // namespace buna

@@ -1,10 +1,12 @@
 #include "rnnlm/scorer/scoring_model.h"
 
+#include <filesystem>
 #include <utility>
 
 #include "base/error.h"
 #include "nnet3/model_file.h"
 #include "rnnlm/model_directory.h"
+#include "rnnlm/scorer/packed_file.h"
 #include "text/weighted_text.h"
 
 namespace buna {
@@ -23,6 +25,8 @@ PackedModel read_kaldi_model(const KaldiModelFiles& files) {
 }  // namespace
 
 PackedModel read_model(const std::string& path) {
+  std::error_code unreadable;
+  if (std::filesystem::is_regular_file(path, unreadable)) return read_packed_file(path);
   auto [vocabulary, network, embedding, reversed] = read_model_directory(path);
   PackedModel model = pack_model(network, std::move(embedding), vocabulary.bos(), vocabulary.eos());
   model.vocabulary = std::move(vocabulary);
