@@ -56,7 +56,7 @@ __device__ ScoreRow score_row(const OutputLayer& op, const Tile& tile) {
   const int position = tile.first_position() + group * tile.group_positions + offset;
   const int first_word = tile.first_word() + group * tile.group_candidates;
   return {tile.scores.row(blockIdx.x), tile.candidates.count, position,
-          op.targets[position] - first_word,
+          op.targets ? op.targets[position] - first_word : -1,
           op.inverse_probs ? op.inverse_probs + first_word : nullptr};
 }
 
@@ -172,7 +172,7 @@ void add_totals(const Stream& stream, const OutputLayer& op, const RunningSums* 
   for_each_row(stream, 1, op.outputs.rows, [=] __device__() {
     ObjectiveSums own;
     share_in_block(op.outputs.rows, [&](int p) {
-      const double weight = op.weights[p], log_z = sums[p].log_normalizer();
+      const double weight = op.weights ? op.weights[p] : 0, log_z = sums[p].log_normalizer();
       const double linearized = op.objective == Objective::kLinearized ? 1 - sums[p].linearized : 0;
       own += {weight, weight * sums[p].target_score, weight * linearized, weight * log_z,
               weight * log_z * log_z};
