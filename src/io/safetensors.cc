@@ -190,6 +190,7 @@ const void* SafetensorsReader::map_bytes(const std::string& name, const TensorIn
     const int64_t size = file_.size().value_or(0);
     void* memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, file_.fd(), 0);
     if (memory == MAP_FAILED) fail_with_errno("cannot map " + file_.name());
+    madvise(memory, size, MADV_NOHUGEPAGE);  // or reading one row would map two megabytes
     mapping_.reset(memory, [size](void* mapped) { munmap(mapped, size); });
   }
   return static_cast<const char*>(mapping_.get()) + offset;

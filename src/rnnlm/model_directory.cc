@@ -62,6 +62,7 @@ void check_description(const fs::path& directory, const LanguageModel& model) {
 
 LanguageModel read_model_directory(const std::string& directory) {
   const fs::path root = directory;
+  if (!fs::exists(root)) fail("the model {} does not exist", directory);
   if (!fs::exists(root / kNetwork)) {
     fail("{} is not a finished model: there is no {}", directory, (root / kNetwork).string());
   }

@@ -227,7 +227,11 @@ TEST(Scorer, RefusesWordsOutsideTheVocabulary) {
 
 TEST(Scorer, RefusesScoresThatOverflow) {
   for (const bool int8 : {false, true}) {
-    Case example(7);
+    Case example(0);
+    example.network = parse_xconfig(
+        "input name=input dim=13\n affine-layer name=a dim=9\n affine-layer name=b dim=9\n"
+        "output-layer name=output dim=13 include-log-softmax=false param-stddev=1",
+        "xconfig", 0);
     for (ComponentSpec* component : example.network.components()) {
       for (float& value : component->values.values()) value *= 1e30F;
     }

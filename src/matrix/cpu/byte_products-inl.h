@@ -22,16 +22,15 @@ using Ints = hn::Vec<IntTag>;
 
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
 
+// Given intrinsics, GCC interleaves a tile's products until its sums no longer fit in registers.
 struct ByteProducts {
   static HWY_INLINE Ints add(Ints sums, Ints x, Ints weights) {
-#if HWY_TARGET == HWY_AVX2
-    const Ints products{
-        _mm256_madd_epi16(_mm256_maddubs_epi16(x.raw, weights.raw), _mm256_set1_epi16(1))};
-#else
-    const Ints products{
-        _mm512_madd_epi16(_mm512_maddubs_epi16(x.raw, weights.raw), _mm512_set1_epi16(1))};
-#endif
-    return hn::Add(sums, products);
+    const Ints ones = hn::Set(IntTag(), 0x10001);
+    Ints products;
+    asm("vpmaddubsw %3, %2, %1; vpmaddwd %4, %1, %1; vpaddd %1, %0, %0"
+        : "+v"(sums.raw), "=&v"(products.raw)
+        : "v"(x.raw), "v"(weights.raw), "v"(ones.raw));
+    return sums;
   }
 };
 

@@ -9,6 +9,12 @@
 #include "io/safetensors.h"
 
 namespace buna {
+
+NLOHMANN_JSON_SERIALIZE_ENUM(Nonlinearity, {{Nonlinearity::kNone, "none"},
+                                            {Nonlinearity::kRelu, "relu"},
+                                            {Nonlinearity::kSigmoid, "sigmoid"},
+                                            {Nonlinearity::kTanh, "tanh"}})
+
 namespace {
 
 using Json = nlohmann::json;

@@ -164,7 +164,7 @@ void compact(PackedModel& model, bool int8) {
   PackedEmbedding& words = model.embedding;
   const int64_t row_bytes = int64_t{words.table.cols} * (int8 ? 1 : 4);
   const auto feature_bytes = static_cast<int64_t>(8 * words.features.size());
-  if (words.vocab_size() * row_bytes <= words.table.rows * row_bytes + feature_bytes) {
+  if (words.vocab_size() * row_bytes < 2 * (words.table.rows * row_bytes + feature_bytes)) {
     words = words.expanded();
   }
   if (!int8) return;

@@ -86,8 +86,8 @@ struct PackedModel {
 // It has no vocabulary yet.
 PackedModel pack_model(const NetworkSpec& network, EmbeddingSpec embedding, int32_t bos,
                        int32_t eos);
-// Expands the word features, unless they make the model smaller. With `int8`, also turns the
-// weights and the table to 8 bits.
+// Expands the word features, which makes look-ups faster, unless they save half of the embedding's
+// size. With `int8`, also turns the weights and the table to 8 bits.
 void compact(PackedModel& model, bool int8);
 
 }  // namespace buna

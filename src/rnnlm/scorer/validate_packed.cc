@@ -38,8 +38,6 @@ void check_recurrence(const PackedRecurrence& lstm, int gates, int dim) {
 void check_layer(const PackedNetwork& network, int index) {
   const PackedLayer& layer = network.layers[index];
   require(is_dim(layer.dim), "the dimension");
-  require(layer.nonlinearity >= Nonlinearity::kNone && layer.nonlinearity <= Nonlinearity::kTanh,
-          "the nonlinearity");
   int inputs = 0;
   for (const InputPart& part : layer.input) {
     require(is_dim(inputs += check_part(network, part, index)), "the input dimension");
