@@ -77,7 +77,15 @@ def measure_opening(args: argparse.Namespace, work: Path) -> dict[str, dict[str,
     with open(work / "config/words.txt", "w") as words:
         for number in range(args.words):
             print(SPECIAL[number] if number < len(SPECIAL) else f"w{number}", number, file=words)
-    run([args.ours / "rnnlm-init", f"--num-words={args.words}", work / "xconfig", network, embedding])
+    run(
+        [
+            args.ours / "rnnlm-init",
+            f"--num-words={args.words}",
+            work / "xconfig",
+            network,
+            embedding,
+        ]
+    )
     # Words far apart touch the most pages.
     ids = range(len(SPECIAL), args.words, args.words // SENTENCE_WORDS)
     (work / "text").write_text(" ".join(f"w{number}" for number in ids) + "\n")

@@ -294,8 +294,8 @@ def test_a_description_that_lies_is_refused(buna, packed):
         ("embedding.values", b"\xff", "not finite"),
     ],
 )
-def test_damaged_tensors_are_refused(buna, model, tensor, byte, cause):
-    add_features(model, 3)
+def test_damaged_tensors_are_refused(buna, tensor, byte, cause):
+    add_features(make_model(buna, dim=40), 3)
     buna("rnnlm-export m packed; echo 'in the word' >text")
     file = PackedFile(buna.folder / "packed")
     file.fill(tensor, byte)

@@ -114,7 +114,8 @@ struct Case {
     return SentenceScorer(layers, kBos, kEos).score(sentences, words.all_words(), normalize);
   }
 
-  void expect_scores(const ScoringModel& model, const Sentences& sentences, double tolerance) const {
+  void expect_scores(const ScoringModel& model, const Sentences& sentences,
+                     double tolerance) const {
     const TokenScores got = BatchScorer(model, 3).score(sentences);
     const TokenScores want = reference(sentences, model.normalizes());
     for (int64_t token = 0; token < sentences.tokens(); ++token) {
@@ -211,7 +212,8 @@ TEST(Scorer, ExactScoresSumToOne) {
     Scorer scorer(model);
     const HistoryId history = scorer.successor(Scorer::start(), 7);
     double total = 0;
-    for (int32_t word = 1; word < kWords; ++word) total += std::exp(score_of(scorer, history, word));
+    for (int32_t word = 1; word < kWords; ++word)
+      total += std::exp(score_of(scorer, history, word));
     EXPECT_NEAR(total, 1, 1e-5);
   }
 }
@@ -245,7 +247,8 @@ TEST(Scorer, RefusesScoresThatOverflow) {
 
 TEST(PackedFile, KeepsEveryKindOfModel) {
   WordTable words;
-  for (const char* word : {"<eps>", "<s>", "</s>", "<brk>", "z", "\xc3\xa0", "<unk>"}) words.add(word);
+  for (const char* word : {"<eps>", "<s>", "</s>", "<brk>", "z", "\xc3\xa0", "<unk>"})
+    words.add(word);
   while (words.size() < 23) words.add(std::to_string(words.size()));
   const TempDir dir;
   for (int number = 0; number < 22; ++number) {
