@@ -11,9 +11,9 @@
 namespace buna {
 
 // Operations run in the order of the calls, and may return before they finish. Only download() and
-// synchronize() wait. An operation gives the same bits for the same arguments, and allocates only
-// when it is larger than any before it. Empty views are allowed. One thread at a time may use a
-// device.
+// synchronize() wait, and release(), and upload() when the device is far behind. An operation gives
+// the same bits for the same arguments, and allocates only when it is larger than any before it.
+// Empty views are allowed. One thread at a time may use a device.
 class Device {
  public:
   // What a steady training step must not do.

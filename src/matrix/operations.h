@@ -49,7 +49,7 @@ struct ColumnSums {
   const float* row_scales = nullptr;  // null means ones
 };
 
-// out(i) = beta * out(i) + the sum, in stored order, over the entries (c, v) of row selected[i] of
+// out(i) = beta * out(i) + the sum, in a fixed order, over the entries (c, v) of row selected[i] of
 // `sparse`, of v * dense(c). With beta 0, out is not read.
 struct SparseProduct {
   SparseView sparse;
@@ -190,7 +190,7 @@ struct OutputLayer {
   int groups = 1;
   const int32_t* targets = nullptr;      // for each position, a row of `words` that its group owns
   const float* weights = nullptr;        // for each position
-  const float* inverse_probs = nullptr;  // for each row of `words`; null means ones
+  const float* inverse_probs = nullptr;  // above 0, for each row of `words`; null means ones
   float den_term_limit = 0;
   float log_z_penalty = 0;
   // How many scores to hold at once, about. Memory never grows with positions times words.
@@ -236,7 +236,7 @@ struct NaturalGradientUpdate {
   View product;                          // (X * basis')' * X; overwritten
   const double* squared_norm = nullptr;  // of X
   int rows = 0;                          // n
-  float eta = 0;
+  float eta = 0;                         // below 1
 };
 
 // With g = gradient * *gradient_scale, w the value, and rate times step->rate_scale:

@@ -21,8 +21,8 @@ class DropoutLayer final : public Layer {
  private:
   void apply(const ForwardPass& pass, View values) {
     if (pass.step) {
-      device_.dropout({values, values, pass.shape.sequences, static_cast<DropoutMask>(spec_.mask),
-                       spec_.proportion, spec_.inverted, pass.step, seed_});
+      device_.dropout({values, values, pass.shape.sequences, spec_.mask, spec_.proportion,
+                       spec_.inverted, pass.step, seed_});
     } else if (!spec_.inverted) {
       device_.combine(values, nullptr, 1 - spec_.proportion, 0, values);
     }

@@ -107,8 +107,8 @@ SelfRepairSpec take_self_repair(Settings& settings, float default_scale) {
           settings.take<float>("self-repair-upper-threshold")};
 }
 
-TruncationSpec take_truncation(Settings& settings) {
-  TruncationSpec spec;
+Truncation take_truncation(Settings& settings) {
+  Truncation spec;
   spec.clipping_threshold = settings.take("clipping-threshold", spec.clipping_threshold);
   spec.zeroing_threshold = settings.take("zeroing-threshold", spec.zeroing_threshold);
   spec.zeroing_interval = settings.take("zeroing-interval", spec.zeroing_interval);

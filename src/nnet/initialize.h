@@ -26,7 +26,7 @@ ComponentSpec new_lstm_nonlinearity(Settings& settings, int cells, SelfRepairSpe
 
 SelfRepairSpec take_self_repair(Settings& settings, float default_scale);
 // Leaves the scale and the recurrence interval to the caller.
-TruncationSpec take_truncation(Settings& settings);
+Truncation take_truncation(Settings& settings);
 
 // The embedding that training starts from: Gaussian with a first column of ones.
 Matrix new_word_embedding(int words, int dim, Random& random);

@@ -12,11 +12,6 @@ constexpr int kGates = 4;
 constexpr int kTanhGate = 2;
 constexpr int kPeepholeGates[] = {0, 1, 3};
 
-Truncation truncation_of(const TruncationSpec& s) {
-  return {s.scale, s.clipping_threshold, s.zeroing_threshold, s.zeroing_interval,
-          s.recurrence_interval};
-}
-
 std::vector<SelfRepairer::Row> repair_rows(const LstmSpec& spec) {
   std::vector<SelfRepairer::Row> rows;
   for (int row = 0; row <= kGates; ++row) {
@@ -89,8 +84,8 @@ class LstmLayer final : public Layer {
     op.sequences = shape.sequences;
     op.delay = spec_.delay;
     op.joint = spec_.fast;
-    op.cell_truncation = truncation_of(spec_.cell_truncation);
-    op.recurrent_truncation = truncation_of(spec_.recurrent_truncation);
+    op.cell_truncation = spec_.cell_truncation;
+    op.recurrent_truncation = spec_.recurrent_truncation;
     op.recurrent_weights = weights_.values.col_range(input_.dim(), spec_.recurrent_dim);
     op.peepholes = peepholes_.values;
     op.projection = projection_.values;

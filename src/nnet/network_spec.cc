@@ -54,7 +54,7 @@ void check(const SelfRepairSpec& spec) {
   check_range("the self-repair threshold", spec.upper_threshold.value_or(0), -kFloatMax);
 }
 
-void check(const TruncationSpec& spec) {
+void check(const Truncation& spec) {
   check_range("the scale of the recurrence", spec.scale, kFloatMin);
   check_range("clipping-threshold", spec.clipping_threshold, 0);
   check_range("zeroing-threshold", spec.zeroing_threshold, 0);
@@ -142,15 +142,6 @@ const Term* only_term(const InputSpec& input) {
   if (input.size() != 1 || input.front().size() != 1) return nullptr;
   const Term& term = input.front().front();
   return term.delay == 0 && term.scale == 1 ? &term : nullptr;
-}
-
-Nonlinearity nonlinearity_of(const FeedForwardSpec& spec) {
-  if (!spec.activation) return Nonlinearity::kNone;
-  using Kind = ActivationSpec::Kind;
-  const Kind kind = spec.activation->kind;
-  return kind == Kind::kRelu      ? Nonlinearity::kRelu
-         : kind == Kind::kSigmoid ? Nonlinearity::kSigmoid
-                                  : Nonlinearity::kTanh;
 }
 
 int NetworkSpec::dim(int source) const {

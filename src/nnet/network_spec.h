@@ -61,8 +61,7 @@ struct SelfRepairSpec {
 };
 
 struct ActivationSpec {
-  enum class Kind { kRelu, kSigmoid, kTanh };
-  Kind kind = Kind::kRelu;
+  Nonlinearity kind = Nonlinearity::kRelu;
   SelfRepairSpec self_repair;
 };
 
@@ -75,16 +74,9 @@ struct FeedForwardSpec {
   std::optional<float> target_rms;
 };
 
-Nonlinearity nonlinearity_of(const FeedForwardSpec& spec);
-
-// Scales a recurrent value, and limits the derivative that flows back through it.
-struct TruncationSpec {
-  float scale = 1;
-  float clipping_threshold = 30;  // 0 is off
-  float zeroing_threshold = 15;   // 0 is off
-  int zeroing_interval = 20;
-  int recurrence_interval = 1;
-};
+inline Nonlinearity nonlinearity_of(const FeedForwardSpec& spec) {
+  return spec.activation ? spec.activation->kind : Nonlinearity::kNone;
+}
 
 // Kaldi's four LSTM layers: fast or not, projected or not. Gates are in the order i, f, g, o, and
 // take the layer's input followed by the recurrent value.
@@ -99,14 +91,13 @@ struct LstmSpec {
   std::vector<ComponentSpec> gates;         // 1, or i, f, g, o
   std::vector<ComponentSpec> peepholes;     // 1, or i, f, o
   std::optional<ComponentSpec> projection;  // affine
-  TruncationSpec cell_truncation;
-  TruncationSpec recurrent_truncation;  // equals cell_truncation in a fast layer
-  SelfRepairSpec self_repair[5];        // i, f, g, o, tanh(c)
+  Truncation cell_truncation;
+  Truncation recurrent_truncation;  // equals cell_truncation in a fast layer
+  SelfRepairSpec self_repair[5];    // i, f, g, o, tanh(c)
 };
 
 struct DropoutSpec {
-  enum class Mask { kPerElement, kPerFrame, kPerSequence };
-  Mask mask = Mask::kPerElement;
+  DropoutMask mask = DropoutMask::kPerElement;
   float proportion = 0.5F;
   // True: training divides what it keeps by 1 - proportion, and scoring does nothing.
   // False: training only masks, and scoring multiplies by 1 - proportion.

@@ -20,7 +20,7 @@ constexpr std::string_view kAffineOptions =
 
 // What a name such as relu-renorm-dropout-layer asks for after the affine transform.
 struct Stages {
-  std::optional<ActivationSpec::Kind> activation;
+  std::optional<Nonlinearity> activation;
   bool renorm = false, dropout = false;
 };
 
@@ -32,11 +32,11 @@ std::optional<Stages> parse_stages(std::string_view kind) {
   };
   Stages stages;
   if (accept("relu-")) {
-    stages.activation = ActivationSpec::Kind::kRelu;
+    stages.activation = Nonlinearity::kRelu;
   } else if (accept("sigmoid-")) {
-    stages.activation = ActivationSpec::Kind::kSigmoid;
+    stages.activation = Nonlinearity::kSigmoid;
   } else if (accept("tanh-")) {
-    stages.activation = ActivationSpec::Kind::kTanh;
+    stages.activation = Nonlinearity::kTanh;
   } else if (!accept("affine-")) {
     return std::nullopt;
   }
@@ -145,8 +145,8 @@ class LayerMaker {
     if (per_dim && (per_frame || !layer.inverted)) {
       fail("dropout-per-dim=true is always inverted, and never per frame");
     }
-    if (per_dim) layer.mask = DropoutSpec::Mask::kPerSequence;
-    if (per_frame) layer.mask = DropoutSpec::Mask::kPerFrame;
+    if (per_dim) layer.mask = DropoutMask::kPerSequence;
+    if (per_frame) layer.mask = DropoutMask::kPerFrame;
     return layer;
   }
 
@@ -190,7 +190,7 @@ class LayerMaker {
     if (delay >= 0 || delay < -NetworkSpec::kMaxDelay) {
       fail("delay is {}, but must be from -{} to -1", delay, NetworkSpec::kMaxDelay);
     }
-    TruncationSpec truncation = take_truncation(settings_);
+    Truncation truncation = take_truncation(settings_);
     truncation.recurrence_interval = layer.delay = -delay;
     if (const double decay_time = settings_.take("decay-time", -1.0F); decay_time >= 0) {
       if (decay_time <= layer.delay) fail("decay-time must be longer than the delay");

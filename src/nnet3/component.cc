@@ -58,11 +58,11 @@ const Type& type_of(const Component& component) {
   assertion_failed("every component has a type", __FILE_NAME__, __LINE__);
 }
 
-DropoutSpec::Mask general_dropout_mask(int dim, int block_dim, int time_period, bool continuous) {
+DropoutMask general_dropout_mask(int dim, int block_dim, int time_period, bool continuous) {
   if (continuous) fail("continuous dropout is not supported");
-  if (block_dim == dim && time_period == 0) return DropoutSpec::Mask::kPerSequence;
-  if (block_dim == dim && time_period == 1) return DropoutSpec::Mask::kPerElement;
-  if (block_dim == 1 && time_period == 1) return DropoutSpec::Mask::kPerFrame;
+  if (block_dim == dim && time_period == 0) return DropoutMask::kPerSequence;
+  if (block_dim == dim && time_period == 1) return DropoutMask::kPerElement;
+  if (block_dim == 1 && time_period == 1) return DropoutMask::kPerFrame;
   fail("dropout with block-dim={} and time-period={} is not supported", block_dim, time_period);
 }
 

@@ -37,7 +37,7 @@ struct Component {
   const ComponentSpec* borrowed = nullptr;
   SelfRepairSpec self_repair[5];  // an activation has only the first
   float target_rms = 1;
-  TruncationSpec truncation;
+  Truncation truncation;
   DropoutSpec dropout;
 
   const ComponentSpec& parameters() const { return borrowed ? *borrowed : owned; }
@@ -58,7 +58,7 @@ const Type& type_named(std::string_view name);
 const Type& type_of(const Component& component);
 
 // The mask of Kaldi's GeneralDropoutComponent with these options.
-DropoutSpec::Mask general_dropout_mask(int dim, int block_dim, int time_period, bool continuous);
+DropoutMask general_dropout_mask(int dim, int block_dim, int time_period, bool continuous);
 
 // From `<Type>` to `</Type>`. Diagnostic statistics are dropped, and written as zeros.
 Component read_component(KaldiReader& reader, const std::string& name);

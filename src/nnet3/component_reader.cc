@@ -163,7 +163,7 @@ class ComponentReader {
 
   void truncation() {
     dim("<Dim>");
-    TruncationSpec& truncation = component_.truncation;
+    Truncation& truncation = component_.truncation;
     optional("<Scale>", truncation.scale);
     field("<ClippingThreshold>", truncation.clipping_threshold);
     field("<ZeroingThreshold>", truncation.zeroing_threshold);
@@ -178,7 +178,7 @@ class ComponentReader {
     field("<DropoutProportion>", component_.dropout.proportion);
     bool per_frame = false;
     optional("<DropoutPerFrame>", per_frame);
-    if (per_frame) component_.dropout.mask = DropoutSpec::Mask::kPerFrame;
+    if (per_frame) component_.dropout.mask = DropoutMask::kPerFrame;
     skip<bool>({"<TestMode>"});
   }
 

@@ -137,7 +137,7 @@ class ComponentWriter {
   }
 
   void truncation() {
-    const TruncationSpec& truncation = component_.truncation;
+    const Truncation& truncation = component_.truncation;
     field("<Dim>", component_.input_dim);
     field("<Scale>", truncation.scale);
     field("<ClippingThreshold>", truncation.clipping_threshold);
@@ -149,23 +149,23 @@ class ComponentWriter {
   }
 
   void dropout() {
-    if (masks(DropoutSpec::Mask::kPerSequence)) {
+    if (masks(DropoutMask::kPerSequence)) {
       fail("Kaldi's dropout with a mask per sequence is always inverted");
     }
     field("<Dim>", component_.input_dim);
     field("<DropoutProportion>", component_.dropout.proportion);
-    field("<DropoutPerFrame>", masks(DropoutSpec::Mask::kPerFrame));
+    field("<DropoutPerFrame>", masks(DropoutMask::kPerFrame));
     field("<TestMode>", false);
   }
 
   void general_dropout() {
     field("<Dim>", component_.input_dim);
-    field("<BlockDim>", masks(DropoutSpec::Mask::kPerFrame) ? 1 : component_.input_dim);
-    field("<TimePeriod>", masks(DropoutSpec::Mask::kPerSequence) ? 0 : 1);
+    field("<BlockDim>", masks(DropoutMask::kPerFrame) ? 1 : component_.input_dim);
+    field("<TimePeriod>", masks(DropoutMask::kPerSequence) ? 0 : 1);
     field("<DropoutProportion>", component_.dropout.proportion);
   }
 
-  bool masks(DropoutSpec::Mask mask) const { return component_.dropout.mask == mask; }
+  bool masks(DropoutMask mask) const { return component_.dropout.mask == mask; }
 
   void no_op() {
     field("<Dim>", component_.input_dim);

@@ -33,7 +33,7 @@ std::string describe_parameters(const Component& component) {
 }
 
 std::string describe_settings(const Component& component) {
-  const TruncationSpec& truncation = component.truncation;
+  const Truncation& truncation = component.truncation;
   static constexpr const char* kMasks[] = {"element", "frame", "sequence"};
   switch (component.kind) {
     case Kind::kRelu:

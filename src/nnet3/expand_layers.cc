@@ -80,9 +80,11 @@ class Expander {
                           borrow(spec.has_bias ? Kind::kAffine : Kind::kLinear, *spec.affine));
     }
     if (spec.activation) {
-      static constexpr std::pair<const char*, Kind> kActivations[] = {
-          {"relu", Kind::kRelu}, {"sigmoid", Kind::kSigmoid}, {"tanh", Kind::kTanh}};
-      const auto& [role, kind] = kActivations[static_cast<int>(spec.activation->kind)];
+      const Nonlinearity function = spec.activation->kind;
+      const auto [role, kind] = function == Nonlinearity::kRelu ? std::pair{"relu", Kind::kRelu}
+                                : function == Nonlinearity::kSigmoid
+                                    ? std::pair{"sigmoid", Kind::kSigmoid}
+                                    : std::pair{"tanh", Kind::kTanh};
       stages.emplace_back(role, make_component(kind, dim));
       stages.back().second.self_repair[0] = spec.activation->self_repair;
     }

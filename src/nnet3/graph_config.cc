@@ -29,7 +29,7 @@ DropoutSpec take_dropout(Settings& settings, int dim, bool general) {
     dropout.mask =
         general_dropout_mask(dim, block_dim, time_period, settings.take("continuous", false));
   } else if (settings.take("dropout-per-frame", false)) {
-    dropout.mask = DropoutSpec::Mask::kPerFrame;
+    dropout.mask = DropoutMask::kPerFrame;
   }
   return dropout;
 }

@@ -16,17 +16,17 @@ int stage(Kind kind) {
 
 // Returns the component's role.
 const char* add_stage(Component& component, FeedForwardSpec& layer) {
-  const auto activate = [&](ActivationSpec::Kind kind, const char* role) {
+  const auto activate = [&](Nonlinearity kind, const char* role) {
     layer.activation = {kind, component.self_repair[0]};
     return role;
   };
   switch (component.kind) {
     case Kind::kRelu:
-      return activate(ActivationSpec::Kind::kRelu, "relu");
+      return activate(Nonlinearity::kRelu, "relu");
     case Kind::kSigmoid:
-      return activate(ActivationSpec::Kind::kSigmoid, "sigmoid");
+      return activate(Nonlinearity::kSigmoid, "sigmoid");
     case Kind::kTanh:
-      return activate(ActivationSpec::Kind::kTanh, "tanh");
+      return activate(Nonlinearity::kTanh, "tanh");
     case Kind::kNormalize:
       layer.target_rms = component.target_rms;
       return "renorm";

@@ -51,7 +51,7 @@ TEST(Xconfig, ResolvesInputs) {
       "no-op-component name=b input=Append(Sum(Scale(0.5, input), a), IfDefined(-2))");
   ASSERT_EQ(network.layers.size(), 4);
   const auto& dropout = std::get<DropoutSpec>(network.layers[1].kind);
-  EXPECT_EQ(dropout.mask, DropoutSpec::Mask::kPerSequence);
+  EXPECT_EQ(dropout.mask, DropoutMask::kPerSequence);
   EXPECT_TRUE(dropout.inverted);
   using testing::ElementsAre, testing::FieldsAre;
   EXPECT_THAT(network.layers[2].input,

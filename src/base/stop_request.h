@@ -1,0 +1,23 @@
+#pragma once
+
+#include <csignal>
+
+namespace buna {
+
+// While one of these exists, the first SIGINT or SIGTERM only sets a flag, so that a job can save
+// its work. A second of the same signal ends the process.
+class StopRequest {
+ public:
+  StopRequest();
+  ~StopRequest();
+  StopRequest(const StopRequest&) = delete;
+  StopRequest& operator=(const StopRequest&) = delete;
+
+  bool made() const;
+
+ private:
+  struct sigaction old_interrupt_ {};
+  struct sigaction old_terminate_ {};
+};
+
+}  // namespace buna

@@ -1,0 +1,39 @@
+// All that rnnlm-fit needs to go on as if it had never stopped, in one safetensors file.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "matrix/device.h"
+#include "rnnlm/fit/batch_stream.h"
+
+namespace buna {
+
+struct FitProgress {
+  int64_t step = 0;
+  int64_t tokens = 0;
+  StreamPosition position;  // of the next minibatch
+  double seconds = 0;       // of all runs so far
+  double seconds_trained = 0;
+  // Where the last evaluation was.
+  int64_t evaluated_tokens = 0;
+  double evaluated_fraction = 0;
+  double evaluation_seconds = 0;
+  ObjectiveSums sums;   // since then
+  std::string metrics;  // the lines of metrics.jsonl
+};
+
+// What a run was given, by the name that an error should use for it.
+using FitInputs = std::vector<std::pair<std::string, std::string>>;
+
+// Replaces the file at once, and returns when it is on the disk.
+void write_checkpoint(const std::string& path, const FitInputs& inputs, const FitProgress& progress,
+                      Device& device, const std::vector<View>& state);
+
+// Overwrites `state`. Refuses a checkpoint that was made from other inputs, or by a newer release.
+FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, Device& device,
+                            const std::vector<View>& state);
+
+}  // namespace buna

@@ -1,0 +1,165 @@
+#include "rnnlm/fit/initial_model.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "nnet/xconfig.h"
+#include "text/choose_features.h"
+#include "text/unigram.h"
+#include "text/word_features.h"
+
+namespace buna {
+
+const char* const kDefaultXconfig =
+    "input dim=256 name=input\n"
+    "fast-lstm-layer name=lstm1 cell-dim=256 clipping-threshold=0 zeroing-threshold=0\n"
+    "output-layer name=output include-log-softmax=false dim=256\n";
+
+namespace {
+
+constexpr int kConstantColumn = 0, kBiasColumn = 1, kSpecialColumns = 2;
+// The bias column holds 1 + log(p) / kBiasGain, which is as large as the other columns, and the
+// output that meets it starts at kBiasGain.
+constexpr float kBiasGain = 10;
+// For the symbols that are never predicted.
+constexpr double kLeastProbability = 1e-9;
+constexpr int kMaxWordFeatures = 100'000;
+constexpr double kNgramScale = 0.25;
+constexpr double kInitialRange = 0.1;
+
+// Adam moves every row of the table equally fast, so a feature's scale sets its share of a word's
+// learning. Kaldi's scales, made for SGD, would all but freeze the frequent words.
+std::vector<Feature> fit_features(const Vocabulary& vocabulary, const std::vector<double>& counts,
+                                  const std::vector<double>& unigram) {
+  FeatureOptions options;
+  options.use_constant_feature = true;
+  options.include_length_feature = false;
+  options.max_feature_rms = 0.05;
+  options.min_ngram_order = 3;
+  options.max_ngram_order = 4;
+  const auto seen = std::count_if(counts.begin(), counts.end(), [](double n) { return n > 0; });
+  options.top_word_features = static_cast<int>(std::min<int64_t>(seen, kMaxWordFeatures));
+  for (const int32_t id :
+       {vocabulary.bos(), vocabulary.eos(), vocabulary.brk(), vocabulary.unk()}) {
+    options.special_words.emplace_back(vocabulary.word(id));
+  }
+  std::vector<Feature> features = choose_features(vocabulary, unigram, options);
+  for (Feature& feature : features) {
+    if (feature.kind == FeatureKind::kConstant || feature.kind == FeatureKind::kUnigram) continue;
+    const bool whole = feature.kind == FeatureKind::kWord || feature.kind == FeatureKind::kSpecial;
+    feature.scale = whole ? 1 : kNgramScale;
+  }
+  return features;
+}
+
+float uniform(Random& random, double bound) {
+  return static_cast<float>((2 * random.uniform() - 1) * bound);
+}
+
+Matrix initial_table(const Vocabulary& vocabulary, const InitialModel& model, int dim,
+                     Random& random) {
+  const auto bias_of = [&](int32_t word) {
+    return 1 + std::log(std::max(model.unigram[word], kLeastProbability)) / kBiasGain;
+  };
+  const std::vector<Feature>& features = model.features;
+  Matrix table(static_cast<int>(features.size()), dim);
+  // What the constant feature, which is the first, puts in the bias column.
+  double shared_bias = 1;
+  for (int f = 0; f < table.rows(); ++f) {
+    if (features[f].kind != FeatureKind::kUnigram) continue;
+    table(f, kBiasColumn) = static_cast<float>(1 / (kBiasGain * features[f].scale));
+    shared_bias -= features[f].offset * table(f, kBiasColumn);
+  }
+  table(0, kConstantColumn) = static_cast<float>(1 / features[0].scale);
+  table(0, kBiasColumn) = static_cast<float>(shared_bias / features[0].scale);
+
+  for (int f = 0; f < table.rows(); ++f) {
+    const FeatureKind kind = features[f].kind;
+    if (kind == FeatureKind::kSpecial) {
+      table(f, kBiasColumn) =
+          static_cast<float>(bias_of(vocabulary.find(features[f].text)) - shared_bias);
+    }
+    if (kind != FeatureKind::kSpecial && kind != FeatureKind::kWord) continue;
+    for (int c = kSpecialColumns; c < dim; ++c) table(f, c) = uniform(random, kInitialRange);
+  }
+  return table;
+}
+
+Matrix& output_weights(NetworkSpec& network) {
+  return std::get<FeedForwardSpec>(network.layers.back().kind).affine->values;
+}
+
+bool ends_in_affine(const NetworkSpec& network) {
+  const auto* last =
+      network.layers.empty() ? nullptr : std::get_if<FeedForwardSpec>(&network.layers.back().kind);
+  return last && last->affine && last->has_bias && !last->activation && !last->target_rms;
+}
+
+// Kaldi draws biases and peepholes with deviation 1, which saturates gates, and repairs the units
+// afterwards. These start small instead, and need no repair.
+void calm_layers(NetworkSpec& network) {
+  const auto clear_bias = [](ComponentSpec& affine) {
+    for (int r = 0; r < affine.values.rows(); ++r) affine.values(r, affine.values.cols() - 1) = 0;
+  };
+  for (LayerSpec& layer : network.layers) {
+    if (auto* lstm = std::get_if<LstmSpec>(&layer.kind)) {
+      for (ComponentSpec& gate : lstm->gates) clear_bias(gate);
+      for (ComponentSpec& peephole : lstm->peepholes) {
+        peephole.values = Matrix(peephole.values.rows(), peephole.values.cols());
+      }
+      if (lstm->projection) clear_bias(*lstm->projection);
+    } else if (auto* plain = std::get_if<FeedForwardSpec>(&layer.kind)) {
+      if (plain->affine && plain->has_bias) clear_bias(*plain->affine);
+    }
+  }
+}
+
+void start_output_layer(NetworkSpec& network) {
+  Matrix& weights = output_weights(network);
+  const int inputs = weights.cols() - 1;
+  const std::vector<float>& values = weights.values();
+  // An output layer of zeros would pass no gradient down at first.
+  if (std::all_of(values.begin(), values.end(), [](float x) { return x == 0; })) {
+    const bool bounded = network.layers.size() < 2 ||
+                         std::holds_alternative<LstmSpec>(network.layers.end()[-2].kind);
+    for (int r = 0; r < weights.rows(); ++r) weights(r, r % inputs) = bounded ? 1 : 0.2F;
+  }
+  for (const int r : {kConstantColumn, kBiasColumn}) std::fill_n(weights.row(r), inputs, 0.F);
+  weights(kConstantColumn, inputs) = -kBiasGain;
+  weights(kBiasColumn, inputs) = kBiasGain;
+}
+
+}  // namespace
+
+InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<double>& counts,
+                                const std::string& xconfig, const std::string& xconfig_name,
+                                uint64_t seed) {
+  InitialModel model;
+  model.network = parse_xconfig(xconfig, xconfig_name, mix(seed, 0));
+  const int dim = model.network.input_dim;
+  if (!ends_in_affine(model.network))
+    fail("{}: the last layer must be an output-layer", xconfig_name);
+  if (model.network.output_dim() != dim || dim <= kSpecialColumns) {
+    fail("{}: the input has dimension {} and the output {}; they must be equal, and above {}",
+         xconfig_name, dim, model.network.output_dim(), kSpecialColumns);
+  }
+  calm_layers(model.network);
+  start_output_layer(model.network);
+
+  model.unigram = unigram_probs(vocabulary, counts);
+  model.features = fit_features(vocabulary, counts, model.unigram);
+  model.embedding.word_features =
+      make_word_features(vocabulary, model.features, model.unigram, {"#0"});
+  Random random(mix(seed, 1));
+  model.embedding.table = initial_table(vocabulary, model, dim, random);
+  return model;
+}
+
+void shift_scores(NetworkSpec& network, float amount) {
+  Matrix& weights = output_weights(network);
+  weights(kConstantColumn, weights.cols() - 1) += amount;
+}
+
+}  // namespace buna

@@ -1,0 +1,38 @@
+// The model that rnnlm-fit starts from. It already gives every word its unigram probability.
+//
+// Kaldi's models have no bias for each word, so two columns of the embedding stand in. One starts
+// at a multiple of the word's log-probability. The other is 1 for every word and is never trained,
+// so the output that meets it shifts all scores alike: it is the model's own normalizer.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "rnnlm/embedding.h"
+#include "text/features.h"
+#include "text/vocabulary.h"
+
+namespace buna {
+
+// The constant column comes first.
+constexpr int kFixedEmbeddingColumns = 1;
+
+extern const char* const kDefaultXconfig;
+
+struct InitialModel {
+  std::vector<double> unigram;
+  std::vector<Feature> features;
+  NetworkSpec network;
+  EmbeddingSpec embedding;
+};
+
+// `counts` are by word id. `xconfig_name` is for errors.
+InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<double>& counts,
+                                const std::string& xconfig, const std::string& xconfig_name,
+                                uint64_t seed);
+
+// Adds `amount` to the score of every word, in a network that began as an InitialModel's.
+void shift_scores(NetworkSpec& network, float amount);
+
+}  // namespace buna

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "io/descriptor.h"
+#include "rnnlm/fit/initial_model.h"
+#include "rnnlm/model_description.h"
+
+namespace buna {
+
+// The directory that rnnlm-fit writes, locked against other runs.
+//
+// The network, the embedding and model.json must change together. So each best model gets a folder
+// of its own, the link `best` names it, and the files with Kaldi's names are links through that.
+class RunDirectory {
+ public:
+  // Makes the directory if need be. Refuses one that holds anything, unless `resume` is set and it
+  // holds a checkpoint.
+  RunDirectory(const std::string& path, bool resume);
+
+  std::string checkpoint_path() const;
+  bool has_checkpoint() const;
+
+  // The files that do not change in training.
+  void write_fixed_files(const Vocabulary& vocabulary, const InitialModel& model,
+                         const std::string& xconfig) const;
+  void write_metrics(const std::string& lines) const;
+
+  std::optional<ModelDescription> best() const;
+  void replace_best(const NetworkSpec& network, ConstView table,
+                    const ModelDescription& description) const;
+
+ private:
+  void link(const std::string& name, const std::filesystem::path& target) const;
+  void link_best_files() const;
+  void remove_leftovers() const;
+
+  std::filesystem::path root_;
+  Descriptor handle_;
+};
+
+}  // namespace buna

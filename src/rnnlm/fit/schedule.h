@@ -1,0 +1,40 @@
+// How long rnnlm-fit trains, and how its rate and dropout change on the way.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+#include <cstdint>
+
+namespace buna {
+
+// A run ends when it has used its tokens or its seconds, whichever comes first.
+struct Budget {
+  double tokens = 0;
+  double seconds = 0;  // 0 is no limit
+
+  // From 0 to 1. The seconds before training and those kept for finishing are not the schedule's.
+  double fraction_used(int64_t tokens_done, double seconds_trained, double other_seconds) const {
+    const double by_tokens = static_cast<double>(tokens_done) / tokens;
+    if (seconds == 0) return std::min(by_tokens, 1.0);
+    const double by_time =
+        seconds > other_seconds ? seconds_trained / (seconds - other_seconds) : 1;
+    return std::min(std::max(by_tokens, by_time), 1.0);
+  }
+};
+
+// The share of the peak rate for update `step`, counted from 1: a short rise, a plateau, and then a
+// straight line to zero.
+inline float rate_scale(int64_t step, double fraction_used) {
+  constexpr double kWarmUpSteps = 40, kWarmUpFraction = 0.05, kDecayFraction = 0.7;
+  const double rise = std::max(step / kWarmUpSteps, fraction_used / kWarmUpFraction);
+  return static_cast<float>(std::min({rise, 1.0, (1 - fraction_used) / kDecayFraction}));
+}
+
+// The share of the full dropout. A model cannot overfit text that it sees for the first time, so
+// dropout comes in only as the text repeats; one setting then suits short runs and long ones.
+inline float dropout_scale(double epochs_done) {
+  constexpr double kEpochsToRise = 4;
+  return static_cast<float>(-std::expm1(-std::max(epochs_done - 1, 0.0) / kEpochsToRise));
+}
+
+}  // namespace buna

@@ -1,0 +1,31 @@
+#include "cudamatrix/select_device.h"
+#include "io/options.h"
+#include "rnnlm/fit/fit.h"
+
+namespace buna {
+namespace {
+
+constexpr const char* kUsage = R"(
+Trains a language model on raw text: UTF-8, a sentence a line, plain or compressed, or `-`. DIR
+becomes a model for rnnlm-score, and a Kaldi RNNLM directory.
+
+Usage:   rnnlm-fit [options] TEXT... DIR
+Example: rnnlm-fit --dev=dev.txt --time-limit=300 train.txt exp/model
+)";
+
+void run(Options& options) {
+  FitOptions fit_options;
+  DeviceOptions device{"optional"};
+  fit_options.add_to(options);
+  device.add_to(options);
+  const std::vector<std::string> args = options.parse(kUsage, 2, Options::kUnlimited);
+  fit_options.texts.assign(args.begin(), args.end() - 1);
+  fit_options.directory = args.back();
+  fit_options.check(options);
+  fit(*select_device(device), fit_options);
+}
+
+}  // namespace
+}  // namespace buna
+
+int main(int argc, char** argv) { return buna::run_program(argc, argv, buna::run); }

@@ -1,0 +1,147 @@
+#include "nnet/network.h"
+
+#include <string>
+#include <vector>
+
+#include "nnet/training_dropout.h"
+#include "nnet/xconfig.h"
+#include "support/devices.h"
+#include "support/random_matrix.h"
+
+namespace buna {
+namespace {
+
+constexpr int kDim = 5;
+constexpr BatchShape kShape{6, 3};
+
+// Truncation and self-repair change the gradient on purpose, so they are off.
+std::string lstm(const std::string& kind, const std::string& options) {
+  const bool fast = kind[0] == 'f';
+  return kind + " name=a cell-dim=7 clipping-threshold=0 zeroing-threshold=0 " + options +
+         (fast ? " lstm-nonlinearity-options='self-repair-scale=0'\n"
+               : " self-repair-scale-nonlinearity=0\n");
+}
+
+std::vector<std::string> layer_configs() {
+  const std::string projected = "recurrent-projection-dim=3 non-recurrent-projection-dim=2";
+  const std::string spliced = " input=Append(0, IfDefined(-2))";
+  return {
+      "affine-layer name=a dim=6 input=Append(0, IfDefined(-1), Scale(0.5, IfDefined(-3)))\n",
+      "affine-layer name=a dim=6 input=Append(0, IfDefined(-9))\n",
+      "linear-component name=a dim=4\n",
+      "relu-layer name=a dim=9\n",
+      "relu-renorm-layer name=a dim=9 target-rms=0.5\n",
+      "sigmoid-renorm-layer name=a dim=9\n",
+      "tanh-layer name=a dim=9\n",
+      "renorm-component name=a\n",
+      "dropout-layer name=a dropout-proportion=0.3\n",
+      "dropout-layer name=a dropout-proportion=0.3 dropout-per-dim=true\n",
+      "tanh-layer name=a dim=5\nno-op-component name=b input=Sum(a, Scale(2, input))\n",
+      "tanh-layer name=a dim=5\ntanh-layer name=b dim=4 input=Append(input, Sum(a, "
+      "IfDefined(Offset(input, -1))))\n",
+      lstm("fast-lstm-layer", ""),
+      lstm("fast-lstm-layer", "delay=-2 decay-time=10" + spliced),
+      lstm("fast-lstmp-layer", projected + " decay-time=10"),
+      lstm("lstm-layer", "decay-time=10" + spliced),
+      lstm("lstmp-layer", projected + " delay=-3 decay-time=10"),
+  };
+}
+
+NetworkSpec network_around(const std::string& layers) {
+  return parse_xconfig(
+      "input dim=5 name=input\n" + layers +
+          "output-layer name=output dim=5 include-log-softmax=false param-stddev=0.5\n",
+      "test", 1);
+}
+
+class NetworkTest : public DeviceTest {
+ protected:
+  Matrix forward(Network& network, const Matrix& input, const ForwardPass& pass) {
+    device().upload(network.begin(pass), input.view());
+    return download(device(), network.forward());
+  }
+
+  // Compares each gradient with a central difference along a random direction.
+  void check_gradients(const NetworkSpec& spec) {
+    Random random(2);
+    DeviceArray<StepState> step(device());
+    step.upload_one({7});
+    const ForwardPass pass{kShape, false, step.data()};
+    Network network(device(), spec, Network::Purpose::kTraining);
+    const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
+    const Matrix weights = gaussian_matrix(kShape.positions(), kDim, random);
+    const auto objective = [&](const Matrix& x) {
+      return inner_product(forward(network, x, pass), weights);
+    };
+    objective(input);
+    device().upload(network.output_gradient(), weights.view());
+    const Matrix input_gradient = download(device(), network.backward(nullptr));
+
+    const auto check = [&](const Matrix& gradient, const Matrix& at, const auto& objective_at) {
+      constexpr double kStep = 1e-3;
+      const Matrix direction = gaussian_matrix(at.rows(), at.cols(), random);
+      const double slope =
+          (objective_at(plus(at, kStep, direction)) - objective_at(plus(at, -kStep, direction))) /
+          (2 * kStep);
+      EXPECT_GT(norm(gradient), 0.01);
+      EXPECT_NEAR(inner_product(gradient, direction), slope, 3e-3 * norm(gradient) + 1e-3);
+    };
+    check(input_gradient, input, objective);
+    for (const ParameterGroup& group : network.parameters().groups()) {
+      SCOPED_TRACE(group.settings->name);
+      const Matrix values = download(device(), group.values);
+      check(download(device(), group.gradient), values, [&](const Matrix& moved) {
+        device().upload(group.values, moved.view());
+        return objective(input);
+      });
+      device().upload(group.values, values.view());
+    }
+  }
+};
+
+TEST_P(NetworkTest, EveryLayerHasTheNumericalGradient) {
+  for (const std::string& layers : layer_configs()) {
+    SCOPED_TRACE(layers);
+    check_gradients(network_around(layers));
+  }
+}
+
+TEST_P(NetworkTest, SequencesCanBeTakenInParts) {
+  for (const std::string& layers : layer_configs()) {
+    SCOPED_TRACE(layers);
+    Random random(3);
+    Network network(device(), network_around(layers), Network::Purpose::kScoring);
+    const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
+    const Matrix whole = forward(network, input, {kShape});
+    int row = 0;
+    for (const int steps : {2, 2, 1, 1}) {
+      const BatchShape shape{steps, kShape.sequences};
+      const Matrix part(input.view().row_range(row, shape.positions()));
+      EXPECT_LT(relative_error(forward(network, part, {shape, row > 0}),
+                               Matrix(whole.view().row_range(row, shape.positions()))),
+                1e-5);
+      row += shape.positions();
+    }
+  }
+}
+
+TEST_P(NetworkTest, TrainingDropoutActsOnlyInTraining) {
+  const NetworkSpec plain = network_around(layer_configs()[11]);
+  const NetworkSpec dropping = with_dropout(plain, {DropoutMask::kPerElement, 0.4F, true});
+  check_gradients(dropping);
+
+  Random random(4);
+  const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
+  Network without(device(), plain, Network::Purpose::kScoring);
+  Network with(device(), dropping, Network::Purpose::kScoring);
+  const Matrix expected = forward(without, input, {kShape});
+  EXPECT_LT(relative_error(forward(with, input, {kShape}), expected), 1e-6);
+  DeviceArray<StepState> step(device());
+  step.upload_one({});
+  EXPECT_GT(relative_error(forward(with, input, {kShape, false, step.data()}), expected), 0.1);
+}
+
+BUNA_TEST_ON_EVERY_DEVICE(NetworkTest);
+
+}  // namespace
+}  // namespace buna

@@ -1,0 +1,264 @@
+"""rnnlm-fit, from raw text to a model that rnnlm-score and Kaldi use."""
+
+import json
+import math
+import os
+import pty
+import shutil
+import signal
+import subprocess
+import time
+
+import pytest
+import toy_text
+from conftest import ROOT
+
+FIT = (
+    "rnnlm-fit --use-gpu=no --num-threads=2 --xconfig=xconfig --minibatch-size=128 --num-samples=4"
+)
+MODEL_FILES = ["final.raw", "feat_embedding.final.mat", "word_feats.txt", "config/words.txt"]
+
+
+@pytest.fixture(autouse=True)
+def texts(tmp_path):
+    (tmp_path / "xconfig").write_text(toy_text.XCONFIG)
+    (tmp_path / "train").write_text(toy_text.text(1500, 1), encoding="utf-8")
+    (tmp_path / "dev").write_text(toy_text.text(100, 2), encoding="utf-8")
+
+
+def summary(buna, model, text="dev"):
+    return json.loads(buna(f"rnnlm-score --summary {model} {text}").stdout)
+
+
+def metrics(folder):
+    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+
+
+def model_bytes(folder):
+    return [(folder / name).read_bytes() for name in MODEL_FILES]
+
+
+def start(buna, command, **options):
+    return subprocess.Popen(command.split(), cwd=buna.folder, env=buna.env, **options)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 120
+    while not condition():
+        assert time.monotonic() < deadline
+        time.sleep(0.002)
+
+
+# Knowing all but the agreement costs log 5 a sentence; a unigram model loses about 20.
+@pytest.mark.parametrize(
+    "learner, loss", [("muon", 0.3), ("adam", 1.3), ("adamw", 1.3), ("sgd", 3)]
+)
+def test_every_learner_finds_the_grammar(buna, learner, loss):
+    buna(f"{FIT} --learner={learner} --epochs=6 --dropout=0 --dev=dev train model")
+    result = summary(buna, "model")
+    assert result["log_prob"] / result["sentences"] == pytest.approx(-math.log(100), abs=loss)
+    assert abs(result["log_z_mean"]) < 0.01
+
+
+def test_the_default_network_and_the_record_of_the_best_model(buna, tmp_path):
+    buna("head -300 train | rnnlm-fit --epochs=2 --dev=dev - model")
+    best = min(metrics(tmp_path / "model"), key=lambda row: row["dev_perplexity"])
+    description = json.loads((tmp_path / "model/model.json").read_text())
+    assert description["training"]["step"] == best["step"] > 0
+    assert summary(buna, "model")["perplexity"] == pytest.approx(best["dev_perplexity"], rel=1e-4)
+    assert len(list((tmp_path / "model").glob("best.*"))) == 1
+
+
+def test_an_earlier_model_wins_when_training_overfits(buna, tmp_path):
+    buna(f"head -12 train >few; {FIT} --epochs=300 --dropout=0 --dev=dev few model")
+    rows = metrics(tmp_path / "model")
+    least = min(row["dev_perplexity"] for row in rows)
+    assert summary(buna, "model")["perplexity"] == pytest.approx(least, rel=1e-4)
+    assert least < 0.9 * rows[-1]["dev_perplexity"]
+
+
+def test_seed_and_text_decide_the_model_however_the_text_was_saved(buna, tmp_path):
+    lines = [f"<s>\t{line.replace(' ', '  ')} </s> " for line in toy_text.sentences(1500, 1)]
+    (tmp_path / "messy").write_bytes(("\ufeff" + "\r\n\r\n".join(lines)).encode())
+    buna(f"""
+        {FIT} --epochs=1 train clean
+        gzip messy; LC_ALL=C.UTF-8 {FIT} --epochs=1 messy.gz "it's a | $(echo '$folder;')"
+        head -700 train >a; tail -n +701 train | {FIT} --epochs=1 a - parts
+        {FIT} --epochs=1 --seed=1 train other""")
+    clean = model_bytes(tmp_path / "clean")
+    assert model_bytes(tmp_path / "it's a | $folder;") == model_bytes(tmp_path / "parts") == clean
+    assert model_bytes(tmp_path / "other") != clean
+
+
+@pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
+def test_a_stopped_run_resumes_to_the_same_model(buna, tmp_path, stop):
+    command = f"{FIT} --epochs=12 --dev=dev --resume train"
+    buna(f"{command} whole")
+    process = start(buna, f"{command} parts", stderr=subprocess.PIPE, text=True)
+    wait_until((tmp_path / "parts/final.raw").exists)
+    process.send_signal(stop)
+    log = process.communicate()[1]
+    assert process.returncode != 0
+    assert stop == signal.SIGKILL or "add --resume" in log
+    assert summary(buna, "parts")["perplexity"] < 10
+
+    assert "Resuming after" in buna(f"{command} parts").stderr
+    assert model_bytes(tmp_path / "parts") == model_bytes(tmp_path / "whole")
+    whole, parts = ([row["step"] for row in metrics(tmp_path / d)] for d in ("whole", "parts"))
+    assert parts == whole
+
+
+def test_a_used_directory_needs_resume_and_the_same_inputs(buna, tmp_path):
+    buna(f"{FIT} --epochs=1 train model; mkdir other; touch other/notes")
+    before = model_bytes(tmp_path / "model")
+    assert "add --resume" in buna.refuses(f"{FIT} --epochs=1 train model")
+    assert "other text" in buna.refuses(f"{FIT} --resume dev model")
+    assert "other dev text" in buna.refuses(f"{FIT} --resume --dev=dev train model")
+    assert "--seed=0" in buna.refuses(f"{FIT} --resume --seed=1 train model")
+    assert "not empty" in buna.refuses(f"{FIT} --resume train other")
+    assert "is a file" in buna.refuses(f"{FIT} train dev")
+    buna(f"{FIT} --epochs=1 --resume train model")
+    assert model_bytes(tmp_path / "model") == before
+
+    buna(f"cp -rL model copy; {FIT} --epochs=3 --resume train copy")
+    assert summary(buna, "copy")["perplexity"] < summary(buna, "model")["perplexity"]
+    buna("truncate -s -100 model/checkpoint.safetensors")
+    assert "checkpoint.safetensors" in buna.refuses(f"{FIT} --resume train model")
+
+
+def test_two_runs_cannot_share_a_directory(buna, tmp_path):
+    process = start(buna, f"{FIT} --epochs=1e5 train model", stderr=subprocess.DEVNULL)
+    try:
+        wait_until((tmp_path / "model/checkpoint.safetensors").exists)
+        assert "another rnnlm-fit" in buna.refuses(f"{FIT} --resume train model")
+    finally:
+        process.kill()
+        process.wait()
+
+
+def test_a_time_limit_ends_the_run_with_a_model(buna, tmp_path):
+    buna(f"{FIT} --epochs=1e6 --time-limit=1 train model; {FIT} --time-limit=0.001 train brief")
+    assert metrics(tmp_path / "model")[-1]["epochs"] < 1e5
+    assert [row["step"] for row in metrics(tmp_path / "brief")] == [1]
+
+
+@pytest.mark.parametrize("learner, rate", [("muon", 6), ("adam", 6), ("sgd", 8000)])
+def test_a_rate_a_thousand_times_too_high_is_noticed_at_once(buna, tmp_path, learner, rate):
+    message = buna.refuses(f"{FIT} --learner={learner} --learning-rate={rate} train model")
+    assert "diverged at step 8," in message
+    assert not (tmp_path / "model/final.raw").exists()
+
+
+def test_texts_of_every_size(buna, tmp_path):
+    assert "nothing to train on" in buna.refuses(f"printf '\\n \\n' >empty; {FIT} empty model")
+    buna(f"echo hello >one; {FIT} one model")
+    assert summary(buna, "model", "one")["unknown"] == 0
+
+    (tmp_path / "line").write_text(" ".join(toy_text.sentences(130_000, 3)), encoding="utf-8")
+    buna(f"ulimit -d 400000; {FIT} --num-threads=1 --epochs=0.05 --dev=dev line long")
+    assert metrics(tmp_path / "long")[-1]["train_perplexity"] < 8
+
+
+def test_bad_input_is_refused_with_its_place(buna, tmp_path):
+    (tmp_path / "latin1").write_bytes(b"good line\nvoil\xe0\n")
+    assert "latin1:2" in buna.refuses(f"{FIT} latin1 model")
+    assert "inner:1" in buna.refuses(f"echo 'a <s> b' >inner; {FIT} --dev=inner train model")
+    assert "bad:2" in buna.refuses(
+        f"sed s/fast/slow/ xconfig >bad; {FIT} --xconfig=bad train model"
+    )
+    assert "must be equal" in buna.refuses(
+        f"sed 1s/24/8/ xconfig >b; {FIT} --xconfig=b train model"
+    )
+    for option in ["--epochs=0", "--time-limit=-1", "--dropout=1", "--learning-rate=-1"]:
+        assert option in buna.refuses(f"{FIT} {option} train model")
+    assert "muon" in buna.refuses(f"{FIT} --learner=magic train model")
+    buna(f"{FIT} --epochs=0.1 train model")
+
+
+def test_dev_sentences_in_the_training_text_are_reported(buna):
+    log = buna(f"(head -1 train; echo the sea) >half; {FIT} --epochs=0.1 --dev=half train m").stderr
+    assert "Of the 2 dev sentences, 50.0% are also in the training text" in log
+
+
+def test_the_vocabulary_can_be_given_or_limited(buna, tmp_path):
+    (tmp_path / "words").write_text("<eps> 0\nzebra 1\nthe 2\ncat 3\n#0 4\n</s> 5\n<s> 6\n")
+    buna(f"{FIT} --epochs=1 --words=words train given; {FIT} --epochs=1 --max-words=9 train few")
+    given = (tmp_path / "given/config/words.txt").read_text()
+    assert given.startswith((tmp_path / "words").read_text())
+    assert (
+        "--bos-symbol=6 --eos-symbol=5" in (tmp_path / "given/special_symbol_opts.txt").read_text()
+    )
+    assert summary(buna, "given", "- <<<'the zebra sleeps'")["unknown"] == 1
+    assert len((tmp_path / "few/config/words.txt").read_text().splitlines()) == 9
+
+
+def test_a_backward_model_scores_the_same_text(buna, tmp_path):
+    buna(f"{FIT} --reverse --epochs=6 --dropout=0 --dev=dev train model")
+    assert json.loads((tmp_path / "model/model.json").read_text())["training"]["reversed"]
+    result = summary(buna, "model")
+    assert result["log_prob"] / result["sentences"] == pytest.approx(-math.log(100), abs=0.4)
+
+
+def test_a_terminal_gets_a_bar_and_a_file_gets_lines(buna):
+    terminal, other_end = pty.openpty()
+    process = start(buna, f"{FIT} --epochs=1e6 --time-limit=1 train a", stderr=other_end)
+    os.close(other_end)
+    shown = b""
+    try:
+        while chunk := os.read(terminal, 65536):
+            shown += chunk
+    except OSError:  # how a closed terminal ends
+        os.close(terminal)
+    assert process.wait() == 0
+    assert b"\r\x1b[KTraining [" in shown
+    assert "\x1b" not in buna(f"{FIT} --epochs=1e6 --time-limit=1 train b").stderr
+
+
+def test_a_directory_of_format_version_1_opens_and_resumes(buna, tmp_path):
+    shutil.copytree(ROOT / "tests/fixtures/fit_v1", tmp_path, symlinks=True, dirs_exist_ok=True)
+    expected = [float(line) for line in (tmp_path / "scores").read_text().split()]
+    scores = [float(line) for line in buna("rnnlm-score model text").stdout.split()]
+    assert scores == pytest.approx(expected, abs=2e-3)
+    log = buna(
+        "rnnlm-fit --xconfig=model/config/xconfig --dev=text --epochs=40 --resume text model"
+    )
+    assert "Resuming after 20.00 epochs" in log.stderr
+    assert summary(buna, "model", "text")["log_prob"] > sum(expected)
+
+    buna("""sed -i 's/"version": 1/"version": 2/' model/model.json""")
+    assert "format version 2" in buna.refuses("rnnlm-score model text")
+    buna("""sed -i 's/"version":"1"/"version":"2"/' model/checkpoint.safetensors""")
+    assert "format version 2" in buna.refuses("rnnlm-fit --resume text model")
+
+
+@pytest.mark.parametrize(
+    "layers",
+    [
+        "fast-lstm-layer name=a cell-dim=24",
+        "relu-renorm-layer name=a dim=20 input=Append(0, IfDefined(-1))\n"
+        "lstmp-layer name=b cell-dim=16 recurrent-projection-dim=10\n"
+        "no-op-component name=c input=Sum(a, b)",
+    ],
+)
+def test_kaldi_scores_the_model_as_we_do(buna, kaldi, tmp_path, layers):
+    first, _, last = toy_text.XCONFIG.splitlines()
+    (tmp_path / "xconfig").write_text(f"{first}\n{layers}\n{last}\n")
+    ours = buna(f"{FIT} --epochs=3 train model; rnnlm-score model dev").stdout.split()
+    lines = kaldi("""
+        awk 'NR == FNR { id[$1] = $2; next } { for (i = 1; i <= NF; ++i) $i = id[$i]; print "k", $0 }' \
+          model/config/words.txt dev >dev.int
+        rnnlm-get-word-embedding model/word_feats.txt model/feat_embedding.final.mat words.mat
+        rnnlm-sentence-probs $(cat model/special_symbol_opts.txt) --normalize-probs=true \
+          model/final.raw words.mat dev.int""").stdout.splitlines()
+    theirs = [sum(map(float, line.split()[1:])) for line in lines]
+    assert list(map(float, ours)) == pytest.approx(theirs, abs=0.002)
+    assert sum(theirs) / len(theirs) > -8
+
+
+def test_the_demo_recipe_takes_a_text(buna, tmp_path):
+    name = "my 'text'; $x"
+    (tmp_path / name).write_text(toy_text.text(60, 4), encoding="utf-8")
+    buna.env["TEXT"] = name
+    for _ in range(2):
+        output = buna(f"'{ROOT}/egs/kjv/run.sh' --text \"$TEXT\" --time-limit 1 --dir out").stdout
+        assert '"perplexity_known":' in output
