@@ -21,3 +21,5 @@ foreach(library base io matrix cudamatrix nnet nnet3 learn text rnnlm lat)
     add_test(NAME ${library} COMMAND ${library}_test --gtest_brief=1)
   endif()
 endforeach()
+
+add_subdirectory(bench)

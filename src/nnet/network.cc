@@ -22,10 +22,8 @@ Network::Network(Device& device, NetworkSpec spec, Purpose purpose)
     LayerSpec& layer = spec_.layers[i];
     std::visit([&](auto& kind) { add_layer(layer.input, kind, dims[i]); }, layer.kind);
   }
-  const Term& term = spec_.output.front().front();
-  if (spec_.output.size() == 1 && spec_.output.front().size() == 1 && term.delay == 0 &&
-      term.scale == 1) {
-    output_ = &values_[term.source - Term::kNetworkInput];
+  if (const Term* term = only_term(spec_.output)) {
+    output_ = &values_[term->source - Term::kNetworkInput];
   } else {
     add_layer(spec_.output, output_spec_, output_dim);
     output_ = &values_.back();

@@ -1,0 +1,5 @@
+find_package(benchmark QUIET)
+if(benchmark_FOUND)
+  add_executable(products_bench products_bench.cc)
+  target_link_libraries(products_bench PRIVATE buna_matrix benchmark::benchmark)
+endif()

@@ -1,0 +1,23 @@
+#!/usr/bin/env bash
+# The benchmarks of `make bench`. Those beside Kaldi need the reference data, in ../shared or
+# $BUNA_SHARED. Run it on a quiet machine.
+set -euo pipefail
+cd "$(dirname "$0")/../.."
+shared=${BUNA_SHARED:-../shared}
+results=build/bench
+mkdir -p $results
+
+echo "== Matrix products, beside OpenBLAS"
+build/tests/products_bench --benchmark_out=$results/products.json
+
+if [[ ! -d $shared/bench ]]; then
+  echo "There is no $shared/bench, so nothing is run beside Kaldi." >&2
+  exit 0
+fi
+[[ -n ${KALDI_BIN:-} ]] || tools/install_kaldi.sh
+kaldi=${KALDI_BIN:-build/kaldi/bin}
+
+echo "== Whole programs, beside Kaldi"
+python3 "$shared/bench/versus.py" --kaldi "$kaldi" --ours build/bin \
+  get-egs train-small train-large sentence-probs rescore | tee $results/versus.jsonl
+python3 tests/bench/share_of_ceiling.py $results/products.json $results/versus.jsonl
