@@ -16,7 +16,7 @@ namespace {
 
 // An arc costs only a dot product once its token is computed, and the model may like it much better
 // than the input did, so arcs get a wider beam than tokens.
-constexpr double kArcBeamFactor = 1.5;
+constexpr double kExtraArcBeam = 4;
 // The key of the paths that have no word yet.
 constexpr uint64_t kStartKey = std::numeric_limits<uint64_t>::max();
 
@@ -103,7 +103,7 @@ class BeamSearch {
     chosen_.clear();
     for (int64_t left = allowance(layer); left > 0 && !candidates.empty(); --left) {
       const auto [promise, id, index] = candidates.top();
-      if (promise > best + kArcBeamFactor * beam) break;
+      if (promise > best + beam + kExtraArcBeam) break;
       candidates.pop();
       const Span<const Arc*> arcs = leaving_[tokens_[id].state];
       chosen_.push_back(*arcs[index]);
