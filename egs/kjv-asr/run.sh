@@ -115,6 +115,6 @@ for set in dev test; do
   echo "$set"
   rnnlm-rescore --print-args=false --input=nbest --output=text --reference="$set-$verses/text" \
     "$model" "$set-$verses/best" /dev/null | sed -n 's/^before/  PocketSphinx  /p'
-  sed -n 's/^before/  trigram       /p; s/^after /  with the RNNLM/p; s/^oracle/  lattice oracle/p' \
+  sed -n 's/^after /  with the RNNLM/p; s/^oracle/  lattice oracle/p' \
     "$set-$verses/report"
 done

@@ -18,10 +18,14 @@ namespace {
 constexpr int kPathsPerSetting = 30;
 // The grid: RNNLM weights from 0 to 1, scales from about half to twice the first, and penalties
 // within 3 of the first.
-constexpr int kWeightSteps = 10, kScaleSteps = 8, kPenaltySteps = 6;
+constexpr int kWeightSteps = 20, kScaleSteps = 8, kPenaltySteps = 6;
 constexpr float kScaleRatio = 1.1, kPenaltyStep = 0.5;
 
 using Point = std::array<int, 3>;  // steps of weight, scale and penalty
+
+// Where the best paths are listed: far out along each axis.
+constexpr std::array<Point, 6> kProbes = {
+    {{4, 0, 0}, {20, 0, 0}, {12, -5, 0}, {12, 5, 0}, {12, 0, -4}, {12, 0, 4}}};
 
 float rounded(double value) { return parse_number<float>(fmt::format("{:.3g}", value)).value_or(0); }
 
@@ -30,6 +34,13 @@ RescoringWeights weights_at(const Point& point, RescoringWeights weights) {
   weights.acoustic_scale = rounded(weights.acoustic_scale * std::pow(kScaleRatio, point[1]));
   weights.word_penalty = rounded(weights.word_penalty + kPenaltyStep * point[2]);
   return weights;
+}
+
+// Halves with one step along each axis, and is 0 beyond.
+int closeness(const Point& a, const Point& b) {
+  int product = 1;
+  for (size_t axis = 0; axis < a.size(); ++axis) product *= std::max(0, 2 - std::abs(a[axis] - b[axis]));
+  return product;
 }
 
 int64_t errors_with(const RescoringWeights& weights,
@@ -59,7 +70,7 @@ std::vector<Hypothesis> list_hypotheses(const Lattice& lattice, Span<const int32
   rnnlm_alone.rnnlm = 1;
   rnnlm_alone.word_penalty = 0;
   std::set<Path> paths;
-  for (const Point& point : {Point{2, 0, 0}, {10, 0, 0}, {7, -5, 0}, {7, 5, 0}, {7, 0, -4}, {7, 0, 4}}) {
+  for (const Point& point : kProbes) {
     for (Path& path : best_paths(lattice, weights_at(point, weights).scales(), kPathsPerSetting)) {
       paths.insert(std::move(path));
     }
@@ -94,18 +105,15 @@ RescoringWeights tune_weights(const std::vector<std::vector<Hypothesis>>& uttera
     errors[i] = errors_with(weights_at(grid[i], start), utterances);
   });
 
-  const auto distance = [](const Point& a, const Point& b) {
-    return std::max({std::abs(a[0] - b[0]), std::abs(a[1] - b[1]), std::abs(a[2] - b[2])});
-  };
   const Point origin{static_cast<int>(std::lround(start.rnnlm * kWeightSteps)), 0, 0};
   // Ties go to the point that is nearest to the start.
   std::vector<std::tuple<double, int, Point>> ranking;
   for (const Point& point : grid) {
     double sum = 0, count = 0;
     for (size_t i = 0; i < grid.size(); ++i) {
-      if (distance(point, grid[i]) > 1) continue;
-      sum += errors[i];
-      ++count;
+      const int share = closeness(point, grid[i]);
+      sum += share * errors[i];
+      count += share;
     }
     const int steps = std::abs(point[0] - origin[0]) + std::abs(point[1]) + std::abs(point[2]);
     ranking.emplace_back(sum / count, steps, point);

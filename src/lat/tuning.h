@@ -20,7 +20,7 @@ std::vector<Hypothesis> list_hypotheses(const Lattice& lattice, Span<const int32
                                         const RescoringWeights& weights);
 
 // Tries a grid of RNNLM weights, and of acoustic scales and word penalties around `start`. The
-// errors of a small set are ragged, so a point is judged by the mean of itself and its neighbours.
+// errors of a small set are ragged, so a point is judged by a mean over itself and its neighbours.
 // Weights have three digits at most, so that they print exactly.
 RescoringWeights tune_weights(const std::vector<std::vector<Hypothesis>>& utterances,
                               const RescoringWeights& start, ThreadPool& pool);

@@ -76,10 +76,10 @@ def test_a_projected_grammar_with_symbol_tables(buna, kaldi, recipe):
     assert_same_paths(rescore(buna, f"{PRUNED} {EXACT} G.fst"), recipe("pruned_exact"))
 
 
-@pytest.mark.parametrize("output", ["ark:out", "ark,t:out", "ark,scp:out,out.scp"])
+@pytest.mark.parametrize("output", ["ark:ours", "ark,t:ours", "ark,scp:ours,ours.scp"])
 def test_kaldi_reads_our_lattices(buna, kaldi, recipe, output):
     buna(f"{PRUNED} {EXACT} lang/G.fst {MODEL} ark:lat/lat.ark {output}")
-    source = "scp:out.scp" if "scp" in output else "ark:out"
+    source = "scp:ours.scp" if "scp" in output else "ark:ours"
     copied = kaldi(f"lattice-copy {source} ark,t:-").stdout
     assert_same_paths(all_paths(copied), recipe("pruned_exact"))
     for program in ("lattice-best-path", "lattice-determinize-pruned", "lattice-to-nbest"):
@@ -97,7 +97,7 @@ def test_reversed_lattices(buna, kaldi, recipe):
 @pytest.mark.parametrize("name", ["G.fst", "G.carpa", "lm.arpa"])
 def test_an_old_lm_that_is_cut_short(buna, recipe, name):
     buna(f"mkdir model; cp -r exp/*.* model; cp -rL config model; head -c -40 lang/{name} >cut")
-    assert "cut" in buna.refuses("rnnlm-rescore --old-lm=cut model ark:lat/lat.ark ark:out")
+    assert "cut" in buna.refuses("rnnlm-rescore --old-lm=cut model ark:lat/lat.ark ark:ours")
 
 
 def test_a_real_recognisers_lattices(buna, shared, tmp_path):

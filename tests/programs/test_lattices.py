@@ -252,7 +252,7 @@ def test_nbest_lists_are_the_best_distinct_sentences(buna, tmp_path):
 
 
 def test_state_is_carried_within_a_recording(buna, tmp_path):
-    (tmp_path / "nbest").write_text("p-1 900 0 c\np-2 0 0 a b\nq-1 0 0 d\nr-1 0 0 d\n")
+    (tmp_path / "nbest").write_text("p-1 0 900 c\np-2 0 0 a b\nq-1 0 0 d\nr-1 0 0 d\n")
     (tmp_path / "segments").write_text("p one 0 1\nq one 1 2\nr two 0 1\n")
     options = "--input=nbest --output=nbest --nbest-size=1 --weight=1 --recordings=segments"
     _, carried, fresh = parse_nbest(buna(f"rnnlm-rescore {options} model nbest -").stdout)
