@@ -3,9 +3,9 @@
 
   packed_model.py open --kaldi KALDI/bin
       Opens a model of 400,000 words and dimension 512 and scores one sentence, self-normalised.
-  packed_model.py int8 --model MODEL --text TEXT
+  packed_model.py int8 --model MODEL --text TEXT --old-lm LM --words WORDS --lattices ARK
       Compares a trained model's int8 and fp32 files: size, perplexity, and the time to rescore
-      lattices one at a time on one core, if --rescore gives the rest of such a command.
+      lattices one at a time on one core.
 
 Whole processes are timed, the best of --runs, with the files in the page cache.
 """
@@ -13,7 +13,6 @@ Whole processes are timed, the best of --runs, with the files in the page cache.
 import argparse
 import json
 import os
-import shlex
 import subprocess
 import sys
 import tempfile
@@ -40,6 +39,7 @@ Command = list[str | Path]
 @dataclass(order=True)
 class Run:
     seconds: float
+    cpu_seconds: float
     resident_mb: float
     output: str
 
@@ -57,7 +57,8 @@ def run(command: Command, times: int = 1) -> Run:
             log.seek(0)
             if status:
                 sys.exit(log.read())
-            runs.append(Run(seconds, usage.ru_maxrss / 1024, out.read()))
+            cpu_seconds = usage.ru_utime + usage.ru_stime
+            runs.append(Run(seconds, cpu_seconds, usage.ru_maxrss / 1024, out.read()))
     return min(runs)
 
 
@@ -67,7 +68,11 @@ def export(args: argparse.Namespace, model: Path, packed: Path, kind: str) -> di
 
 
 def figures(result: Run) -> dict[str, float]:
-    return {"seconds": round(result.seconds, 4), "resident_mb": round(result.resident_mb, 1)}
+    return {
+        "seconds": round(result.seconds, 4),
+        "cpu_seconds": round(result.cpu_seconds, 4),
+        "resident_mb": round(result.resident_mb, 1),
+    }
 
 
 def measure_opening(args: argparse.Namespace, work: Path) -> dict[str, dict[str, float]]:
@@ -114,9 +119,9 @@ def measure_int8(args: argparse.Namespace, work: Path) -> dict[str, dict[str, fl
         report[kind] = export(args, args.model, work / kind, kind)
         summary = run([args.ours / "rnnlm-score", "--summary", work / kind, args.text]).output
         report[kind]["perplexity"] = round(json.loads(summary)["perplexity"], 3)
-        if args.rescore:
-            command = [args.ours / "rnnlm-rescore", "--num-threads=1", work / kind]
-            report[kind] |= figures(run(command + shlex.split(args.rescore), args.runs))
+        flags = ["--num-threads=1", f"--old-lm={args.old_lm}", f"--words={args.words}"]
+        files = [work / kind, f"ark:{args.lattices}", "ark:/dev/null"]
+        report[kind] |= figures(run([args.ours / "rnnlm-rescore", *flags, *files], args.runs))
     ratios = {name: report["int8"][name] / value for name, value in report["fp32"].items()}
     return report | {"int8/fp32": {name: round(ratio, 4) for name, ratio in ratios.items()}}
 
@@ -134,9 +139,8 @@ def main() -> None:
     opening.add_argument("--dim", type=int, default=512)
     opening.set_defaults(measure=measure_opening)
     int8 = jobs.add_parser("int8")
-    int8.add_argument("--model", type=Path, required=True)
-    int8.add_argument("--text", type=Path, required=True)
-    int8.add_argument("--rescore", help="rnnlm-rescore's arguments, other than the model")
+    for name in ("--model", "--text", "--old-lm", "--words", "--lattices"):
+        int8.add_argument(name, type=Path, required=True)
     int8.set_defaults(measure=measure_int8)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as work:

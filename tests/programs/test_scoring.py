@@ -165,10 +165,10 @@ def test_upper_case_text_is_noticed(buna, packed):
 
 def test_order_repeats_and_threads_keep_scores(buna, model):
     lines = random_lines(1500)
-    scores = dict(zip(lines, score(buna, "\n".join(lines), flags="--num-threads=1")))
+    scores = dict(zip(lines, score(buna, "\n".join(lines), flags="--num-threads=1"), strict=True))
     shuffled = random.Random(2).choices(lines, k=2500)
     again = score(buna, "\n".join(shuffled), flags="--num-threads=5")
-    assert again == pytest.approx([scores[line] for line in shuffled], abs=2e-4)
+    assert again == [scores[line] for line in shuffled]
 
 
 def test_a_line_of_a_million_words_takes_little_memory(buna):

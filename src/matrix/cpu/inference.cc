@@ -7,6 +7,7 @@
 #include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
+#include <cmath>
 #include <cstring>
 
 #include "matrix/cpu/byte_products-inl.h"
@@ -223,6 +224,25 @@ void combine_table_row_impl(const PackedTable& table, int row, float alpha, floa
   }
 }
 
+void add_exponentials_impl(ConstView scores, ExponentialSum* sums) {
+  for (int col = 0; col < scores.cols; col += kLanes) {
+    const WholeVector at{col}, first{0};
+    const int count = std::min(kLanes, scores.cols - col);
+    float largest[kLanes] = {}, added[kLanes];
+    for (int i = 0; i < count; ++i) largest[i] = sums[col + i].largest;
+    Lanes peaks = first.load(largest), total;
+    for (int r = 0; r < scores.rows; ++r) peaks = max_of(peaks, at.load(scores.row(r)));
+    for (int r = 0; r < scores.rows; ++r) total = total + exp_of(at.load(scores.row(r)) - peaks);
+    first.store(peaks, largest);
+    first.store(total, added);
+    for (int i = 0; i < count; ++i) {
+      ExponentialSum& sum = sums[col + i];
+      if (largest[i] != sum.largest) sum.scaled *= std::exp(double{sum.largest} - largest[i]);
+      sum = {largest[i], sum.scaled + added[i]};
+    }
+  }
+}
+
 }  // namespace buna::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -231,6 +251,7 @@ namespace buna::cpu {
 
 HWY_EXPORT(apply_packed_impl);
 HWY_EXPORT(combine_table_row_impl);
+HWY_EXPORT(add_exponentials_impl);
 
 void apply_packed(ConstView x, const PackedWeights& weights, bool accumulate, View out,
                   QuantizedRows& scratch) {
@@ -239,6 +260,10 @@ void apply_packed(ConstView x, const PackedWeights& weights, bool accumulate, Vi
 
 void combine_table_row(const PackedTable& table, int row, float alpha, float beta, float* out) {
   HWY_DYNAMIC_DISPATCH(combine_table_row_impl)(table, row, alpha, beta, out);
+}
+
+void add_exponentials(ConstView scores, ExponentialSum* sums) {
+  HWY_DYNAMIC_DISPATCH(add_exponentials_impl)(scores, sums);
 }
 
 }  // namespace buna::cpu

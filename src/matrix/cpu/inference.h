@@ -2,6 +2,7 @@
 // result does not depend on the other rows.
 #pragma once
 
+#include <cfloat>
 #include <cstdint>
 #include <vector>
 
@@ -24,6 +25,16 @@ void apply_packed(ConstView x, const PackedWeights& weights, bool accumulate, Vi
 
 // out = alpha * table(row) + beta * out. With beta 0, out is not read.
 void combine_table_row(const PackedTable& table, int row, float alpha, float beta, float* out);
+
+// A sum of exponentials, as `scaled` times exp(`largest`), which cannot overflow.
+struct ExponentialSum {
+  float largest = -FLT_MAX;
+  double scaled = 0;
+};
+
+// Adds exp(scores(r, c)) to sums[c]. There are few enough rows to sum in single precision, and
+// each is padded to whole panels.
+void add_exponentials(ConstView scores, ExponentialSum* sums);
 
 // One step of `op` without its products: from complete gates and the earlier cells to the new
 // cells and `hidden`.

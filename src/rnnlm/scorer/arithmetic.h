@@ -28,8 +28,8 @@ class Arithmetic {
   virtual void lstm_step(const PackedRecurrence& recurrence, Lstm op) = 0;
   // The embeddings of `words`, which are in host memory.
   virtual void look_up(Span<const int32_t> words, View out) = 0;
-  // The embeddings of one or more words from `first` on. Valid until the next call.
-  virtual ConstView words_from(int32_t first) = 0;
+  // For each row of `outputs`, log Z over all words but <eps>. `out` is in host memory.
+  virtual void log_normalizers(ConstView outputs, float* out) = 0;
 };
 
 // Threads may call one at the same time. The model must outlive it and what it makes.

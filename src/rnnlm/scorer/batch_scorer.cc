@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 namespace buna {
 namespace {
@@ -25,11 +26,9 @@ class Queries {
     std::vector<float> scores(tokens_.size());
     scorer_.score(histories_, words_, scores);
     for (size_t i = 0; i < scores.size(); ++i) {
-      const double log_normalizer = scorer_.log_normalizer(histories_[i]);
-      result_.scores[tokens_[i]] = static_cast<float>(scores[i] + log_normalizer);
-      if (scorer_.model().normalizes()) {
-        result_.log_normalizers[tokens_[i]] = static_cast<float>(log_normalizer);
-      }
+      const float log_normalizer = scorer_.log_normalizer(histories_[i]);
+      result_.scores[tokens_[i]] = scores[i] + log_normalizer;
+      if (scorer_.model().normalizes()) result_.log_normalizers[tokens_[i]] = log_normalizer;
     }
     histories_.clear();
     words_.clear();

@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <cmath>
+#include <vector>
 
 #include "matrix/cpu/inference.h"
 #include "matrix/cpu_device.h"
@@ -9,13 +11,17 @@ namespace buna {
 namespace {
 
 // These keep the operands of a product in the level 2 cache.
-constexpr int kBatchSize = 120;
-constexpr int kBlockWords = 512;
+constexpr int kBatchSize = 144;
+constexpr int kBlockWords = 96;
+static_assert(kBatchSize % PackedWeights::kPanel == 0);
 
 class CpuArithmetic final : public Arithmetic {
  public:
   explicit CpuArithmetic(const PackedEmbedding& embedding)
-      : embedding_(embedding), device_(make_cpu_device(1)), block_(*device_) {}
+      : embedding_(embedding),
+        device_(make_cpu_device(1)),
+        block_(*device_),
+        scores_(*device_, kBlockWords, kBatchSize) {}
 
   Device& device() override { return *device_; }
   std::unique_lock<std::mutex> lock() override { return {}; }
@@ -40,7 +46,24 @@ class CpuArithmetic final : public Arithmetic {
     for (int r = 0; r < out.rows; ++r) embedding_.look_up(words[r], out.row(r));
   }
 
-  ConstView words_from(int32_t first) override {
+  // The outputs take the place of the weights, so that the embedding is read where it lies.
+  void log_normalizers(ConstView outputs, float* out) override {
+    const PackedWeights packed = pack_weights(outputs);
+    std::vector<cpu::ExponentialSum> sums(outputs.rows);
+    for (int32_t first = 1; first < embedding_.vocab_size();) {
+      const ConstView words = words_from(first);
+      const View scores = scores_.view().row_range(0, words.rows).col_range(0, outputs.rows);
+      affine(packed, words, scores);
+      cpu::add_exponentials(scores, sums.data());
+      first += words.rows;
+    }
+    for (const cpu::ExponentialSum& sum : sums) {
+      *out++ = static_cast<float>(sum.largest + std::log(sum.scaled));
+    }
+  }
+
+ private:
+  ConstView words_from(int32_t first) {
     const PackedTable& table = embedding_.table;
     const int count = std::min(kBlockWords, embedding_.vocab_size() - first);
     if (!embedding_.has_features() && !table.quantized())
@@ -49,10 +72,9 @@ class CpuArithmetic final : public Arithmetic {
     return block_.view();
   }
 
- private:
   const PackedEmbedding& embedding_;
   std::unique_ptr<Device> device_;
-  DeviceMatrix block_;
+  DeviceMatrix block_, scores_;
   cpu::QuantizedRows scratch_;
 };
 

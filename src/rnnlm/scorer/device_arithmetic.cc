@@ -17,7 +17,8 @@ class DeviceModel {
   DeviceModel(const PackedModel& model, Device& on)
       : device(on),
         words(on, model.embedding.vocab_size(), model.embedding.table.cols),
-        word_ids(on) {
+        word_ids(on, kBatchSize),
+        log_normalizers(on, kBatchSize) {
     for (const PackedWeights* weights : model.network.weights()) {
       add(weights, unpack(*weights).view());
     }
@@ -41,6 +42,7 @@ class DeviceModel {
   std::mutex mutex;
   DeviceMatrix words;
   DeviceArray<int32_t> word_ids;
+  DeviceArray<float> log_normalizers;
 
  private:
   void add(const void* original, ConstView values) {
@@ -77,8 +79,13 @@ class DeviceArithmetic final : public Arithmetic {
     device().combine(model_.words.view(), model_.word_ids.data(), 1, 0, out);
   }
 
-  ConstView words_from(int32_t first) override {
-    return model_.words.view().row_range(first, model_.words.view().rows - first);
+  void log_normalizers(ConstView outputs, float* out) override {
+    OutputLayer op;
+    op.outputs = outputs;
+    op.words = model_.words.view().row_range(1, model_.words.view().rows - 1);
+    op.log_normalizers = model_.log_normalizers.data();
+    device().output_layer(op);
+    device().download(out, op.log_normalizers, outputs.rows * sizeof(float));
   }
 
  private:

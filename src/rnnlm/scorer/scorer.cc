@@ -11,16 +11,6 @@
 #include "rnnlm/scorer/state_pool.h"
 
 namespace buna {
-namespace {
-
-// Enough rows to repay reading the whole embedding.
-constexpr int kNormalizerBatch = 576;
-
-double log_add(double a, double b) {
-  return std::max(a, b) + std::log1p(std::exp(-std::abs(a - b)));
-}
-
-}  // namespace
 
 // The computed side of a Scorer, which lives on the device.
 class Scorer::Workspace {
@@ -29,11 +19,10 @@ class Scorer::Workspace {
       : pool(model, arithmetic),
         arithmetic_(arithmetic),
         device_(arithmetic.device()),
-        vocab_size_(model.embedding.vocab_size()),
-        rows_(device_, kNormalizerBatch),
+        rows_(device_, arithmetic.batch_size()),
         identity_(device_),
-        results_(device_, std::max(kNormalizerBatch, arithmetic.batch_size())),
-        outputs_(device_, static_cast<int>(results_.size()), model.network.input_dim),
+        results_(device_, arithmetic.batch_size()),
+        outputs_(device_, arithmetic.batch_size(), model.network.input_dim),
         words_(device_, arithmetic.batch_size(), model.network.input_dim) {
     std::vector<int32_t> identity(arithmetic.batch_size());
     std::iota(identity.begin(), identity.end(), 0);
@@ -51,22 +40,11 @@ class Scorer::Workspace {
     }
   }
 
-  std::vector<double> log_normalizers(Span<const int32_t> states) {
-    std::vector<double> totals(states.size(), -std::numeric_limits<double>::infinity());
-    std::vector<float> shares;
-    for (size_t first = 0; first < states.size(); first += shares.size()) {
-      shares.resize(std::min(results_.size(), states.size() - first));
-      OutputLayer op;
-      op.outputs = outputs_of(states.subspan(first, shares.size()));
-      op.log_normalizers = results_.data();
-      for (int32_t word = 1; word < vocab_size_; word += op.words.rows) {
-        op.words = arithmetic_.words_from(word);
-        device_.output_layer(op);
-        device_.download(shares.data(), results_.data(), shares.size() * sizeof(float));
-        for (size_t i = 0; i < shares.size(); ++i) {
-          totals[first + i] = log_add(totals[first + i], shares[i]);
-        }
-      }
+  std::vector<float> log_normalizers(Span<const int32_t> states) {
+    std::vector<float> totals(states.size());
+    for (size_t first = 0; first < states.size(); first += identity_.size()) {
+      const size_t count = std::min(identity_.size(), states.size() - first);
+      arithmetic_.log_normalizers(outputs_of(states.subspan(first, count)), &totals[first]);
     }
     return totals;
   }
@@ -83,7 +61,6 @@ class Scorer::Workspace {
 
   Arithmetic& arithmetic_;
   Device& device_;
-  int32_t vocab_size_;
   DeviceArray<int32_t> rows_, identity_;
   DeviceArray<float> results_;
   DeviceMatrix outputs_, words_;
@@ -122,10 +99,10 @@ void Scorer::score(Span<const HistoryId> histories, Span<const int32_t> words, S
   for (const HistoryId id : histories) states_.push_back(histories_[id].state);
   workspace_->dot_products(states_, words, out.data());
   for (size_t i = 0; i < out.size(); ++i) {
-    const double score = out[i] - log_normalizer(histories[i]);
-    if (!std::isfinite(static_cast<float>(score))) fail("the model's scores are not finite");
+    out[i] -= log_normalizer(histories[i]);
+    if (!std::isfinite(out[i])) fail("the model's scores are not finite");
     // The two terms are rounded apart, which shows when they are huge.
-    out[i] = static_cast<float>(model_.normalizes() ? std::min(score, 0.0) : score);
+    if (model_.normalizes()) out[i] = std::min(out[i], 0.F);
   }
 }
 
@@ -182,7 +159,7 @@ void Scorer::normalize(Span<const HistoryId> wanted) {
   pending_.erase(std::unique(pending_.begin(), pending_.end()), pending_.end());
   states_.clear();
   for (const HistoryId id : pending_) states_.push_back(histories_[id].state);
-  const std::vector<double> totals = workspace_->log_normalizers(states_);
+  const std::vector<float> totals = workspace_->log_normalizers(states_);
   for (size_t i = 0; i < totals.size(); ++i) histories_[pending_[i]].log_normalizer = totals[i];
 }
 

@@ -38,7 +38,7 @@ class Scorer {
   // a score is not finite.
   void score(Span<const HistoryId> histories, Span<const int32_t> words, Span<float> out);
   // What score() subtracted after `history`: log Z, or 0 if the model does not normalize.
-  double log_normalizer(HistoryId history) const {
+  float log_normalizer(HistoryId history) const {
     return histories_[history].log_normalizer.value_or(0);
   }
 
@@ -53,7 +53,7 @@ class Scorer {
     HistoryId parent = 0;
     int32_t word = 0;
     int32_t state = 0;  // in the pool; 0 until it is needed
-    std::optional<double> log_normalizer = std::nullopt;
+    std::optional<float> log_normalizer = std::nullopt;
   };
 
   void check(HistoryId history, int32_t word) const;
