@@ -2,6 +2,7 @@
 #
 #   make                   the programs, in build/bin
 #   make demo [TEXT=file]  train and evaluate a model on the King James Bible, or on your text
+#   make demo-asr          speak verses, recognise them, and rescore with that model
 #   make test              all tests
 #   make lint              format and static checks
 #   make bench             the benchmarks
@@ -21,7 +22,7 @@ MAKEOVERRIDES :=
 configure = cmake -S . -B build --log-level=WARNING -DBUNA_CUDA=$(CUDA) $(CMAKE_FLAGS)
 build = MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 
-.PHONY: all demo test lint bench clean
+.PHONY: all demo demo-asr test lint bench clean
 .NOTPARALLEL:
 
 all:
@@ -36,6 +37,9 @@ ifeq ($(value TEXT),)
 else
 	egs/kjv/run.sh --text "$$BUNA_DEMO_TEXT"
 endif
+
+demo-asr: all
+	egs/kjv-asr/run.sh
 
 test:
 	tools/install_packages.sh build test

@@ -53,7 +53,8 @@ void ArchiveRescoring::add_to(Options& options) {
               "Histories that end in the same N-1 words share a network state; 0 for never");
   options.add("normalize-probs", &scoring.normalize,
               "Normalize the RNNLM's scores over the vocabulary, which is exact and slow");
-  for (const char* name : {"brk-symbol", "debug-computation", "computation.debug", "optimization."}) {
+  for (const char* name :
+       {"brk-symbol", "debug-computation", "computation.debug", "optimization."}) {
     options.ignore(name);
   }
 }
@@ -83,8 +84,9 @@ RescoringCounts add_rnnlm_to_archive(const ArchiveRescoring& job, int64_t max_ar
 
 RescoringCounts interpolate_rnnlm_in_archive(const ArchiveRescoring& job,
                                              const PrunedRescoring& pruned) {
-  auto loading = std::async(std::launch::async, pruned.use_const_arpa ? read_const_arpa : read_grammar_fst,
-                            extended_name(pruned.old_lm));
+  auto loading =
+      std::async(std::launch::async, pruned.use_const_arpa ? read_const_arpa : read_grammar_fst,
+                 extended_name(pruned.old_lm));
   const ScoringModel model(job.model, job.scoring);
   const std::unique_ptr<OldLm> old_lm = loading.get();
   RescoringModels models;

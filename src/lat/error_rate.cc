@@ -52,9 +52,9 @@ std::string ErrorCounts::summary() const {
                      deletions, substitutions);
 }
 
-ErrorCounts count_errors(Span<const int32_t> reference, Span<const int32_t> hypothesis) {
+ErrorCounts count_errors(Span<const int32_t> reference, const Path& hypothesis) {
   Row row = first_row(reference);
-  for (const int32_t word : hypothesis) row = next_row(reference, row, word);
+  for (const int32_t word : words_of(hypothesis)) row = next_row(reference, row, word);
   return row.back();
 }
 

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/file_name.h"
+#include "lat/paths.h"
 #include "lat/utterance.h"
 
 namespace buna {
@@ -21,7 +22,7 @@ struct ErrorCounts {
 };
 
 // The fewest edits that turn the reference into the hypothesis.
-ErrorCounts count_errors(Span<const int32_t> reference, Span<const int32_t> hypothesis);
+ErrorCounts count_errors(Span<const int32_t> reference, const Path& hypothesis);
 
 // The same for the closest path of a sorted lattice. One without states stands for no words.
 ErrorCounts count_oracle_errors(Span<const int32_t> reference, const Lattice& lattice);

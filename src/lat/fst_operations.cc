@@ -41,12 +41,23 @@ bool is_deterministic(const Lattice& lattice) {
   });
 }
 
-void remove_epsilons(CompactFst* sorted) {
-  using Queue = fst::StateOrderQueue<CompactArc::StateId>;
-  Queue queue;
-  std::vector<CompactLatticeWeight> distances;
-  fst::RmEpsilon(sorted, &distances, fst::RmEpsilonOptions<CompactArc, Queue>(&queue));
-}
+// Counts the arcs that determinization looks at, which may be far more than it makes.
+class CountingFilter : public fst::DefaultDeterminizeFilter<CompactArc> {
+ public:
+  explicit CountingFilter(const fst::Fst<CompactArc>& graph, int64_t* count = nullptr)
+      : DefaultDeterminizeFilter(graph), count_(count) {}
+  CountingFilter(const CountingFilter& other, const fst::Fst<CompactArc>* graph)
+      : DefaultDeterminizeFilter(other, graph), count_(other.count_) {}
+
+  template <typename... Args>
+  bool FilterArc(Args&&... args) const {  // NOLINT(readability-identifier-naming)
+    ++*count_;
+    return DefaultDeterminizeFilter::FilterArc(std::forward<Args>(args)...);
+  }
+
+ private:
+  int64_t* count_;
+};
 
 }  // namespace
 
@@ -60,7 +71,9 @@ bool trim_and_sort(Lattice* lattice) {
   uint64 properties = 0;
   fst::SccVisitor<CompactArc> visitor(&component, &reached, &reaches_end, &properties);
   fst::DfsVisit(graph, &visitor);
-  const auto is_useful = [&](int32_t s) { return s == kEndState || (reached[s] && reaches_end[s]); };
+  const auto is_useful = [&](int32_t s) {
+    return s == kEndState || (reached[s] && reaches_end[s]);
+  };
 
   std::vector<int32_t> useful;
   for (int32_t state = 0; state < lattice->num_states; ++state) {
@@ -90,16 +103,18 @@ bool trim_and_sort(Lattice* lattice) {
 
 std::optional<Lattice> determinized(const Lattice& lattice, float graph_divisor, int64_t max_arcs) {
   if (is_deterministic(lattice)) return lattice;
-  CompactFst graph = to_fst(lattice, [&](const Arc& arc) {
+  const CompactFst graph = to_fst(lattice, [&](const Arc& arc) {
     const Span<const int32_t> frames = lattice.frames_of(arc);
     const LatticeWeight costs{{}, double{arc.graph} / graph_divisor, arc.acoustic};
     return std::pair(arc.word, CompactLatticeWeight{{}, costs, {frames.begin(), frames.end()}});
   });
-  remove_epsilons(&graph);
-  fst::DeterminizeFstOptions<CompactArc, CommonPrefix> options;
+  // Both are lazy: a state is made when it is first visited.
+  const fst::RmEpsilonFst<CompactArc> without_epsilons(graph);
+  int64_t arcs_seen = 0;
+  fst::DeterminizeFstOptions<CompactArc, CommonPrefix, CountingFilter> options;
+  options.filter = new CountingFilter(without_epsilons, &arcs_seen);  // `lazy` will own it
   options.delta = 0x1p-16;
-  // Lazy: a state is made when it is first visited.
-  const fst::DeterminizeFst<CompactArc> lazy(graph, nullptr, nullptr, options);
+  const fst::DeterminizeFst<CompactArc> lazy(without_epsilons, nullptr, nullptr, options);
 
   Lattice result{1, lazy.Start(), {}, {}};
   const auto add = [&](int32_t from, int32_t to, int32_t word, const CompactLatticeWeight& weight) {
@@ -115,7 +130,7 @@ std::optional<Lattice> determinized(const Lattice& lattice, float graph_divisor,
     }
     const CompactLatticeWeight final_weight = lazy.Final(state);
     if (final_weight != CompactLatticeWeight::Zero()) add(state, kEndState, 0, final_weight);
-    if (static_cast<int64_t>(result.arcs.size()) > max_arcs) return std::nullopt;
+    if (arcs_seen > max_arcs) return std::nullopt;
   }
   BUNA_ASSERT(trim_and_sort(&result));
   return result;

@@ -14,7 +14,7 @@ namespace buna {
 
 // A sorted lattice without epsilons that has one path for each word sequence of the sorted
 // `lattice`: the one with the least graph / graph_divisor + acoustic. Only those two costs and the
-// frames are kept. Returns nothing if that takes more than about `max_arcs` arcs.
+// frames are kept. Returns nothing if that means looking at over `max_arcs` arcs.
 std::optional<Lattice> determinized(const Lattice& lattice, float graph_divisor, int64_t max_arcs);
 
 }  // namespace buna

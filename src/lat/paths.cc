@@ -56,9 +56,9 @@ std::vector<int32_t> words_of(const Path& path) {
   return words;
 }
 
-std::vector<int32_t> best_words(const Lattice& lattice, const CostScales& scales) {
+Path best_path(const Lattice& lattice, const CostScales& scales) {
   const std::vector<Path> best = best_paths(lattice, scales, 1);
-  return best.empty() ? std::vector<int32_t>() : words_of(best[0]);
+  return best.empty() ? Path() : best[0];
 }
 
 void add_path(const Lattice& source, const Path& path, Lattice* target) {

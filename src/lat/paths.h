@@ -13,10 +13,10 @@ using Path = std::vector<const Arc*>;
 // The cheapest path of each of the `count` cheapest word sequences of a sorted lattice, best first.
 std::vector<Path> best_paths(const Lattice& lattice, const CostScales& scales, int count);
 
-std::vector<int32_t> words_of(const Path& path);
+// Empty if the lattice has no states.
+Path best_path(const Lattice& lattice, const CostScales& scales);
 
-// The words of the cheapest path; none if the lattice has no states.
-std::vector<int32_t> best_words(const Lattice& lattice, const CostScales& scales);
+std::vector<int32_t> words_of(const Path& path);
 
 // Adds a copy of `path`, which runs through `source`, as a new branch from state 0 of `target`.
 void add_path(const Lattice& source, const Path& path, Lattice* target);

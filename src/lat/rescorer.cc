@@ -43,7 +43,8 @@ std::optional<Lattice> Rescorer::usable_lattice(const Utterance& utterance) cons
   if (!trim_and_sort(&lattice)) {
     BUNA_WARN("Skipping utterance {}: its lattice has a cycle", utterance.key);
   } else if (lattice.num_states == 0) {
-    BUNA_WARN("Skipping utterance {}: its lattice is empty, or has no complete path", utterance.key);
+    BUNA_WARN("Skipping utterance {}: its lattice is empty, or has no complete path",
+              utterance.key);
   } else {
     return lattice;
   }
@@ -85,14 +86,14 @@ Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& w
 
   RescoringWeights forward_only = weights;
   forward_only.backward_share = 0;
-  Lattice after =
-      beam_search(*lattice, forward_, {&Arc::forward_lm, old_scales, forward_only.scales(), limits});
+  Lattice after = beam_search(*lattice, forward_,
+                              {&Arc::forward_lm, old_scales, forward_only.scales(), limits});
   if (backward_) {
     backward_->clear();
     const SearchPass pass{&Arc::backward_lm, forward_only.scales(), weights.scales(), limits};
     after = reversed(beam_search(reversed(std::move(after)), *backward_, pass));
   }
-  last_sentence_ = best_words(after, weights.scales());
+  last_sentence_ = words_of(best_path(after, weights.scales()));
   return {Rescored::Outcome::kRescored, std::move(*lattice), std::move(after)};
 }
 

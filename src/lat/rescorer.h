@@ -59,8 +59,8 @@ class Rescorer {
                    const SearchLimits& limits, bool continues = false);
 
   // Leaves one path for each word sequence, and gives each its forward RNNLM cost, whose share in
-  // the graph cost will be `lm_scale`. Prunes only if the work would exceed `max_arcs`. The result's
-  // `before` is not set.
+  // the graph cost will be `lm_scale`. Prunes only if the work would exceed `max_arcs`. The
+  // result's `before` is not set.
   Rescored add_rnnlm_costs(const Utterance& utterance, float lm_scale, int64_t max_arcs);
 
  private:

@@ -1,98 +1,28 @@
 #include "lat/rescoring_job.h"
 
-
-#include <algorithm>
-#include <filesystem>
-
 #include "base/error.h"
 #include "base/log.h"
 #include "lat/error_rate.h"
 #include "lat/formats/utterance_writer.h"
 #include "lat/in_order.h"
+#include "lat/loaded_models.h"
 #include "lat/paths.h"
 #include "lat/recordings.h"
 #include "lat/tuning.h"
-#include "rnnlm/model_directory.h"
 
 namespace buna {
 namespace {
 
 // What pruning keeps depends on the weights, so they are tuned again on what the first ones keep.
 constexpr int kTuningRounds = 2;
+// Graph costs include the old LM's, but a decoder may have backed off where that was cheaper.
+constexpr double kSuspiciousCostRatio = 1.2;
 
-std::unique_ptr<ScoringModel> open_model(const std::string& path, bool backward,
-                                         const ScoringOptions& options) {
-  if (path.empty() && backward) return nullptr;
-  auto model = std::make_unique<ScoringModel>(path, options);
-  if (model->reversed() && !backward) {
-    fail("{} was trained with --reverse; give it as --backward-model", path);
-  }
-  if (backward && !model->reversed()) {
-    // Kaldi's directories, and files packed from them, do not record a direction.
-    if (std::filesystem::exists(std::filesystem::path(path) / model_file::kDescription)) {
-      fail("{} reads forward, so it cannot be the --backward-model; see rnnlm-fit --reverse", path);
-    }
-    BUNA_WARN("{} does not say that it reads backward; taking it to", path);
-  }
-  return model;
-}
-
-// The models of a job, and the labels by which they agree on words.
-class LoadedModels {
- public:
-  explicit LoadedModels(const RescoringJob& job)
-      : forward_(open_model(job.model, false, job.scoring)),
-        backward_(open_model(job.backward_model, true, job.scoring)) {
-    const Vocabulary listed = job.words.empty() ? forward_->vocabulary()
-                                                : Vocabulary::from_word_list(plain_path(job.words));
-    for (int32_t id = 0; id < listed.size(); ++id) labels_.add(listed.word(id));
-    num_listed_ = labels_.size();
-    if (!job.old_lm.empty()) old_lm_ = read_old_lm(job.old_lm, &labels_);
-    // Input that spells its words may use any of a model's.
-    for (const ScoringModel* model : {forward_.get(), backward_.get()}) {
-      for (int32_t id = 1; model && id < model->vocab_size(); ++id) {
-        labels_.add(model->vocabulary().word(id));
-      }
-    }
-    models_ = {old_lm_.get(), forward_.get(), backward_.get(), {}, {}, &labels_};
-    models_.forward_words = map_words(*forward_, job.model, job.unknown_penalty);
-    if (backward_) {
-      models_.backward_words = map_words(*backward_, job.backward_model, job.unknown_penalty);
-    }
-  }
-
-  const RescoringModels& models() const { return models_; }
-  const WordTable& labels() const { return labels_; }
-  // How many of the labels have numbers that others know.
-  int32_t num_listed() const { return num_listed_; }
-
- private:
-  WordMap map_words(const ScoringModel& model, const std::string& name, float unknown_cost) const {
-    const Vocabulary& vocabulary = model.vocabulary();
-    WordMap map{{}, vocabulary.unk(), unknown_cost};
-    for (int32_t label = 0; label < labels_.size(); ++label) {
-      map.words.push_back(vocabulary.id_or_unknown(labels_[label]));
-    }
-    // A recogniser may well know far more words than the model, but it knows the model's too.
-    const auto known = std::count_if(map.words.begin(), map.words.begin() + num_listed_,
-                                     [&](int32_t word) { return word != map.unknown; });
-    if (2 * known < std::min(num_listed_, vocabulary.size())) {
-      BUNA_WARN("{} knows only {} of the {} words of --words; are they in the same case?", name,
-                known, num_listed_);
-    }
-    return map;
-  }
-
-  std::unique_ptr<ScoringModel> forward_, backward_;
-  std::unique_ptr<OldLm> old_lm_;
-  WordTable labels_;
-  int32_t num_listed_ = 0;
-  RescoringModels models_;
-};
-
+// What is known of an utterance besides its lattice, or of many.
 struct Tally {
   int64_t utterances = 0, rescored = 0, with_reference = 0;
   ErrorCounts before, after, oracle;
+  double graph_cost = 0, old_lm_cost = 0;  // of the input's best paths
 
   void add(const Tally& other) {
     utterances += other.utterances;
@@ -101,6 +31,8 @@ struct Tally {
     before += other.before;
     after += other.after;
     oracle += other.oracle;
+    graph_cost += other.graph_cost;
+    old_lm_cost += other.old_lm_cost;
   }
 };
 
@@ -138,6 +70,12 @@ class JobRunner {
           total.add(done.second);
         });
     if (total.rescored == 0) fail("none of the {} utterances could be rescored", total.utterances);
+    if (total.old_lm_cost > kSuspiciousCostRatio * total.graph_cost) {
+      BUNA_WARN(
+          "The old LM charges {:.0f} for the best paths, whose graph costs are only {:.0f}. "
+          "Were they decoded with it, and is --words the recogniser's words.txt?",
+          total.old_lm_cost, total.graph_cost);
+    }
     std::string text = report(total);
     writer_.close();
     BUNA_LOG("Rescored {} of {} utterances", total.rescored, total.utterances);
@@ -148,7 +86,8 @@ class JobRunner {
   Rescored search(const Recording& recording, size_t index, int thread) {
     const Utterance& utterance = recording[index];
     if (!utterance.has_lm_costs && !loaded_.models().old_lm && weights_.rnnlm != 1 && !job_.tune) {
-      fail("utterance {} has no language model scores; give --old-lm, or --weight=1", utterance.key);
+      fail("utterance {} has no language model scores; give --old-lm, or --weight=1",
+           utterance.key);
     }
     return rescorers_[thread].rescore(utterance, weights_, job_.limits, index > 0);
   }
@@ -166,16 +105,20 @@ class JobRunner {
       const bool rescored = result.outcome == Rescored::Outcome::kRescored;
       fold_costs(rescored ? weights_.scales() : CostScales(), &result.after);
       utterance.lattice = std::move(result.after);
-      tally.add({1, rescored, 0, {}, {}, {}});
-      if (const auto reference = reference_of(utterance)) {
-        const auto errors = [&](const Lattice& lattice, const CostScales& scales) {
-          const std::vector<int32_t> words = best_words(lattice, scales);
-          return count_errors(*reference, words);
-        };
-        tally.add({0, 0, 1, errors(result.before, weights_.scales_without_rnnlm()),
-                   errors(utterance.lattice, {weights_.acoustic_scale}),
-                   count_oracle_errors(*reference, result.before)});
+      ++tally.utterances;
+      tally.rescored += rescored;
+      const Path before = best_path(result.before, weights_.scales_without_rnnlm());
+      for (const Arc* arc : before) {
+        tally.graph_cost += arc->graph;
+        tally.old_lm_cost += arc->old_lm;
       }
+      const auto reference = reference_of(utterance);
+      if (!reference) continue;
+      ++tally.with_reference;
+      tally.before += count_errors(*reference, before);
+      tally.after +=
+          count_errors(*reference, best_path(utterance.lattice, {weights_.acoustic_scale}));
+      tally.oracle += count_oracle_errors(*reference, result.before);
     }
     return tally;
   }

@@ -19,7 +19,7 @@ struct RescoringJob {
   std::string recordings, reference;
   bool tune = false;
 
-  RescoringWeights weights{0.8, 0.1, 0, 0.5};
+  RescoringWeights weights{0.6, 0.1, 0, 0.5};
   float unknown_penalty = 0;
   int32_t order = 5;
   SearchLimits limits{6, 100000};

@@ -21,7 +21,8 @@ void RescoringJob::add_to(Options& options) {
   options.add("word-penalty", &weights.word_penalty, "A cost for each word");
   options.add("unknown-penalty", &unknown_penalty,
               "Added to the RNNLM's cost of a word that it scores as its unknown word");
-  options.add("backward-model", &backward_model, "A model from rnnlm-fit --reverse, to use as well");
+  options.add("backward-model", &backward_model,
+              "A model from rnnlm-fit --reverse, to use as well");
   options.add("backward-share", &weights.backward_share, "Its share of the RNNLM score");
   options.add("recordings", &recordings,
               "Carry the model's state through the neighbouring utterances of a recording. Lines "
@@ -45,8 +46,10 @@ void RescoringJob::finish(const Options& options) {
     fail("--output must be lattice, text or nbest, not '{}'", output_format);
   }
   if (input_format == "lattice" && !is_table_specifier(input)) {
-    fail("lattices come from an rspecifier, such as ark:{0} or 'ark:gunzip -c {0} |'; for other "
-         "input, see --input", input);
+    fail(
+        "lattices come from an rspecifier, such as ark:{0} or 'ark:gunzip -c {0} |'; for other "
+        "input, see --input",
+        input);
   }
   if (input_format == "lattice" && old_lm.empty()) {
     fail("--old-lm is required: a lattice's graph costs hold more than the language model's");

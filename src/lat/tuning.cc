@@ -27,7 +27,9 @@ using Point = std::array<int, 3>;  // steps of weight, scale and penalty
 constexpr std::array<Point, 6> kProbes = {
     {{4, 0, 0}, {20, 0, 0}, {12, -5, 0}, {12, 5, 0}, {12, 0, -4}, {12, 0, 4}}};
 
-float rounded(double value) { return parse_number<float>(fmt::format("{:.3g}", value)).value_or(0); }
+float rounded(double value) {
+  return parse_number<float>(fmt::format("{:.3g}", value)).value_or(0);
+}
 
 RescoringWeights weights_at(const Point& point, RescoringWeights weights) {
   weights.rnnlm = rounded(static_cast<double>(point[0]) / kWeightSteps);
@@ -39,7 +41,8 @@ RescoringWeights weights_at(const Point& point, RescoringWeights weights) {
 // Halves with one step along each axis, and is 0 beyond.
 int closeness(const Point& a, const Point& b) {
   int product = 1;
-  for (size_t axis = 0; axis < a.size(); ++axis) product *= std::max(0, 2 - std::abs(a[axis] - b[axis]));
+  for (size_t axis = 0; axis < a.size(); ++axis)
+    product *= std::max(0, 2 - std::abs(a[axis] - b[axis]));
   return product;
 }
 
@@ -83,9 +86,8 @@ std::vector<Hypothesis> list_hypotheses(const Lattice& lattice, Span<const int32
       hypothesis.rnnlm_change += rnnlm_alone.scales().graph_cost(*arc) - arc->graph;
       hypothesis.acoustic += arc->acoustic;
     }
-    const std::vector<int32_t> words = words_of(path);
-    hypothesis.words = words.size();
-    hypothesis.errors = count_errors(reference, words).errors();
+    hypothesis.words = words_of(path).size();
+    hypothesis.errors = count_errors(reference, path).errors();
   }
   return hypotheses;
 }

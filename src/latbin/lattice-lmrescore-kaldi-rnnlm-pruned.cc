@@ -26,13 +26,15 @@ void run(Options& options) {
   options.add("lattice-compose-beam", &pruned.limits.beam,
               "Drop paths that cost this much more than the best");
   options.add("max-arcs", &pruned.limits.max_arcs, "The most arcs to score in one lattice");
-  // It sets the length of the rounds of Kaldi's search; ours makes a single pass.
-  options.ignore("growth-ratio");
+  float growth_ratio = 1.5;
+  options.add("growth-ratio", &growth_ratio,
+              "Has no effect: it paces the rounds of Kaldi's search, and this one makes one pass");
   const std::vector<std::string> args = options.parse(kUsage, 5);
   job.finish(options, args);
   pruned.old_lm = args[0];
   if (!std::isnormal(pruned.acoustic_scale)) fail("--acoustic-scale must be a number other than 0");
   require_at_least("lattice-compose-beam", pruned.limits.beam, 0);
+  if (!(growth_ratio > 1)) fail("--growth-ratio must be above 1");
   require_at_least("max-arcs", pruned.limits.max_arcs, 1);
   const RescoringCounts counts = interpolate_rnnlm_in_archive(job, pruned);
   BUNA_LOG("Overall, succeeded for {} lattices, failed for {}", counts.succeeded, counts.failed);

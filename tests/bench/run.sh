@@ -21,3 +21,7 @@ echo "== Whole programs, beside Kaldi"
 python3 "$shared/bench/versus.py" --kaldi "$kaldi" --ours build/bin \
   get-egs train-small train-large sentence-probs rescore | tee $results/versus.jsonl
 python3 tests/bench/share_of_ceiling.py $results/products.json $results/versus.jsonl
+
+echo "== One lattice at a time, beside Kaldi and with int8"
+latency=(python3 tests/bench/lattice_latency.py --data "$shared/data/kjv-asr")
+{ "${latency[@]}" --kaldi "$kaldi" && "${latency[@]}" --int8; } | tee $results/latency.jsonl

@@ -64,8 +64,7 @@ class LatticeFiles : public testing::Test {
     Utterance utterance = read_slf(plain_path(dir_.write("slf", text)), labels);
     EXPECT_TRUE(trim_and_sort(&utterance.lattice));
     std::vector<std::string> words;
-    const std::vector<Path> best = best_paths(utterance.lattice, {}, 1);
-    for (const Arc* arc : best.at(0)) {
+    for (const Arc* arc : best_path(utterance.lattice, {})) {
       if (arc->word == 0) continue;
       words.push_back(fmt::format("{}/{:.3g}/{:.3g}/{}", utterance.spelling(labels, arc->word),
                                   arc->graph, arc->acoustic, arc->num_frames));

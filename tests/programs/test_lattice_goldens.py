@@ -109,6 +109,9 @@ def test_a_real_recognisers_lattices(buna, shared, tmp_path):
     before, after, oracle = (float(line.split()[2]) for line in report.splitlines())
     assert (before, oracle) == (15.11, 3.52)
     assert after < 14
+    buna("awk '$2 > 1 && $2 < 12407 { $2 = 12408 - $2 } 1' asr/words.txt >other.txt")
+    wrong = buna(f"{command} --words=other.txt --beam=1 rnnlm 'ark:zcat asr/lat.dev.gz |' wrong")
+    assert "is --words the recogniser's" in wrong.stderr
     # Raw lattices with no LM scores lead to the words that their converted forms do.
     buna(f"{command} --input=slf rnnlm asr/slf raw")
     raw, best = ((tmp_path / name).read_text().splitlines() for name in ("raw", "best"))

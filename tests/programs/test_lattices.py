@@ -185,6 +185,19 @@ def test_a_dense_lattice_keeps_to_the_limit_and_has_its_best_path(buna, tmp_path
     assert best == "dense" + " c" * 40 + "\n"
 
 
+def test_a_lattice_that_cannot_be_determinized_is_pruned(buna, tmp_path):
+    random, width, layers = Random(9), 8, 30
+    steps = itertools.product(range(layers), range(width), range(width))
+    arcs = [
+        f"{n * width + i} {(n + 1) * width + j} {random.choice([0, 5, 6])} {random.random()},0,{j + 1}"
+        for n, i, j in steps
+    ]
+    (tmp_path / "in.txt").write_text("\n".join(["tangle ", *arcs, str(layers * width), ""]))
+    log = buna(f"{ADD} --max-arcs=20000 {FILES} ark:in.txt ark,t:out").stderr
+    assert "Pruning utterance tangle" in log
+    assert layers < (tmp_path / "out").read_text().count("\n") < 20000
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
@@ -309,3 +322,14 @@ def test_tuning_finds_the_weights_that_chose_the_references(buna, tmp_path):
     flags = tuned.splitlines()[-1]
     assert tuned.startswith(buna(command.format(f"--reference=ref {flags}", "again")).stdout)
     assert (tmp_path / "again").read_text() == (tmp_path / "tuned").read_text()
+
+
+def test_a_model_that_reads_the_wrong_way_is_refused(buna, tmp_path):
+    (tmp_path / "in.txt").write_text(GOOD)
+    (tmp_path / "text").write_text("a b c\nb c d e\n" * 20)
+    fit = "rnnlm-fit --use-gpu=no --preset=small --epochs=1 --dev=text"
+    buna(f"{fit} text forward; {fit} --reverse text backward")
+    command = f"{RESCORE} --words=model/config/words.txt --backward-model={{}} ark:in.txt ark:out"
+    assert "reads backward" not in buna(command.format("backward forward")).stderr
+    assert "reads forward" in buna.refuses(command.format("forward forward"))
+    assert "trained with --reverse" in buna.refuses(command.format("backward backward"))

@@ -24,7 +24,8 @@ struct FstHeader {
 
   // Throws unless `state` is one of the states.
   void check_state(const KaldiReader& in, int64_t state) const {
-    if (state < 0 || state >= num_states) in.fail("there is no state {} among {}", state, num_states);
+    if (state < 0 || state >= num_states)
+      in.fail("there is no state {} among {}", state, num_states);
   }
 };
 

@@ -83,7 +83,8 @@ void add_read_arc(const KaldiReader& in, const Arc& arc, Lattice* lattice) {
   if (arc.is_final() && arc.graph + arc.acoustic == kInfinity) return;
   if (arc.word < 0) in.fail("state {} has an arc with the word id {}", arc.from, arc.word);
   if (!std::isfinite(arc.graph) || !std::isfinite(arc.acoustic)) {
-    in.fail("state {} has the costs {},{}, which are not finite", arc.from, arc.graph, arc.acoustic);
+    in.fail("state {} has the costs {},{}, which are not finite", arc.from, arc.graph,
+            arc.acoustic);
   }
   lattice->arcs.push_back(arc);
 }

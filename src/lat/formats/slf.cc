@@ -158,7 +158,8 @@ class SlfParser {
       fail("{} is not an HTK lattice: it has no N= and L=", lines_.name());
     }
     const size_t links = utterance_.lattice.arcs.size();
-    if (nodes_.size() != static_cast<size_t>(num_nodes_) || links != static_cast<size_t>(num_links_)) {
+    if (nodes_.size() != static_cast<size_t>(num_nodes_) ||
+        links != static_cast<size_t>(num_links_)) {
       lines_.fail("the header promises {} nodes and {} links, but there are {} and {}", num_nodes_,
                   num_links_, nodes_.size(), links);
     }

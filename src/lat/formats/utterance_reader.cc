@@ -20,8 +20,10 @@ UtteranceReader open_table(const std::string& rspecifier, int32_t num_listed) {
     read_lattice(in, lattice);
     for (const Arc& arc : lattice->arcs) {
       if (arc.word < num_listed) continue;
-      in.fail("the lattice has the word id {}, but the word list ends at {}; give the recogniser's "
-              "words.txt as --words", arc.word, num_listed - 1);
+      in.fail(
+          "the lattice has the word id {}, but the word list ends at {}; give the recogniser's "
+          "words.txt as --words",
+          arc.word, num_listed - 1);
     }
   };
   return [table = std::make_shared<TableReader<Lattice>>(rspecifier, read)] {

@@ -41,7 +41,7 @@ void UtteranceWriter::write(const Utterance& utterance, float acoustic_scale) {
     write_entry(utterance, utterance.key, lattice);
   } else if (format_ == "text") {
     text_->write(utterance.key);
-    write_words(utterance, best_words(lattice, {acoustic_scale}));
+    write_words(utterance, words_of(best_path(lattice, {acoustic_scale})));
   } else {
     int rank = 0;
     for (const Path& path : best_paths(lattice, {acoustic_scale}, nbest_size_)) {

@@ -70,7 +70,8 @@ class ConstArpa final : public NgramTrie {
 
   std::optional<Ngram> child(int64_t node, int32_t word) const override {
     if (node == kRoot) {
-      if (static_cast<size_t>(word) >= unigrams_.size() || unigrams_[word] == 0) return std::nullopt;
+      if (static_cast<size_t>(word) >= unigrams_.size() || unigrams_[word] == 0)
+        return std::nullopt;
       return node_after(unigrams_[word]);
     }
     const int32_t* const pairs = nodes_.data() + node + kChildren;

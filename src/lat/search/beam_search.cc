@@ -21,7 +21,8 @@ constexpr double kExtraArcBeam = 4;
 constexpr uint64_t kStartKey = std::numeric_limits<uint64_t>::max();
 
 template <typename... T>
-using MinQueue = std::priority_queue<std::tuple<T...>, std::vector<std::tuple<T...>>, std::greater<>>;
+using MinQueue =
+    std::priority_queue<std::tuple<T...>, std::vector<std::tuple<T...>>, std::greater<>>;
 
 class BeamSearch {
  public:

@@ -2,8 +2,8 @@
 //
 // A state's layer is the length of the longest path to it, so no arc joins two states of a layer
 // and the model answers for all of them in one batch. A token is a lattice state with a state of
-// the model. Its promise is its cost so far, with the model's, plus the input's best cost from there
-// to the end. Tokens that promise more than the best one waiting anywhere, plus the beam, are
+// the model. Its promise is its cost so far, with the model's, plus the input's best cost from
+// there to the end. Tokens that promise more than the best one waiting anywhere, plus the beam, are
 // dropped before the model computes anything for them. Paths that reach a state with the same key
 // share a token, which goes on with the model state of the cheapest.
 #pragma once
@@ -24,7 +24,7 @@ struct SearchLimits {
 };
 
 struct SearchPass {
-  float Arc::*model_cost;  // where the model's costs go
+  float Arc::*model_cost;    // where the model's costs go
   CostScales before, after;  // the cost of an arc without them, and with them
   SearchLimits limits;
 };

@@ -1,0 +1,70 @@
+#include "lat/loaded_models.h"
+
+#include <algorithm>
+#include <filesystem>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "rnnlm/model_directory.h"
+
+namespace buna {
+namespace {
+
+std::unique_ptr<ScoringModel> open_model(const std::string& path, bool backward,
+                                         const ScoringOptions& options) {
+  if (path.empty() && backward) return nullptr;
+  auto model = std::make_unique<ScoringModel>(path, options);
+  if (model->reversed() && !backward) {
+    fail("{} was trained with --reverse; give it as --backward-model", path);
+  }
+  if (backward && !model->reversed()) {
+    // Kaldi's directories, and files packed from them, do not record a direction.
+    if (std::filesystem::exists(std::filesystem::path(path) / model_file::kDescription)) {
+      fail("{} reads forward, so it cannot be the --backward-model; see rnnlm-fit --reverse", path);
+    }
+    BUNA_WARN("{} does not say that it reads backward; taking it to", path);
+  }
+  return model;
+}
+
+}  // namespace
+
+LoadedModels::LoadedModels(const RescoringJob& job)
+    : forward_(open_model(job.model, false, job.scoring)),
+      backward_(open_model(job.backward_model, true, job.scoring)) {
+  const Vocabulary listed = job.words.empty() ? forward_->vocabulary()
+                                              : Vocabulary::from_word_list(plain_path(job.words));
+  for (int32_t id = 0; id < listed.size(); ++id) labels_.add(listed.word(id));
+  num_listed_ = labels_.size();
+  if (!job.old_lm.empty()) old_lm_ = read_old_lm(job.old_lm, &labels_);
+  // Input that spells its words may use any of a model's.
+  for (const ScoringModel* model : {forward_.get(), backward_.get()}) {
+    for (int32_t id = 1; model && id < model->vocab_size(); ++id) {
+      labels_.add(model->vocabulary().word(id));
+    }
+  }
+  models_ = {old_lm_.get(), forward_.get(), backward_.get(), {}, {}, &labels_};
+  models_.forward_words = map_words(*forward_, job.model, job.unknown_penalty);
+  if (backward_) {
+    models_.backward_words = map_words(*backward_, job.backward_model, job.unknown_penalty);
+  }
+}
+
+WordMap LoadedModels::map_words(const ScoringModel& model, const std::string& name,
+                                float unknown_cost) const {
+  const Vocabulary& vocabulary = model.vocabulary();
+  WordMap map{{}, vocabulary.unk(), unknown_cost};
+  for (int32_t label = 0; label < labels_.size(); ++label) {
+    map.words.push_back(vocabulary.id_or_unknown(labels_[label]));
+  }
+  // A recogniser may well know far more words than the model, but it knows the model's too.
+  const auto known = std::count_if(map.words.begin(), map.words.begin() + num_listed_,
+                                   [&](int32_t word) { return word != map.unknown; });
+  if (2 * known < std::min(num_listed_, vocabulary.size())) {
+    BUNA_WARN("{} knows only {} of the {} words of --words; are they in the same case?", name,
+              known, num_listed_);
+  }
+  return map;
+}
+
+}  // namespace buna
