@@ -7,7 +7,7 @@ root=$(cd "$(dirname "$0")/../.." && pwd)
 export PATH=$root/build/bin:$PATH
 
 model=
-verses=100
+verses=50
 dir=$root/egs/kjv-asr/exp
 jobs=$(nproc)
 # shellcheck disable=SC2034  # parse_options.sh prints it

@@ -327,7 +327,7 @@ def test_tuning_finds_the_weights_that_chose_the_references(buna, tmp_path):
 def test_a_model_that_reads_the_wrong_way_is_refused(buna, tmp_path):
     (tmp_path / "in.txt").write_text(GOOD)
     (tmp_path / "text").write_text("a b c\nb c d e\n" * 20)
-    fit = "rnnlm-fit --use-gpu=no --preset=small --epochs=1 --dev=text"
+    fit = "rnnlm-fit --use-gpu=no --epochs=1 --dev=text"
     buna(f"{fit} text forward; {fit} --reverse text backward")
     command = f"{RESCORE} --words=model/config/words.txt --backward-model={{}} ark:in.txt ark:out"
     assert "reads backward" not in buna(command.format("backward forward")).stderr
