@@ -88,7 +88,9 @@ class Trigram:
         header = struct.pack("<ii6si8s", 2125659606, 6, b"vector", 8, b"standard")
         data = header + struct.pack("<iiQqqq", 2, 0, 3, state(("<s>",)), len(histories), 0)
         for history in histories:
-            cost = {n[-1]: -math.log(10) * p for n, (p, _) in self.ngrams.items() if n[:-1] == history}
+            cost = {
+                n[-1]: -math.log(10) * p for n, (p, _) in self.ngrams.items() if n[:-1] == history
+            }
             arcs = [(ID[w], ID[w], cost[w], state((*history, w))) for w in KNOWN if w in cost]
             if history:
                 backoff = -math.log(10) * self.ngrams[history][1]
@@ -114,7 +116,9 @@ def random_lattice(random, key, size=7):
     lines = [arc(i, i + 1) for i in range(size - 1)]
     lines += [arc(*sorted(random.sample(range(size), 2))) for _ in range(size + 2)]
     lines += [arc(1, size), arc(size + 1, 2)]
-    lines += [f"{names[i]} {weight()}" for i in range(size) if i == size - 1 or random.random() < 0.3]
+    lines += [
+        f"{names[i]} {weight()}" for i in range(size) if i == size - 1 or random.random() < 0.3
+    ]
     return "\n".join([f"{key} ", lines[0], *random.sample(lines[1:], len(lines) - 1), "", ""])
 
 

@@ -10,7 +10,9 @@ ADD = f"lattice-lmrescore-kaldi-rnnlm {SYMBOLS} --lm-scale=0.5"
 PRUNED = f"lattice-lmrescore-kaldi-rnnlm-pruned {SYMBOLS}"
 EXACT = "--max-ngram-order=100 --lattice-compose-beam=1000"
 CARPA = "--use-const-arpa=true lang/G.carpa"
-MODEL = "'rnnlm-get-word-embedding exp/word_feats.txt exp/feat_embedding.final.mat - |' exp/final.raw"
+MODEL = (
+    "'rnnlm-get-word-embedding exp/word_feats.txt exp/feat_embedding.final.mat - |' exp/final.raw"
+)
 
 
 @pytest.fixture
@@ -18,7 +20,9 @@ def recipe(shared, tmp_path):
     """Links Kaldi's files into the test's folder, and reads the paths of its results by name."""
     for entry in (shared / "golden/recipe").iterdir():
         (tmp_path / entry.name).symlink_to(entry)
-    return lambda name: all_paths(gzip.decompress((tmp_path / f"out/{name}.lat.gz").read_bytes()).decode())
+    return lambda name: all_paths(
+        gzip.decompress((tmp_path / f"out/{name}.lat.gz").read_bytes()).decode()
+    )
 
 
 def rescore(buna, command, lattices="lat/lat.txt"):
@@ -57,7 +61,10 @@ def test_best_paths_as_good_as_kaldis(buna, recipe, name, scale, options):
 
 @pytest.mark.parametrize("lattices", ["lat.ark", "one.lattice.txt", "one.lattice.ark"])
 def test_every_form_of_lattice(buna, recipe, lattices):
-    ours, theirs = rescore(buna, f"{PRUNED} {EXACT} lang/G.fst", f"lat/{lattices}"), recipe("pruned_exact")
+    ours, theirs = (
+        rescore(buna, f"{PRUNED} {EXACT} lang/G.fst", f"lat/{lattices}"),
+        recipe("pruned_exact"),
+    )
     assert len(ours) == (6 if lattices == "lat.ark" else 1)
     assert_same_paths(ours, {key: theirs[key] for key in ours})
 

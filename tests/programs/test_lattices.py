@@ -95,7 +95,8 @@ def test_backward_model_and_word_penalty(buna):
     paths = all_paths(archive)
     forward, backward = rnnlm_costs(buna, paths), rnnlm_costs(buna, paths, "back", -1)
     wanted = with_costs(
-        paths, lambda s: 0.5 * (0.75 * forward[s] + 0.25 * backward[s] - TRIGRAM.cost(s)) + 2 * len(s)
+        paths,
+        lambda s: 0.5 * (0.75 * forward[s] + 0.25 * backward[s] - TRIGRAM.cost(s)) + 2 * len(s),
     )
     options = "--backward-model=back --backward-share=0.25 --word-penalty=2"
     assert_same_paths(run_on(buna, f"{RESCORE} {EXACT} {options} model", archive)[0], wanted)
@@ -141,7 +142,11 @@ class TestOddLattices:
         end = word_costs(buna, [()])[()][0] - (command != ADDING) * TRIGRAM.cost(())
         assert list(paths) == ["one", "good"]
         assert paths["one"] == [((), (), 0, pytest.approx(0.5 * end, abs=1e-4))]
-        for warning in ("none: its lattice is empty", "cycle: its lattice has a cycle", "loop: its"):
+        for warning in (
+            "none: its lattice is empty",
+            "cycle: its lattice has a cycle",
+            "loop: its",
+        ):
             assert warning in log
 
     def test_a_word_beyond_the_vocabulary(self, buna, command, tmp_path):
@@ -236,7 +241,12 @@ def parse_nbest(text):
 def test_hypotheses_that_differ_in_the_first_word_and_an_empty_one(buna, tmp_path):
     (tmp_path / "nbest").write_text("u-v-1 1 0 a b c\nu-v-2 200 0 d b c\nu-v-3 100 0\nw-1 0 5 e\n")
     got = parse_nbest(buna(f"{RESCORE} --input=nbest --output=nbest model nbest -").stdout)
-    rows = [("u-v-1", 1, 0, "abc"), ("u-v-2", 100, 0, ""), ("u-v-3", 200, 0, "dbc"), ("w-1", 0, 5, "e")]
+    rows = [
+        ("u-v-1", 1, 0, "abc"),
+        ("u-v-2", 100, 0, ""),
+        ("u-v-3", 200, 0, "dbc"),
+        ("w-1", 0, 5, "e"),
+    ]
     assert len(got) == len(rows)
     for result, (key, graph, acoustic, words) in zip(got, rows):
         ids = tuple(ID[word] for word in words)
