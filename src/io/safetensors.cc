@@ -19,6 +19,8 @@ using nlohmann::json;
 constexpr const char* kMetadataKey = "__metadata__";
 constexpr uint64_t kLongestHeader = 100'000'000;  // the format's own limit
 constexpr int64_t kAlignment = 64;                // a cache line
+// Linux caches a file in blocks as large as its writes, and maps a whole block for one byte read.
+constexpr int64_t kWriteSize = 1 << 16;
 // In the order of ElementType.
 constexpr std::array<std::string_view, 6> kTypeNames = {"F32", "F64", "I64", "I32", "I8", "U8"};
 constexpr std::array<int64_t, 6> kTypeSizes = {4, 8, 8, 4, 1, 1};
@@ -98,7 +100,10 @@ void SafetensorsWriter::write(const std::string& path) const {
     const Entry& entry = named->second;
     std::vector<char> room(entry.fill ? entry.info.bytes() : 0);
     if (entry.fill) entry.fill(room.data());
-    output.write(entry.fill ? room.data() : entry.values, entry.info.bytes());
+    const char* values = entry.fill ? room.data() : static_cast<const char*>(entry.values);
+    for (int64_t done = 0, size = entry.info.bytes(); done < size; done += kWriteSize) {
+      output.write(values + done, std::min(kWriteSize, size - done));
+    }
   }
   output.close();
 }
@@ -190,7 +195,6 @@ const void* SafetensorsReader::map_bytes(const std::string& name, const TensorIn
     const int64_t size = file_.size().value_or(0);
     void* memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, file_.fd(), 0);
     if (memory == MAP_FAILED) fail_with_errno("cannot map " + file_.name());
-    madvise(memory, size, MADV_NOHUGEPAGE);  // or reading one row would map two megabytes
     mapping_.reset(memory, [size](void* mapped) { munmap(mapped, size); });
   }
   return static_cast<const char*>(mapping_.get()) + offset;
