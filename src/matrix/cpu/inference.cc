@@ -169,7 +169,7 @@ void multiply(const Kernel& kernel, Result result) {
 // A row that is not finite gets a lowest of NaN, which reaches the outputs.
 void quantize_rows(ConstView x, QuantizedRows& out) {
   constexpr float kTopLevel = 255;
-  out.stride = (x.cols + kPanel - 1) / kPanel * kPanel;
+  out.stride = (int64_t{x.cols} + kPanel - 1) / kPanel * kPanel;
   out.levels.resize(std::max<size_t>(out.levels.size(), x.rows * out.stride));
   out.lowest.resize(x.rows);
   out.steps.resize(x.rows);

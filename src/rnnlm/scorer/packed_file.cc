@@ -50,7 +50,7 @@ struct Writer {
   }
 
   SafetensorsWriter file;
-  Json description;
+  Json description = Json::object();
 };
 
 struct Reader {
