@@ -1,5 +1,6 @@
 #include "rnnlm/example.h"
 
+#include <algorithm>
 #include <cmath>
 #include <string_view>
 
@@ -92,6 +93,9 @@ void Example::read(KaldiReader& reader) {
     check_range(reader, "<OutputWords>", output_words, 1, vocab_size);
   }
   read_weights(reader, "<SampleInvProbs>", sampled_words.size(), &sample_inv_probs);
+  if (std::count(sample_inv_probs.begin(), sample_inv_probs.end(), 0.F) > 0) {
+    reader.fail("<SampleInvProbs> holds 0, which is one over no probability");
+  }
   reader.expect("</RnnlmExample>");
 }
 

@@ -215,7 +215,9 @@ def test_a_terminal_gets_a_bar_and_a_file_gets_lines(buna):
 
 
 def test_a_directory_of_format_version_1_opens_and_resumes(buna, tmp_path):
-    shutil.copytree(ROOT / "tests/fixtures/fit_v1", tmp_path, symlinks=True, dirs_exist_ok=True)
+    shutil.copytree(
+        ROOT / "tests/programs/data/fit_version_1", tmp_path, symlinks=True, dirs_exist_ok=True
+    )
     expected = [float(line) for line in (tmp_path / "scores").read_text().split()]
     scores = [float(line) for line in buna("rnnlm-score model text").stdout.split()]
     assert scores == pytest.approx(expected, abs=2e-3)

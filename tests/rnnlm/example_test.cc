@@ -66,6 +66,7 @@ TEST(Example, RefusesEachBrokenRule) {
       {"4 5 8", "4 4 8", "must ascend"},
       {"4.5 1 2 3", "4.5 1 2", "<SampleInvProbs> has 5 entries"},
       {"4.5", "nan", "entry 2 of <SampleInvProbs> is nan"},
+      {"4.5", "0", "<SampleInvProbs> holds 0"},
       {"</RnnlmExample> ", "", "</RnnlmExample>"}};
   for (const auto& [from, to, message] : edits) {
     std::string text(kSampledText);

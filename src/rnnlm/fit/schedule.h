@@ -33,7 +33,7 @@ inline float rate_scale(int64_t step, double fraction_used) {
 // The share of the full dropout. A model cannot overfit text that it sees for the first time, so
 // dropout comes in only as the text repeats; one setting then suits short runs and long ones.
 inline float dropout_scale(double epochs_done) {
-  constexpr double kEpochsToRise = 4;
+  constexpr double kEpochsToRise = 3;
   return static_cast<float>(-std::expm1(-std::max(epochs_done - 1, 0.0) / kEpochsToRise));
 }
 
