@@ -20,7 +20,7 @@ void process_in_order(ThreadPool& pool, const Read& read, const Work& work, cons
   constexpr int64_t kAheadPerThread = 16;
   std::mutex reading, writing;
   std::condition_variable progress;
-  std::map<int64_t, decltype(work(std::move(*read()), 0))> waiting;
+  std::map<int64_t, decltype(work(*read(), 0))> waiting;
   int64_t started = 0, written = 0;
   bool ended = false, failed = false;
 

@@ -47,7 +47,7 @@ class LatticeFiles : public testing::Test {
  protected:
   // The archive, read and written again.
   std::string copy(const std::string& archive, const std::string& options = "ark,t:") {
-    TableReader<Lattice> in("ark:" + dir_.write("in", archive), read_lattice);
+    TableReader<Lattice> in("ark:" + new_file(archive), read_lattice);
     TableWriter out(options + dir_.path("out"));
     while (auto* entry = in.next()) write_lattice(out, entry->key, entry->value);
     out.close();
@@ -86,7 +86,13 @@ class LatticeFiles : public testing::Test {
     return cost;
   }
 
+  // Overwriting a file may wait for the disk.
+  std::string new_file(const std::string& content) {
+    return dir_.write(std::to_string(++files_), content);
+  }
+
   TempDir dir_;
+  int files_ = 0;
 };
 
 constexpr const char* kArchive =
@@ -127,7 +133,7 @@ TEST_F(LatticeFiles, RefusesBadLattices) {
   EXPECT_REFUSED(copy("a some words\n"), "expected a lattice");
   EXPECT_REFUSED(copy("a " + fst_header("standard", 1)), "expected a lattice");
   try_damaged(copy("a \n0 1 5 1,2,3_4\n1\n", "ark:"), 2, [&](const std::string& archive) {
-    TableReader<Lattice> in("ark:" + dir_.write("in", archive), read_lattice);
+    TableReader<Lattice> in("ark:" + new_file(archive), read_lattice);
     while (auto* entry = in.next()) std::ignore = trim_and_sort(&entry->value);
   });
 }
@@ -186,19 +192,19 @@ std::string const_arpa(bool tagged) {
 
 TEST_F(LatticeFiles, ConstArpaInBothLayouts) {
   for (const bool tagged : {true, false}) {
-    const auto lm = read_const_arpa(plain_path(dir_.write("lm", const_arpa(tagged))));
+    const auto lm = read_const_arpa(plain_path(new_file(const_arpa(tagged))));
     EXPECT_FLOAT_EQ(sentence_cost(*lm, {}), 1 + 2);
     EXPECT_FLOAT_EQ(sentence_cost(*lm, {3, 3}), 0.25 + 4 + 3 + 0.5);
     EXPECT_FLOAT_EQ(sentence_cost(*lm, {1000}), 1 + 7 + 2);
   }
   try_damaged(const_arpa(true), 0, [&](const std::string& file) {
-    sentence_cost(*read_const_arpa(plain_path(dir_.write("lm", file))), {3, 3, 4});
+    sentence_cost(*read_const_arpa(plain_path(new_file(file))), {3, 3, 4});
   });
 }
 
 TEST_F(LatticeFiles, RefusesBadGrammars) {
   const auto cost = [&](const std::string& file) {
-    return sentence_cost(*read_grammar_fst(plain_path(dir_.write("lm", file))), {5});
+    return sentence_cost(*read_grammar_fst(plain_path(new_file(file))), {5});
   };
   const std::string first = fst_header("standard", 2) + bytes(INFINITY, 1L, 9, 0, 1.F, 1);
   const std::string grammar = first + bytes(4.F, 1L, 5, 5, 2.F, 0);

@@ -43,7 +43,9 @@ def word_costs(buna, sentences, model="model"):
         "rnnlm-sentence-probs --bos-symbol=1 --eos-symbol=2"
         f" {model}/final.raw {model}/word_embedding.final.mat sentences"
     ).stdout.splitlines()
-    return {s: [-float(x) for x in line.split()[1:]] for s, line in zip(sentences, lines)}
+    return {
+        s: [-float(x) for x in line.split()[1:]] for s, line in zip(sentences, lines, strict=True)
+    }
 
 
 class Trigram:
@@ -139,7 +141,10 @@ def all_paths(archive):
             state, path = stack.pop()
             if state is None:
                 result[key].append(path)
-            stack += [(to, tuple(a + b for a, b in zip(path, arc))) for to, arc in leaving[state]]
+            stack += [
+                (to, tuple(a + b for a, b in zip(path, arc, strict=True)))
+                for to, arc in leaving[state]
+            ]
         result[key].sort(key=lambda path: (*path[:2], round(path[2], 2)))
     return result
 

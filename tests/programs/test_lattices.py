@@ -194,7 +194,7 @@ def test_a_lattice_that_cannot_be_determinized_is_pruned(buna, tmp_path):
     random, width, layers = Random(9), 8, 30
     steps = itertools.product(range(layers), range(width), range(width))
     arcs = [
-        f"{n * width + i} {(n + 1) * width + j} {random.choice([0, 5, 6])} {random.random()},0,{j + 1}"
+        f"{n * width + i} {(n + 1) * width + j} {random.choice([0, 5, 6])} {random.random()},0,1"
         for n, i, j in steps
     ]
     (tmp_path / "in.txt").write_text("\n".join(["tangle ", *arcs, str(layers * width), ""]))
@@ -247,8 +247,7 @@ def test_hypotheses_that_differ_in_the_first_word_and_an_empty_one(buna, tmp_pat
         ("u-v-3", 200, 0, "dbc"),
         ("w-1", 0, 5, "e"),
     ]
-    assert len(got) == len(rows)
-    for result, (key, graph, acoustic, words) in zip(got, rows):
+    for result, (key, graph, acoustic, words) in zip(got, rows, strict=True):
         ids = tuple(ID[word] for word in words)
         terms = word_costs(buna, [ids])[ids]
         assert len(terms) == len(words) + 1
@@ -264,7 +263,7 @@ def test_nbest_lists_are_the_best_distinct_sentences(buna, tmp_path):
     wanted = []
     for key, paths in interpolated(buna, archive).items():
         ranked = dict.fromkeys(p[0] for p in sorted(paths, key=lambda p: p[3] + 0.1 * p[2]))
-        wanted += [(f"{key}-{n}", [WORDS[i] for i in s]) for n, s in zip((1, 2, 3, 4), ranked)]
+        wanted += [(f"{key}-{n}", [WORDS[i] for i in s]) for n, s in enumerate(list(ranked)[:4], 1)]
     assert [(row[0], row[3]) for row in parse_nbest(text)] == wanted
     buna(f"{command} model ark:in.txt ark:nbest.ark")
     again = buna(f"{command} --weight=0 --input=nbest model ark:nbest.ark -").stdout

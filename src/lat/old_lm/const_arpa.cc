@@ -103,11 +103,8 @@ class ConstArpa final : public NgramTrie {
 }  // namespace
 
 std::unique_ptr<OldLm> read_const_arpa(const FileName& name) {
-  Input input(name, Decompress::kByExtension);
-  KaldiReader reader(input);
-  auto lm = std::make_unique<ConstArpa>(reader);
-  input.close();
-  return lm;
+  const auto read = [](KaldiReader& in) { return std::make_unique<ConstArpa>(in); };
+  return read_kaldi_file(name, read, Decompress::kByExtension);
 }
 
 }  // namespace buna

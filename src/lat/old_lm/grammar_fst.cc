@@ -125,11 +125,8 @@ class GrammarFst final : public OldLm {
 }  // namespace
 
 std::unique_ptr<OldLm> read_grammar_fst(const FileName& name) {
-  Input input(name, Decompress::kByExtension);
-  KaldiReader reader(input);
-  auto grammar = std::make_unique<GrammarFst>(reader);
-  input.close();
-  return grammar;
+  const auto read = [](KaldiReader& in) { return std::make_unique<GrammarFst>(in); };
+  return read_kaldi_file(name, read, Decompress::kByExtension);
 }
 
 }  // namespace buna
