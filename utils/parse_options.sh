@@ -14,7 +14,7 @@ for ((option_index = 1; option_index < $#; option_index += 2)); do
   option_value=${*:option_index+1:1}
   [[ -r $option_value ]] || option_error "cannot read the config file $option_value"
   # shellcheck source=/dev/null
-  source "$option_value"
+  source <(LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//' <"$option_value")
 done
 
 while (($# > 0)); do

@@ -9,10 +9,12 @@ text=
 dir=
 time_limit=300
 use_gpu=optional
+resume=false
 help_message="Usage: $0 [--text FILE] [--dir DIR] [--time-limit SECONDS] [--use-gpu yes|no|optional]
 
   --text FILE   your own text, a sentence a line, plain or compressed; a twentieth is kept for testing
-  --dir DIR     where the model goes, as DIR/model (default: exp, or exp/text, beside this script)"
+  --dir DIR     where the model goes, as DIR/model (default: exp, or exp/text, beside this script)
+  --resume true go on with a run that was stopped"
 # shellcheck source=utils/parse_options.sh
 source "$here/../../utils/parse_options.sh"
 (($# == 0)) || option_error "unexpected argument $1; see --help"
@@ -29,6 +31,8 @@ read_text() {
 
 # Test lines are left blank in the training text, so that errors give the user's line numbers.
 split_text() {
+  [[ ! $text -ef $data/train.txt && ! $text -ef $data/test.txt ]] ||
+    option_error "$text would be overwritten; choose another --dir"
   mkdir -p -- "$data"
   read_text | (cd -- "$data" && LC_ALL=C awk '
     { held = /[^ \t\r]/ && ++sentences % 20 == 10 }
@@ -49,9 +53,9 @@ else
 fi
 
 # An earlier model stays until the new one is finished.
-rm -rf -- "$dir/model.new"
-rnnlm-fit --print-args=false --use-gpu="$use_gpu" --time-limit="$time_limit" "${dev_option[@]}" \
-  -- "$data/train.txt" "$dir/model.new"
+$resume || rm -rf -- "$dir/model.new"
+rnnlm-fit --print-args=false --resume --use-gpu="$use_gpu" --time-limit="$time_limit" \
+  "${dev_option[@]}" -- "$data/train.txt" "$dir/model.new"
 rm -rf -- "$dir/model"
 mv -- "$dir/model.new" "$dir/model"
 

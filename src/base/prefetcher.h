@@ -1,5 +1,7 @@
 #pragma once
 
+#include <atomic>
+#include <chrono>
 #include <condition_variable>
 #include <cstddef>
 #include <exception>
@@ -8,6 +10,8 @@
 #include <thread>
 #include <utility>
 #include <vector>
+
+#include "base/cancellation.h"
 
 namespace buna {
 
@@ -20,7 +24,7 @@ class Prefetcher {
   explicit Prefetcher(std::function<bool(Item&)> fill, size_t depth = 3)
       : fill_(std::move(fill)), ring_(depth), thread_([this] { produce(); }) {}
 
-  // Waits for a call of `fill` that is under way.
+  // Waits for a call of `fill` that is under way, cancelling it if it is waiting for input.
   ~Prefetcher() {
     {
       const std::lock_guard lock(mutex_);
@@ -36,7 +40,10 @@ class Prefetcher {
     std::unique_lock lock(mutex_);
     released_ = taken_;
     changed_.notify_all();
-    changed_.wait(lock, [this] { return filled_ > taken_ || ended_; });
+    const std::chrono::milliseconds interval(kCancellationPollMilliseconds);
+    while (!changed_.wait_for(lock, interval, [this] { return filled_ > taken_ || ended_; })) {
+      throw_if_cancelled();
+    }
     if (filled_ > taken_) return &ring_[taken_++ % ring_.size()];
     if (failure_) std::rethrow_exception(failure_);
     return nullptr;
@@ -44,6 +51,7 @@ class Prefetcher {
 
  private:
   void produce() {
+    cancellation_flag = &stopping_;
     std::unique_lock lock(mutex_);
     while (!ended_) {
       changed_.wait(lock, [this] { return filled_ - released_ < ring_.size() || stopping_; });
@@ -68,7 +76,8 @@ class Prefetcher {
   std::mutex mutex_;
   std::condition_variable changed_;
   size_t filled_ = 0, taken_ = 0, released_ = 0;
-  bool ended_ = false, stopping_ = false;
+  bool ended_ = false;
+  std::atomic<bool> stopping_{false};
   std::exception_ptr failure_;
   std::thread thread_;
 };

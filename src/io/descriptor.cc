@@ -1,6 +1,7 @@
 #include "io/descriptor.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/cancellation.h"
 #include "base/error.h"
 
 namespace buna {
@@ -47,6 +49,11 @@ std::optional<int64_t> Descriptor::size() const {
 }
 
 size_t Descriptor::read_some(void* data, size_t size) {
+  pollfd readable{fd_, POLLIN, 0};
+  while (cancellation_flag &&
+         TEMP_FAILURE_RETRY(poll(&readable, 1, kCancellationPollMilliseconds)) == 0) {
+    throw_if_cancelled();
+  }
   const ssize_t count = TEMP_FAILURE_RETRY(::read(fd_, data, size));
   if (count < 0) fail_with_errno("cannot read " + name_);
   return count;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 #include <utility>
 
 #include "base/log.h"
@@ -15,8 +16,9 @@ namespace buna {
 namespace {
 
 // Max-change can keep a run finite at any learning rate while it destroys the model. A new model
-// may start far below chance, so only ending far below both chance and the start counts.
-void check_not_diverged(double first, double last, int vocab_size) {
+// may start far below chance, so only falling far below both chance and the start counts.
+void check_not_diverged(double first, const ObjectiveSums& interval, int vocab_size) {
+  const double last = log_probability(interval);
   if (last >= 3 * std::min(first, -std::log(vocab_size))) return;
   fail(
       "training diverged: the log-probability of a word fell from {:.4g} to {:.4g}; lower the "
@@ -24,24 +26,33 @@ void check_not_diverged(double first, double last, int vocab_size) {
       first, last);
 }
 
+// Finds a mistyped name before training, and not after. Pipes and devices are left unopened.
+void check_writable(const FileName& name) {
+  const Location location = locate_output(name);
+  if (location.kind == Location::Kind::kFile && !std::filesystem::is_other(location.target)) {
+    const Output discarded(name);
+  }
+}
+
 void run_minibatches(Trainer& trainer, MinibatchReader& reader, int64_t print_interval) {
   ObjectiveTracker tracker(trainer.network().device(), print_interval);
+  const int vocab_size = trainer.embedding().vocab_size();
   double first = 0;
   while (const Minibatch* batch = reader.next()) {
     const int64_t number = tracker.minibatches() + 1;
     trainer.train(*batch, number, {mix(0, number)}, tracker.on_device());
     if (number == 1) first = log_probability(tracker.peek());
     tracker.end_minibatch();
+    check_not_diverged(first, tracker.latest_interval(), vocab_size);
   }
   tracker.finish();
+  check_not_diverged(first, tracker.latest_interval(), vocab_size);
   trainer.log_max_change_statistics();
   if (const int64_t skipped = trainer.skipped_updates(); skipped >= tracker.minibatches()) {
     fail("training diverged: its updates are not finite; lower the learning rates");
   } else if (skipped > 0) {
     BUNA_WARN("{} updates were not finite, and were left out", skipped);
   }
-  check_not_diverged(first, log_probability(tracker.latest_interval()),
-                     trainer.embedding().vocab_size());
   BUNA_LOG("Trained on {} minibatches.", tracker.minibatches());
 }
 
@@ -50,6 +61,8 @@ void run_minibatches(Trainer& trainer, MinibatchReader& reader, int64_t print_in
 void train_on_archive(Device& device, const ArchiveTrainingOptions& options,
                       const std::string& examples_rspecifier) {
   const bool trains_embedding = !options.write_embedding.empty();
+  check_writable(extended_name(options.write_rnnlm));
+  if (trains_embedding) check_writable(extended_name(options.write_embedding));
   NetworkSpec network = read_nnet3(options.read_rnnlm);
   EmbeddingSpec embedding =
       read_embedding(extended_name(options.read_embedding),

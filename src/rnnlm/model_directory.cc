@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <utility>
 
+#include "base/log.h"
 #include "io/line_reader.h"
 #include "io/output.h"
 #include "nnet3/model_file.h"
@@ -53,7 +54,10 @@ void check_description(const fs::path& directory, const LanguageModel& model) {
   };
   check(&ModelDescription::vocabulary_checksum, kWords);
   check(&ModelDescription::network_checksum, kNetwork);
-  if (!model.embedding.word_features) return;  // an expanded embedding has no checksum
+  if (!model.embedding.word_features) {
+    BUNA_WARN("{} cannot be checked against {}", (directory / kWordEmbedding).string(), path);
+    return;
+  }
   check(&ModelDescription::embedding_checksum, kFeatureEmbedding);
   check(&ModelDescription::word_features_checksum, kWordFeatures);
 }
@@ -71,7 +75,9 @@ LanguageModel read_model_directory(const std::string& directory) {
   const bool reversed = described && ModelDescription::read(root / kDescription).reversed;
 
   LanguageModel model{read_vocabulary(root), read_nnet3(plain_path(root / kNetwork)), {}, reversed};
-  const bool by_word = fs::exists(root / kWordEmbedding);
+  // Kaldi prefers an expanded embedding, but model.json vouches only for the other.
+  const bool by_word =
+      fs::exists(root / kWordEmbedding) && !(described && fs::exists(root / kFeatureEmbedding));
   const FileName table = plain_path(root / (by_word ? kWordEmbedding : kFeatureEmbedding));
   const FileName features = by_word ? FileName{} : plain_path(root / kWordFeatures);
   model.embedding = read_embedding(table, features, model.network, root / kNetwork);

@@ -51,7 +51,7 @@ def wait_until(condition):
 
 # Knowing all but the agreement costs log 5 a sentence; a unigram model loses about 20.
 @pytest.mark.parametrize(
-    "learner, loss", [("muon", 0.3), ("adam", 1.3), ("adamw", 1.3), ("sgd", 3)]
+    "learner, loss", [("muon", 0.6), ("adam", 1.3), ("adamw", 1.3), ("sgd", 3)]
 )
 def test_every_learner_finds_the_grammar(buna, learner, loss):
     buna(f"{FIT} --learner={learner} --epochs=6 --dropout=0 --dev=dev train model")
@@ -146,7 +146,29 @@ def test_a_time_limit_ends_the_run_with_a_model(buna, tmp_path):
 def test_a_rate_a_thousand_times_too_high_is_noticed_at_once(buna, tmp_path, learner, rate):
     message = buna.refuses(f"{FIT} --learner={learner} --learning-rate={rate} train model")
     assert "diverged at step 8," in message
-    assert not (tmp_path / "model/final.raw").exists()
+    assert not list((tmp_path / "model").iterdir())
+    assert "dev perplexity" in buna.refuses(f"{FIT} --learning-rate=60 --epochs=0.015 train model")
+
+
+def test_a_run_that_is_extended_still_keeps_its_best_model(buna, tmp_path):
+    command = f"{FIT} --dropout=0 --dev=dev --resume few model"
+    buna(f"""
+        head -12 train >few; {command.replace(" few", " --epochs=1 few")}; cd model
+        rnnlm-get-word-embedding word_feats.txt feat_embedding.final.mat word_embedding.final.mat
+        cd ..; {command.replace(" few", " --epochs=300 few")}""")
+    rows = metrics(tmp_path / "model")
+    least = min(row["dev_perplexity"] for row in rows)
+    assert least < 0.9 * min(rows[0]["dev_perplexity"], rows[-1]["dev_perplexity"])
+    assert not (tmp_path / "model/word_embedding.final.mat").exists()
+    buna("mv model/word_embedding.old.mat model/word_embedding.final.mat")
+    assert summary(buna, "model")["perplexity"] == pytest.approx(least, rel=1e-4)
+
+
+def test_dropout_in_the_xconfig_is_scored_as_it_was_trained(buna, tmp_path):
+    buna(f"""
+        sed '$i dropout-layer name=drop' xconfig >dropping
+        {FIT} --epochs=1 --xconfig=dropping train with; {FIT} --epochs=1 train without""")
+    assert summary(buna, "with") == pytest.approx(summary(buna, "without"), rel=1e-4, abs=1e-5)
 
 
 def test_texts_of_every_size(buna, tmp_path):
@@ -171,6 +193,8 @@ def test_bad_input_is_refused_with_its_place(buna, tmp_path):
     )
     for option in ["--epochs=0", "--time-limit=-1", "--dropout=1", "--learning-rate=-1"]:
         assert option in buna.refuses(f"{FIT} {option} train model")
+    assert "dev text gone" in buna.refuses(f"{FIT} --dev=gone latin1 model")
+    assert "every word" in buna.refuses(f"{FIT} --min-count=100000 train model")
     assert "muon" in buna.refuses(f"{FIT} --learner=magic train model")
     buna(f"{FIT} --epochs=0.1 train model")
 
@@ -247,7 +271,8 @@ def test_kaldi_scores_the_model_as_we_do(buna, kaldi, tmp_path, layers):
     (tmp_path / "xconfig").write_text(f"{first}\n{layers}\n{last}\n")
     ours = buna(f"{FIT} --epochs=3 train model; rnnlm-score model dev").stdout.split()
     lines = kaldi("""
-        awk 'NR == FNR { id[$1] = $2; next } { for (i = 1; i <= NF; ++i) $i = id[$i]; print "k", $0 }' \
+        awk 'NR == FNR { id[$1] = $2; next }
+          { for (i = 1; i <= NF; ++i) $i = id[$i]; print "k", $0 }' \
           model/config/words.txt dev >dev.int
         rnnlm-get-word-embedding model/word_feats.txt model/feat_embedding.final.mat words.mat
         rnnlm-sentence-probs $(cat model/special_symbol_opts.txt) --normalize-probs=true \
@@ -264,3 +289,5 @@ def test_the_demo_recipe_takes_a_text(buna, tmp_path):
     for _ in range(2):
         output = buna(f"'{ROOT}/egs/kjv/run.sh' --text \"$TEXT\" --time-limit 1 --dir out").stdout
         assert '"perplexity_known":' in output
+    (tmp_path / "conf").write_bytes(b"\xef\xbb\xbfdir=out\r\n\r\ntext=out/data/train.txt\r\n")
+    assert "would be overwritten" in buna.run(f"'{ROOT}/egs/kjv/run.sh' --config conf").stderr

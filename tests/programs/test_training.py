@@ -112,18 +112,28 @@ def test_parts_of_other_models_are_refused(buna, tmp_path):
     assert "feats:2" in message and "0.mat" in message
 
 
-@pytest.mark.parametrize("limit", ["", "--rnnlm.max-param-change=0 --embedding.max-param-change=0"])
-def test_a_rate_a_thousand_times_too_high_writes_no_model(buna, tmp_path, limit):
-    buna(
-        "sed 's/^output-layer.*/& max-change=0/' xconfig | rnnlm-init - - | rnnlm-copy --learning-rate=4 - 0.raw"
-    )
-    result = buna.run(f"{TRAIN} {limit} --embedding.learning-rate=10 ark:egs")
-    if limit:
-        assert "diverged" in result.stderr and result.returncode != 0
-        assert nothing_written(tmp_path)
-    else:
-        assert "global max-change was enforced 100%" in result.stderr
-        assert np.isfinite(read_matrix(tmp_path / "1.mat")).all()
+def test_a_rate_a_thousand_times_too_high_ends_the_run_early_with_no_model(buna, tmp_path):
+    result = buna.run(f"""
+        sed 's/^output-layer.*/& max-change=0/' xconfig | rnnlm-init - - |
+          rnnlm-copy --learning-rate=4 - 0.raw
+        {TRAIN} --rnnlm.max-param-change=0 --embedding.learning-rate=10 ark:egs""")
+    assert "diverged" in result.stderr and result.returncode == 255
+    assert "minibatches 20 to" not in result.stderr
+    assert nothing_written(tmp_path)
+
+
+def test_an_error_does_not_wait_for_a_quiet_pipe(buna, tmp_path):
+    write_matrix(tmp_path / "0.mat", np.full((WORDS, 12), 3.4e38))
+    # The shell holds the FIFO open, so its end never comes.
+    message = buna.refuses(f"""
+        mkfifo fifo; exec 3<>fifo; head -12 text | {EGS} - ark:- >&3
+        timeout 60 {TRAIN} --print-interval=1 ark,bg:fifo""")
+    assert "not finite" in message
+
+
+def test_a_mistyped_output_is_refused_before_training(buna):
+    assert "Objf" not in buna.run(f"{TRAIN} --write-rnnlm=no/such/folder ark:egs").stderr
+    assert "no/such" in buna.refuses(f"{TRAIN} --write-embedding=no/such/folder ark:egs")
 
 
 def test_one_failed_output_keeps_the_other_from_appearing(buna, tmp_path):

@@ -142,7 +142,7 @@ def test_retraining(buna, golden, model):
         rnnlm-train --use-gpu=no {FEATS} --embedding.learning-rate=0.002 \
           --read-rnnlm="rnnlm-copy --learning-rate=0.004 {model}/0.raw - |" --write-rnnlm=1.raw \
           --read-embedding=data/feat_embedding.0.mat --write-embedding=1.mat \
-          "ark:for i in 1 2 3 4 5 6 7 8; do cat data/train.int; done | rnnlm-get-egs {EGS} - ark:- |"
+          "ark:for i in \\$(seq 8); do cat data/train.int; done | rnnlm-get-egs {EGS} - ark:- |"
         rnnlm-compute-prob 1.raw 'rnnlm-get-word-embedding data/word_feats.txt 1.mat - |' \
           ark:data/dev.ark""")
     assert float(result.stdout) > -4.4

@@ -21,7 +21,6 @@ void for_numbers(Progress& p, const Visit& visit) {
   visit("seconds", p.seconds);
   visit("seconds_trained", p.seconds_trained);
   visit("evaluated_tokens", p.evaluated_tokens);
-  visit("evaluated_fraction", p.evaluated_fraction);
   visit("evaluation_seconds", p.evaluation_seconds);
   visit("sums.weight", p.sums.weight);
   visit("sums.target_score", p.sums.target_score);

@@ -19,7 +19,6 @@ struct FitProgress {
   double seconds_trained = 0;
   // Where the last evaluation was.
   int64_t evaluated_tokens = 0;
-  double evaluated_fraction = 0;
   double evaluation_seconds = 0;
   ObjectiveSums sums;   // since then
   std::string metrics;  // the lines of metrics.jsonl

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
-#include <nlohmann/json.hpp>
 #include <optional>
+#include <utility>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -12,6 +12,7 @@
 #include "base/stop_request.h"
 #include "rnnlm/fit/checkpoint.h"
 #include "rnnlm/fit/fit_data.h"
+#include "rnnlm/fit/metrics.h"
 #include "rnnlm/fit/recipe.h"
 #include "rnnlm/fit/run_directory.h"
 #include "rnnlm/fit/schedule.h"
@@ -24,6 +25,7 @@ namespace {
 constexpr double kDefaultEpochs = 10, kMaxEpochsInTimeLimit = 30;
 // Steps between looks at the objective; a look waits for the device.
 constexpr int64_t kCheckInterval = 8;
+constexpr double kWordsToJudge = 256;
 constexpr double kCheckpointSeconds = 120;
 constexpr double kEvaluationShare = 0.03;  // of the work, about
 constexpr double kMaxEvaluations = 40;
@@ -103,7 +105,7 @@ class Fitter {
   // Goes by tokens and not by time, so that --epochs picks the same model in every run.
   bool evaluation_due(double fraction) const {
     const auto tokens = static_cast<double>(progress_.tokens - progress_.evaluated_tokens);
-    const double gap = fraction - progress_.evaluated_fraction;
+    const double gap = tokens > 0 ? fraction * tokens / progress_.tokens : 0;
     const double worthwhile =
         std::min(evaluation_cost_ / kEvaluationShare, 3.0 * data_.corpus.token_count());
     return tokens >= worthwhile && gap >= 1 / kMaxEvaluations && 1 - fraction > gap / 3;
@@ -126,12 +128,15 @@ class Fitter {
       if (stop.made() || seconds() - progress_.seconds > kCheckpointSeconds) save_checkpoint();
       if (stop.made()) fail("stopped after {:.2f} epochs; add --resume to go on", epochs());
       step(*batches.next(), fraction);
-      if (bar.due()) {
-        bar.update(fraction,
-                   fmt::format("epoch {:.2f}, perplexity {:.1f}, {:.0f} words/s", epochs(),
-                               recent_perplexity_, progress_.tokens / progress_.seconds_trained));
-      }
+      if (bar.due()) bar.update(fraction, status());
     }
+  }
+
+  std::string status() const {
+    return fmt::format(
+        "epoch {:.2f}, {}{:.0f} words/s", epochs(),
+        recent_perplexity_ ? fmt::format("perplexity {:.1f}, ", *recent_perplexity_) : "",
+        progress_.tokens / progress_.seconds_trained);
   }
 
   void step(const StreamedBatch& batch, double fraction) {
@@ -151,19 +156,24 @@ class Fitter {
     return now - std::exchange(lap_start_, now);
   }
 
-  // The model starts as a unigram, so one that does far worse than chance has diverged.
   void check_objective() {
     const ObjectiveSums sums = objective_.take();
-    if (sums.weight == 0) return;
-    recent_perplexity_ = std::exp(-log_probability(sums));
-    if (!(recent_perplexity_ < 10.0 * vocabulary().size()))
-      diverged("training", recent_perplexity_);
     progress_.sums += sums;
+    unjudged_ += sums;
+    if (unjudged_.weight < kWordsToJudge) return;
+    recent_perplexity_ = std::exp(-log_probability(std::exchange(unjudged_, {})));
+    check_not_diverged("training", *recent_perplexity_);
   }
 
-  [[noreturn]] void diverged(const char* text, double perplexity) const {
-    fail("training diverged at step {}, with a {} perplexity of {:.4g}; lower --learning-rate",
-         progress_.step, text, perplexity);
+  // The model starts as a unigram, so one that does far worse than chance has diverged.
+  void check_not_diverged(const char* text, double perplexity) const {
+    if (perplexity < 10.0 * vocabulary().size()) return;
+    const bool has_model = directory_.best().has_value();
+    if (!has_model) directory_.discard();
+    fail(
+        "training diverged at step {}, with a {} perplexity of {:.4g}; start again{} with a lower "
+        "--learning-rate",
+        progress_.step, text, perplexity, has_model ? " in a new directory," : "");
   }
 
   void evaluate() {
@@ -172,39 +182,15 @@ class Fitter {
     ScoreSummary dev;
     dev.add(data_.dev, scorer_.score(data_.dev, trainer_.embedding().all_words(), true),
             vocabulary().unk());
-    if (!(dev.perplexity_known() < 1e3 * vocabulary().size()))
-      diverged("dev", dev.perplexity_known());
     const std::optional<ModelDescription> best = directory_.best();
+    if (!best) check_not_diverged("dev", dev.perplexity_known());  // later, it may be overfitting
     if (!best || dev.perplexity() < best->dev_perplexity) save_best(dev);
-    record(dev);
-    progress_.evaluated_fraction = fraction_used();
+    progress_.metrics += report_evaluation(progress_, epochs(), seconds(), dev);
+    directory_.write_metrics(progress_.metrics);
     progress_.evaluated_tokens = progress_.tokens;
     progress_.sums = {};
     progress_.evaluation_seconds = lap() + checkpoint_seconds_;
     save_checkpoint();
-  }
-
-  void record(const ScoreSummary& dev) {
-    const double train_perplexity = std::exp(-log_probability(progress_.sums));
-    BUNA_LOG(
-        "Epoch {:.2f}: dev perplexity {:.2f} ({:.2f} on known words), training {:.2f}, log Z "
-        "{:.2f} +- {:.2f}",
-        epochs(), dev.perplexity(), dev.perplexity_known(), train_perplexity, dev.log_z_mean(),
-        dev.log_z_deviation());
-    progress_.metrics +=
-        nlohmann::ordered_json{{"step", progress_.step},
-                               {"epochs", epochs()},
-                               {"tokens", progress_.tokens},
-                               {"seconds", seconds()},
-                               {"words_per_second", progress_.tokens / progress_.seconds_trained},
-                               {"train_perplexity", train_perplexity},
-                               {"dev_perplexity", dev.perplexity()},
-                               {"dev_perplexity_known", dev.perplexity_known()},
-                               {"log_z_mean", dev.log_z_mean()},
-                               {"log_z_deviation", dev.log_z_deviation()}}
-            .dump() +
-        "\n";
-    directory_.write_metrics(progress_.metrics);
   }
 
   // The saved model's scores are shifted so that log Z has a mean of zero on the dev text.
@@ -248,7 +234,8 @@ class Fitter {
   double evaluation_cost_;
   FitProgress progress_;
   double earlier_seconds_ = 0, lap_start_ = 0, checkpoint_seconds_ = 0;
-  double recent_perplexity_ = 0;
+  ObjectiveSums unjudged_;
+  std::optional<double> recent_perplexity_;
 };
 
 }  // namespace

@@ -1,8 +1,9 @@
 #include "rnnlm/fit/fit_data.h"
 
+#include <unistd.h>
+
 #include "base/log.h"
 #include "base/random.h"
-#include "nnet/xconfig.h"
 #include "rnnlm/fit/initial_model.h"
 #include "text/text_encoder.h"
 
@@ -13,11 +14,14 @@ namespace {
 std::string read_checked_xconfig(const std::string& path) {
   if (path.empty()) return kDefaultXconfig;
   std::string text = read_text(plain_path(path));
-  parse_xconfig(text, path, 0);
+  parse_fit_xconfig(text, path, 0);
   return text;
 }
 
 Corpus read_corpus(const FitOptions& options) {
+  if (!options.dev.empty() && options.dev != "-" && access(options.dev.c_str(), R_OK) != 0) {
+    fail_with_errno("cannot read the dev text " + options.dev);
+  }
   CorpusOptions corpus;
   corpus.spool_directory = options.directory;
   corpus.limits = options.vocabulary;
@@ -29,8 +33,9 @@ Corpus read_corpus(const FitOptions& options) {
 
 template <typename Values>
 uint64_t hash(const Values& values, uint64_t seed) {
-  for (const auto value : values)
+  for (const auto value : values) {
     seed = mix(seed, static_cast<std::make_unsigned_t<decltype(value)>>(value));
+  }
   return seed;
 }
 
@@ -42,8 +47,12 @@ FitData::FitData(const FitOptions& options)
       dev(options.dev.empty() ? corpus.dev()
                               : read_sentences(plain_path(options.dev), corpus.vocabulary())) {
   if (dev.empty()) fail("the dev text {} has no sentences", options.dev);
+  const int64_t words = corpus.token_count() - corpus.sentence_count();
+  if (corpus.counts()[corpus.vocabulary().unk()] == words) {
+    fail("every word of the text is unknown; check --words, --min-count and --max-words");
+  }
   BUNA_LOG("Training on {} sentences with {} words; the vocabulary has {}", corpus.sentence_count(),
-           corpus.token_count() - corpus.sentence_count(), corpus.vocabulary().size());
+           words, corpus.vocabulary().size());
   const double share = corpus.share_in_training(dev);
   BUNA_LOG_AT(share > 0.2 ? "WARNING" : "LOG",
               "Of the {} dev sentences, {:.1f}% are also in the training text", dev.size(),

@@ -23,7 +23,7 @@ struct FitOptions {
   uint64_t seed = 0;
   std::string learner = "muon";
   float learning_rate = 0;  // 0 is the learner's default
-  float dropout = 0.35F;
+  float dropout = 0.3F;
   int minibatch_size = 0;  // 0 suits the text
   int num_samples = 768;
 

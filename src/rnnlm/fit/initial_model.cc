@@ -98,8 +98,9 @@ bool ends_in_affine(const NetworkSpec& network) {
 }
 
 // Kaldi draws biases and peepholes with deviation 1, which saturates gates, and repairs the units
-// afterwards. These start small instead, and need no repair.
-void calm_layers(NetworkSpec& network) {
+// afterwards. These start small instead, and need no repair. Dropout is made inverted, so that
+// scoring does not depend on a proportion that the schedule changes.
+void adapt_layers(NetworkSpec& network) {
   const auto clear_bias = [](ComponentSpec& affine) {
     for (int r = 0; r < affine.values.rows(); ++r) affine.values(r, affine.values.cols() - 1) = 0;
   };
@@ -112,6 +113,8 @@ void calm_layers(NetworkSpec& network) {
       if (lstm->projection) clear_bias(*lstm->projection);
     } else if (auto* plain = std::get_if<FeedForwardSpec>(&layer.kind)) {
       if (plain->affine && plain->has_bias) clear_bias(*plain->affine);
+    } else {
+      std::get<DropoutSpec>(layer.kind).inverted = true;
     }
   }
 }
@@ -122,9 +125,13 @@ void start_output_layer(NetworkSpec& network) {
   const std::vector<float>& values = weights.values();
   // An output layer of zeros would pass no gradient down at first.
   if (std::all_of(values.begin(), values.end(), [](float x) { return x == 0; })) {
-    const bool bounded = network.layers.size() < 2 ||
-                         std::holds_alternative<LstmSpec>(network.layers.end()[-2].kind);
-    for (int r = 0; r < weights.rows(); ++r) weights(r, r % inputs) = bounded ? 1 : 0.2F;
+    auto below = network.layers.rbegin() + 1;
+    while (below != network.layers.rend() && std::holds_alternative<DropoutSpec>(below->kind))
+      ++below;
+    // Feed-forward layers give values several times as large as an LSTM's or the embedding's.
+    const bool large =
+        below != network.layers.rend() && std::holds_alternative<FeedForwardSpec>(below->kind);
+    for (int r = 0; r < weights.rows(); ++r) weights(r, r % inputs) = large ? 0.2F : 1;
   }
   for (const int r : {kConstantColumn, kBiasColumn}) std::fill_n(weights.row(r), inputs, 0.F);
   weights(kConstantColumn, inputs) = -kBiasGain;
@@ -133,19 +140,22 @@ void start_output_layer(NetworkSpec& network) {
 
 }  // namespace
 
+NetworkSpec parse_fit_xconfig(const std::string& xconfig, const std::string& name, uint64_t seed) {
+  NetworkSpec network = parse_xconfig(xconfig, name, seed);
+  if (!ends_in_affine(network)) fail("{}: the last layer must be an output-layer", name);
+  if (network.output_dim() != network.input_dim || network.input_dim <= kSpecialColumns) {
+    fail("{}: the input has dimension {} and the output {}; they must be equal, and above {}", name,
+         network.input_dim, network.output_dim(), kSpecialColumns);
+  }
+  return network;
+}
+
 InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<double>& counts,
                                 const std::string& xconfig, const std::string& xconfig_name,
                                 uint64_t seed) {
   InitialModel model;
-  model.network = parse_xconfig(xconfig, xconfig_name, mix(seed, 0));
-  const int dim = model.network.input_dim;
-  if (!ends_in_affine(model.network))
-    fail("{}: the last layer must be an output-layer", xconfig_name);
-  if (model.network.output_dim() != dim || dim <= kSpecialColumns) {
-    fail("{}: the input has dimension {} and the output {}; they must be equal, and above {}",
-         xconfig_name, dim, model.network.output_dim(), kSpecialColumns);
-  }
-  calm_layers(model.network);
+  model.network = parse_fit_xconfig(xconfig, xconfig_name, mix(seed, 0));
+  adapt_layers(model.network);
   start_output_layer(model.network);
 
   model.unigram = unigram_probs(vocabulary, counts);
@@ -153,7 +163,7 @@ InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<
   model.embedding.word_features =
       make_word_features(vocabulary, model.features, model.unigram, {"#0"});
   Random random(mix(seed, 1));
-  model.embedding.table = initial_table(vocabulary, model, dim, random);
+  model.embedding.table = initial_table(vocabulary, model, model.network.input_dim, random);
   return model;
 }
 

@@ -27,6 +27,9 @@ struct InitialModel {
   EmbeddingSpec embedding;
 };
 
+// Refuses a network that cannot be a language model.
+NetworkSpec parse_fit_xconfig(const std::string& xconfig, const std::string& name, uint64_t seed);
+
 // `counts` are by word id. `xconfig_name` is for errors.
 InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<double>& counts,
                                 const std::string& xconfig, const std::string& xconfig_name,

@@ -12,7 +12,7 @@ namespace {
 constexpr float kAdamRate = 0.006F, kSgdRate = 8;
 constexpr float kMaxGradientNorm = 0.25F;
 constexpr float kWeightDecay = 0.1F;
-constexpr float kLogZPenalty = 0.35F;
+constexpr float kLogZPenalty = 0.25F;
 
 }  // namespace
 

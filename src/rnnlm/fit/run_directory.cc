@@ -19,6 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace model_file;
 
+constexpr const char* kUnigram = "unigram_probs.txt";
+constexpr const char* kMetrics = "metrics.jsonl";
 constexpr const char* kBest = "best";
 constexpr const char* kBestPrefix = "best.";
 // Output's unfinished files have this prefix too.
@@ -68,7 +70,7 @@ void RunDirectory::write_fixed_files(const Vocabulary& vocabulary, const Initial
                                      const std::string& xconfig) const {
   write_vocabulary_files(root_, vocabulary);
   write_word_features(plain_path(root_ / kWordFeatures), *model.embedding.word_features);
-  write_unigram_probs(plain_path(root_ / "unigram_probs.txt"), model.unigram);
+  write_unigram_probs(plain_path(root_ / kUnigram), model.unigram);
   write_features(plain_path(root_ / "config/features.txt"), model.features);
   write_file(plain_path(root_ / "config/xconfig"), xconfig);
   write_file(plain_path(root_ / "config/data_weights.txt"), "train 1 1.0\n");
@@ -76,7 +78,14 @@ void RunDirectory::write_fixed_files(const Vocabulary& vocabulary, const Initial
 }
 
 void RunDirectory::write_metrics(const std::string& lines) const {
-  write_file(plain_path(root_ / "metrics.jsonl"), lines);
+  write_file(plain_path(root_ / kMetrics), lines);
+}
+
+void RunDirectory::discard() const {
+  for (const char* name : {"config", kSymbols, kWordFeatures, kUnigram, kMetrics}) {
+    fs::remove_all(root_ / name);
+  }
+  fs::remove(checkpoint_path());
 }
 
 std::optional<ModelDescription> RunDirectory::best() const {
@@ -93,6 +102,9 @@ void RunDirectory::replace_best(const NetworkSpec& network, ConstView table,
   write_durably(root_ / name / kFeatureEmbedding,
                 [&](KaldiWriter& out) { write_matrix(out, table); });
   description.write(root_ / name / kDescription);
+  if (fs::exists(root_ / kWordEmbedding)) {  // Kaldi's scripts would pair it with the new network
+    fs::rename(root_ / kWordEmbedding, root_ / "word_embedding.old.mat");
+  }
   link(kBest, name);
   link_best_files();
   remove_leftovers();

@@ -28,6 +28,9 @@ class RunDirectory {
                          const std::string& xconfig) const;
   void write_metrics(const std::string& lines) const;
 
+  // Removes what a run without a best model has written, so that another can start here.
+  void discard() const;
+
   std::optional<ModelDescription> best() const;
   void replace_best(const NetworkSpec& network, ConstView table,
                     const ModelDescription& description) const;
