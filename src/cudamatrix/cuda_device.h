@@ -15,12 +15,20 @@ class GpuBusy : public Error {
 };
 
 // How the operands of matrix products are rounded, unless Gemm::precise forbids it.
-enum class GpuPrecision { kFp32, kTf32 };
+enum class GpuPrecision { kFp32, kTf32, kBf16 };
+
+// Faster ways to the same results; docs/gpu.md describes them.
+struct GpuPaths {
+  bool graphs = false;
+  bool side_streams = false;
+  bool persistent_lstm = false;
+};
 
 namespace gpu {
 
 // Opens the usable card with the most free memory. Throws GpuBusy, or an Error with the cause.
-std::unique_ptr<Device> open_device(GpuPrecision precision);
+// A card without TF32 and bf16 computes in fp32.
+std::unique_ptr<Device> open_device(GpuPrecision precision, GpuPaths paths);
 
 }  // namespace gpu
 }  // namespace buna

@@ -1,20 +1,26 @@
 #include "cudamatrix/select_device.h"
 
 #include <chrono>
+#include <cstdlib>
+#include <sstream>
 #include <thread>
 
 #include "base/error.h"
 #include "base/log.h"
-#include "cudamatrix/cuda_device.h"
 #include "io/options.h"
 #include "matrix/cpu_device.h"
 
 namespace buna {
 namespace {
 
-using GpuSource = std::function<std::unique_ptr<Device>()>;
+GpuPrecision parse_precision(const std::string& name) {
+  if (name == "fp32") return GpuPrecision::kFp32;
+  if (name == "tf32") return GpuPrecision::kTf32;
+  if (name == "bf16") return GpuPrecision::kBf16;
+  fail("--precision must be fp32, tf32 or bf16, not '{}'", name);
+}
 
-std::unique_ptr<Device> wait_for_gpu(const GpuSource& open_gpu) {
+std::unique_ptr<Device> wait_for_gpu(const std::function<std::unique_ptr<Device>()>& open_gpu) {
   for (bool first = true;; first = false) {
     try {
       return open_gpu();
@@ -26,13 +32,17 @@ std::unique_ptr<Device> wait_for_gpu(const GpuSource& open_gpu) {
 }
 
 // Returns null to leave the work to the CPU.
-std::unique_ptr<Device> select_gpu(const DeviceOptions& options, const GpuSource& open_gpu) {
+std::unique_ptr<Device> find_gpu(const DeviceOptions& options, GpuPrecision precision,
+                                 const GpuSource& source) {
   if (options.num_threads < 0) fail("--num-threads must be 0 or more, not {}", options.num_threads);
   const std::string& use_gpu = options.use_gpu;
   if (use_gpu == "no" || use_gpu == "false") return nullptr;
   if (use_gpu != "yes" && use_gpu != "true" && use_gpu != "optional" && use_gpu != "wait") {
     fail("--use-gpu must be yes, no, optional or wait, not '{}'", use_gpu);
   }
+  const char* names = std::getenv("BUNA_GPU_PATHS");
+  const GpuPaths paths = parse_gpu_paths(names ? names : "");
+  const auto open_gpu = [&] { return source(precision, paths); };
   try {
     return use_gpu == "wait" ? wait_for_gpu(open_gpu) : open_gpu();
   } catch (const Error& error) {
@@ -45,7 +55,35 @@ std::unique_ptr<Device> select_gpu(const DeviceOptions& options, const GpuSource
   }
 }
 
+std::unique_ptr<Device> select_gpu(const DeviceOptions& options, GpuPrecision by_default,
+                                   const GpuSource& source) {
+  const bool given = !options.precision.empty();
+  const GpuPrecision precision = given ? parse_precision(options.precision) : by_default;
+  std::unique_ptr<Device> gpu = find_gpu(options, precision, source);
+  if (!gpu && given && precision != GpuPrecision::kFp32) {
+    BUNA_LOG("--precision={} is for a GPU; the CPU computes in fp32", options.precision);
+  }
+  return gpu;
+}
+
 }  // namespace
+
+GpuPaths parse_gpu_paths(const std::string& names) {
+  GpuPaths paths;
+  std::istringstream list(names);
+  for (std::string name; std::getline(list >> std::ws, name, ',');) {
+    if (name == "graphs") {
+      paths.graphs = true;
+    } else if (name == "side-streams") {
+      paths.side_streams = true;
+    } else if (name == "persistent-lstm") {
+      paths.persistent_lstm = true;
+    } else {
+      fail("BUNA_GPU_PATHS may list graphs, side-streams and persistent-lstm, not '{}'", name);
+    }
+  }
+  return paths;
+}
 
 void DeviceOptions::add_to(Options& options) {
   options.add("use-gpu", &use_gpu,
@@ -53,20 +91,24 @@ void DeviceOptions::add_to(Options& options) {
   options.add("num-threads", &num_threads,
               "Threads that compute on the CPU. 0 means OMP_NUM_THREADS, else the scheduler's "
               "allotment, else all cores");
+  options.add("precision", &precision,
+              "Of the operands of a GPU's matrix products: fp32, tf32 or bf16. By default tf32 on "
+              "examples and in training, and fp32 on text and lattices. Weights, sums and all that "
+              "the CPU computes stay fp32");
 }
 
 std::unique_ptr<Device> select_device(const DeviceOptions& options) {
-  return select_device(options, [] { return gpu::open_device(GpuPrecision::kTf32); });
+  return select_device(options, gpu::open_device);
 }
 
 std::unique_ptr<Device> select_gpu(const DeviceOptions& options) {
-  auto gpu = select_gpu(options, [] { return gpu::open_device(GpuPrecision::kFp32); });
+  auto gpu = select_gpu(options, GpuPrecision::kFp32, gpu::open_device);
   BUNA_LOG("Computing on {}", gpu ? gpu->description() : "the CPU");
   return gpu;
 }
 
 std::unique_ptr<Device> select_device(const DeviceOptions& options, const GpuSource& open_gpu) {
-  std::unique_ptr<Device> device = select_gpu(options, open_gpu);
+  std::unique_ptr<Device> device = select_gpu(options, GpuPrecision::kTf32, open_gpu);
   if (!device) device = make_cpu_device(options.num_threads);
   BUNA_LOG("Computing on {}", device->description());
   return device;

@@ -5,7 +5,7 @@
 #include <memory>
 #include <string>
 
-#include "matrix/device.h"
+#include "cudamatrix/cuda_device.h"
 
 namespace buna {
 
@@ -15,19 +15,25 @@ struct DeviceOptions {
   // yes (or true): a GPU or an Error that names the cause. no (or false): the CPU.
   // optional: a GPU if one is usable, else the CPU. wait: as yes, but waits for a busy card.
   std::string use_gpu = "no";
-  int num_threads = 0;  // of the CPU back end; 0 means default_thread_count()
+  int num_threads = 0;         // of the CPU back end; 0 means default_thread_count()
+  std::string precision = {};  // of a GPU's products: fp32, tf32 or bf16; empty for the default
 
   void add_to(Options& options);
 };
 
-// Logs what it chose. Of several cards, it takes the one with the most free memory.
+// From a list with commas, as the environment's BUNA_GPU_PATHS holds it.
+GpuPaths parse_gpu_paths(const std::string& names);
+
+// By default a GPU computes in TF32. Logs what it chose. Of several cards, it takes the one with
+// the most free memory.
 std::unique_ptr<Device> select_device(const DeviceOptions& options);
 
-// The GPU that select_device() would take, computing in full single precision. Null for the CPU.
+// The GPU that select_device() would take, by default computing in fp32. Null for the CPU.
 std::unique_ptr<Device> select_gpu(const DeviceOptions& options);
 
+using GpuSource = std::function<std::unique_ptr<Device>(GpuPrecision, GpuPaths)>;
+
 // select_device() with another source of GPUs. `open_gpu` throws as gpu::open_device() does.
-std::unique_ptr<Device> select_device(const DeviceOptions& options,
-                                      const std::function<std::unique_ptr<Device>()>& open_gpu);
+std::unique_ptr<Device> select_device(const DeviceOptions& options, const GpuSource& open_gpu);
 
 }  // namespace buna

@@ -3,7 +3,7 @@
 
 namespace buna::gpu {
 
-std::unique_ptr<Device> open_device(GpuPrecision /*precision*/) {
+std::unique_ptr<Device> open_device(GpuPrecision /*precision*/, GpuPaths /*paths*/) {
   fail("this program was built without CUDA; install the CUDA Toolkit and build it again");
 }
 

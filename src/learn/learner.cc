@@ -63,6 +63,19 @@ LearnerStep Learner::step_for(LearnerRule rule, const LearnerInput& input, int c
   return op;
 }
 
+void Learner::find_directions(const LearnerInput& input) {
+  int col = 0;
+  for (const int width : blocks_) {
+    LearnerStep direction = step_for(LearnerRule::kNesterov, input, col, width);
+    direction.beta1 = options_.muon_momentum;
+    device_.learner_step(direction);
+    // An orthogonal matrix's elements have a mean square of one over its longer side.
+    const auto longer_side = static_cast<float>(std::max(input.gradient.rows, width));
+    orthogonalizer_->add(direction.change, kAdamStepSize * std::sqrt(longer_side));
+    col += width;
+  }
+}
+
 View Learner::propose(const LearnerInput& input) {
   const int cols = input.gradient.cols;
   if (options_.kind == LearnerKind::kSgd) {
@@ -75,12 +88,6 @@ View Learner::propose(const LearnerInput& input) {
 
   int col = 0;
   for (const int width : blocks_) {
-    LearnerStep direction = step_for(LearnerRule::kNesterov, input, col, width);
-    direction.beta1 = options_.muon_momentum;
-    device_.learner_step(direction);
-    // An orthogonal matrix's elements have a mean square of one over its longer side.
-    const auto longer_side = static_cast<float>(std::max(input.gradient.rows, width));
-    orthogonalizer_->apply(direction.change, kAdamStepSize * std::sqrt(longer_side));
     LearnerStep descent = step_for(LearnerRule::kSgd, input, col, width);
     descent.gradient_scale = nullptr;
     device_.learner_step(descent);

@@ -45,6 +45,8 @@ class Learner {
   Learner(Device& device, const LearnerOptions& options, int rows, int cols,
           std::vector<int> blocks = {}, Orthogonalizer* orthogonalizer = nullptr);
 
+  // With Muon, this and then Orthogonalizer::finish() must come before propose().
+  void find_directions(const LearnerInput& input);
   // The change, for the gradient's rows.
   View propose(const LearnerInput& input);
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace buna {
 namespace {
@@ -25,13 +26,17 @@ Matrix starting_basis(int rank, int dim) {
 Preconditioner::Workspace::Workspace(Device& device)
     : projections(device),
       squared_projections(device),
-      product(device),
       gradient_projections(device),
-      squared_norm(device, 1),
       factor(device, 1) {}
 
 Preconditioner::Preconditioner(Device& device, int dim, const PreconditionerOptions& options)
-    : device_(device), options_(options), basis_(device), shrunk_basis_(device), spectrum_(device) {
+    : device_(device),
+      options_(options),
+      basis_(device),
+      shrunk_basis_(device),
+      spectrum_(device),
+      product_(device),
+      squared_norm_(device, 1) {
   const int rank = std::min(options.rank, dim - 1);
   basis_.upload(starting_basis(rank, dim).view());
   shrunk_basis_.resize(rank, dim);
@@ -47,6 +52,8 @@ void Preconditioner::apply(const Spliced& x, Side side, View gradient, bool froz
                            Workspace& work) {
   const View basis = basis_.view(), shrunk = shrunk_basis_.view();
   if (basis.empty()) return;
+  start_update();
+  if (std::exchange(updating_, false)) device_.finish_background();
   for (int rounds = calls_ > 0 ? 0 : x.rows() > basis.rows ? 3 : 1; rounds > 0; --rounds) {
     project(x, work);
     device_.natural_gradient_update(prepare_update(x, work));
@@ -60,8 +67,8 @@ void Preconditioner::apply(const Spliced& x, Side side, View gradient, bool froz
   const View squares = work.squared_projections.resize(1, basis.rows);
   device_.column_sums({Summand::kProduct, projections, squares, projections});
   device_.natural_gradient_scale(
-      {estimate(), work.squared_norm.data(), squares.data, work.factor.data()});
-  const NaturalGradientUpdate update = learns ? prepare_update(x, work) : NaturalGradientUpdate();
+      {estimate(), squared_norm_.data(), squares.data, work.factor.data()});
+  if (learns) pending_ = prepare_update(x, work);
 
   if (side == Side::kRows) {
     const View along = work.gradient_projections.resize(basis.rows, gradient.cols);
@@ -76,7 +83,13 @@ void Preconditioner::apply(const Spliced& x, Side side, View gradient, bool froz
     device_.gemm({along, false, shrunk, false, gradient, -1, 1, true});
   }
   device_.scale(gradient, work.factor.data());
-  if (learns) device_.natural_gradient_update(update);
+}
+
+void Preconditioner::start_update() {
+  if (!pending_) return;
+  pending_->background = updating_ = true;
+  device_.natural_gradient_update(*pending_);
+  pending_.reset();
 }
 
 void Preconditioner::project(const Spliced& x, Workspace& work) {
@@ -84,23 +97,23 @@ void Preconditioner::project(const Spliced& x, Workspace& work) {
   double beta = 0;
   if (x.ones) {  // the projections' room holds the column for a moment
     device_.fill(projections.col_range(0, 1), 1);
-    device_.sum_squares(projections.col_range(0, 1), 1, 0, work.squared_norm.data());
+    device_.sum_squares(projections.col_range(0, 1), 1, 0, squared_norm_.data());
     beta = 1;
   }
   for (const auto& [values, scale] : x.pieces) {
-    device_.sum_squares(values, double{scale} * scale, beta, work.squared_norm.data());
+    device_.sum_squares(values, double{scale} * scale, beta, squared_norm_.data());
     beta = 1;
   }
   apply_weights(device_, x, basis_.view(), projections, true);
 }
 
 NaturalGradientUpdate Preconditioner::prepare_update(const Spliced& x, Workspace& work) {
-  const View product = work.product.resize(basis_.view().rows, basis_.view().cols);
+  const View product = product_.resize(basis_.view().rows, basis_.view().cols);
   outer_products(device_, work.projections.view(), x, product, true);
   const float eta = options_.calls_history > 0
                         ? 1 / options_.calls_history
                         : -std::expm1(-static_cast<float>(x.rows()) / options_.rows_history);
-  return {estimate(), product, work.squared_norm.data(), x.rows(), std::min(eta, 0.9F)};
+  return {estimate(), product, squared_norm_.data(), x.rows(), std::min(eta, 0.9F)};
 }
 
 NaturalGradient::NaturalGradient(Device& device, const std::vector<ParameterGroup>& groups)
@@ -115,6 +128,13 @@ NaturalGradient::NaturalGradient(Device& device, const std::vector<ParameterGrou
     if (groups[g].kind != ParameterGroup::Kind::kAffine) continue;
     options.rank = spec.rank_out;
     sides_[g].rows.emplace(device, groups[g].values.rows, options);
+  }
+}
+
+void NaturalGradient::start_updates() {
+  for (auto& [columns, rows] : sides_) {
+    if (columns) columns->start_update();
+    if (rows) rows->start_update();
   }
 }
 

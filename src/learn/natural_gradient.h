@@ -27,8 +27,7 @@ class Preconditioner {
   // Memory that any number of preconditioners can share.
   struct Workspace {
     explicit Workspace(Device& device);
-    DeviceMatrix projections, squared_projections, product, gradient_projections;
-    DeviceArray<double> squared_norm;
+    DeviceMatrix projections, squared_projections, gradient_projections;
     DeviceArray<float> factor;
   };
   // Which dimension of the gradient goes with the columns of X.
@@ -39,6 +38,8 @@ class Preconditioner {
   // Makes `gradient`, a linear function of `x`, what it would be for the preconditioned x. Unless
   // `frozen`, it also learns from x, which may be the gradient itself.
   void apply(const Spliced& x, Side side, View gradient, bool frozen, Workspace& work);
+  // What a call learns is taken in before the next one. This starts on that in the background.
+  void start_update();
 
  private:
   FisherEstimate estimate() const;
@@ -49,6 +50,10 @@ class Preconditioner {
   PreconditionerOptions options_;
   DeviceMatrix basis_, shrunk_basis_;
   DeviceArray<double> spectrum_;
+  DeviceMatrix product_;
+  DeviceArray<double> squared_norm_;
+  std::optional<NaturalGradientUpdate> pending_;
+  bool updating_ = false;
   int64_t calls_ = 0;
 };
 
@@ -58,6 +63,7 @@ class NaturalGradient final : public GradientObserver {
   NaturalGradient(Device& device, const std::vector<ParameterGroup>& groups);
 
   void set_frozen(bool frozen) { frozen_ = frozen; }
+  void start_updates();
   void gradient_ready(int group, const Spliced& input, ConstView output_gradient) override;
 
  private:

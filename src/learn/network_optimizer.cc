@@ -22,6 +22,7 @@ NetworkOptimizer::NetworkOptimizer(Device& device, const Parameters& parameters,
       orthogonalizer_(device),
       clipper_(device, limits_of(parameters, false), options.max_gradient_norm),
       limiter_(device, limits_of(parameters, options.component_max_change), options.max_change),
+      inputs_(parameters.groups().size()),
       changes_(parameters.groups().size()) {
   if (options.natural_gradient) natural_gradient_.emplace(device, parameters.groups());
   for (const ParameterGroup& group : parameters.groups()) {
@@ -36,9 +37,10 @@ NetworkOptimizer::NetworkOptimizer(Device& device, const Parameters& parameters,
   }
 }
 
-GradientObserver* NetworkOptimizer::observer(Stitch stitch) {
+GradientObserver* NetworkOptimizer::begin_pass(Stitch stitch) {
   if (!natural_gradient_) return nullptr;
   natural_gradient_->set_frozen(stitch == Stitch::kBack);
+  natural_gradient_->start_updates();
   return &*natural_gradient_;
 }
 
@@ -56,8 +58,12 @@ void NetworkOptimizer::update(const StepState* step, int sequences, Stitch stitc
   for (int g = 0; g < count; ++g) {
     const float l2 = 2 * options_.l2_factor * sequences * groups[g].settings->l2_regularize;
     const float decay = scales.decay * (options_.weight_decay + l2);
-    changes_[g] =
-        learners_[g].propose({groups[g].gradient, groups[g].values, step, decay, gradient_scale});
+    inputs_[g] = {groups[g].gradient, groups[g].values, step, decay, gradient_scale};
+    learners_[g].find_directions(inputs_[g]);
+  }
+  orthogonalizer_.finish();
+  for (int g = 0; g < count; ++g) {
+    changes_[g] = learners_[g].propose(inputs_[g]);
     limiter_.measure(g, changes_[g]);
   }
   // SGD's buffer is a sum, so this keeps the step size the same at any momentum.

@@ -30,8 +30,9 @@ class NetworkOptimizer {
   NetworkOptimizer(Device& device, const Parameters& parameters,
                    const NetworkOptimizerOptions& options);
 
-  // What the backward pass of this stitch must tell of its gradients; may be null.
-  GradientObserver* observer(Stitch stitch);
+  // Comes before the forward pass, which natural gradient's updates then overlap. Returns what the
+  // backward pass must tell of its gradients, or null.
+  GradientObserver* begin_pass(Stitch stitch);
   void update(const StepState* step, int sequences, Stitch stitch);
 
   // Waits for the device. The groups are the parameters'; steps whose gradient was not finite are
@@ -52,6 +53,7 @@ class NetworkOptimizer {
   std::vector<DeviceMatrix> pending_statistics_;
   // Each has one more group, with no parameters, whose factor is the global one.
   ChangeLimiter clipper_, limiter_;
+  std::vector<LearnerInput> inputs_;
   std::vector<View> changes_;
 };
 

@@ -11,6 +11,11 @@ constexpr float kA = 3.4445F, kB = -4.7750F, kC = 2.0315F;
 constexpr int kIterations = 5;
 constexpr float kLeastNorm = 1e-12F;
 
+// Of square matrices, one below the other.
+Gemm stacked_product(ConstView a, ConstView b, View c, float alpha = 1, float beta = 0) {
+  return {a, false, b, false, c, alpha, beta, true, c.rows / c.cols};
+}
+
 }  // namespace
 
 Orthogonalizer::Orthogonalizer(Device& device)
@@ -23,40 +28,64 @@ Orthogonalizer::Orthogonalizer(Device& device)
       spare_(device),
       one_(device, Matrix(1, 1, 1).view()) {}
 
-// out = kA I + kB gram + kC gram^2.
-void Orthogonalizer::polynomial(ConstView gram, View out) {
-  device_.combine(gram, nullptr, kB, 0, out);
-  device_.gemm({gram, false, gram, false, out, kC, 1, true});
-  const View diagonal{out.data, out.rows, 1, out.stride + 1};
-  device_.combine({one_.view().data, out.rows, 1, 0}, nullptr, kA, 1, diagonal);
+void Orthogonalizer::finish() {
+  for (auto first = jobs_.begin(); first != jobs_.end();) {
+    const auto end = std::partition(
+        first, jobs_.end(), [size = first->size()](const Job& job) { return job.size() == size; });
+    run({&*first, static_cast<size_t>(end - first)});
+    first = end;
+  }
+  jobs_.clear();
 }
 
 // An iteration multiplies the matrix by a polynomial in its Gram matrix. So the iterations run on
 // that smaller square, and the matrix itself is multiplied once, by the product of the polynomials.
 // Squaring the singular values is what needs precise products.
-void Orthogonalizer::apply(View matrix, float scale) {
-  const bool tall = matrix.rows > matrix.cols;
-  const int size = std::min(matrix.rows, matrix.cols);
-  const View x = copy_.resize(matrix.rows, matrix.cols);
-  const View gram = gram_.resize(size, size), step = step_.resize(size, size);
-  View total = total_.resize(size, size), spare = spare_.resize(size, size);
+void Orthogonalizer::run(Span<const Job> jobs) {
+  const int size = jobs[0].size(), count = static_cast<int>(jobs.size());
+  const View grams = gram_.resize(count * size, size);
+  for (int j = 0; j < count; ++j) {
+    const View x = jobs[j].matrix;
+    normalizer_.measure(0, x);
+    normalizer_.find_factors(1 / kLeastNorm);
+    device_.scale(x, normalizer_.factor(0));
+    device_.gemm(
+        {x, jobs[j].tall(), x, !jobs[j].tall(), grams.row_range(j * size, size), 1, 0, true});
+  }
+  const View totals = iterate(grams);
+  for (int j = 0; j < count; ++j) {
+    const auto& [matrix, scale] = jobs[j];
+    const View x = copy_.resize(matrix.rows, matrix.cols), total = totals.row_range(j * size, size);
+    const bool tall = jobs[j].tall();
+    device_.copy(matrix, x);
+    device_.gemm({tall ? x : total, false, tall ? total : x, false, matrix, scale, 0, true});
+  }
+}
 
-  normalizer_.measure(0, matrix);
-  normalizer_.find_factors(1 / kLeastNorm);
-  device_.copy(matrix, x);
-  device_.scale(x, normalizer_.factor(0));
-  device_.gemm({x, tall, x, !tall, gram, 1, 0, true});
-
-  polynomial(gram, total);
+// Returns the products of the polynomials.
+View Orthogonalizer::iterate(View grams) {
+  const View step = step_.resize(grams.rows, grams.cols);
+  View total = total_.resize(grams.rows, grams.cols), spare = spare_.resize(grams.rows, grams.cols);
+  polynomial(grams, total);
   for (int i = 1; i < kIterations; ++i) {
     const View last = i == 1 ? total : step;
-    device_.gemm({last, false, gram, false, spare, 1, 0, true});
-    device_.gemm({spare, false, last, false, gram, 1, 0, true});
-    polynomial(gram, step);
-    device_.gemm({step, false, total, false, spare, 1, 0, true});
+    device_.gemm(stacked_product(last, grams, spare));
+    device_.gemm(stacked_product(spare, last, grams));
+    polynomial(grams, step);
+    device_.gemm(stacked_product(step, total, spare));
     std::swap(total, spare);
   }
-  device_.gemm({tall ? x : total, false, tall ? total : x, false, matrix, scale, 0, true});
+  return total;
+}
+
+// out = kA I + kB gram + kC gram^2, for each.
+void Orthogonalizer::polynomial(ConstView grams, View out) {
+  device_.combine(grams, nullptr, kB, 0, out);
+  device_.gemm(stacked_product(grams, grams, out, kC, 1));
+  for (int first = 0; first < out.rows; first += out.cols) {
+    const View diagonal{out.row(first), out.cols, 1, out.stride + 1};
+    device_.combine({one_.view().data, out.cols, 1, 0}, nullptr, kA, 1, diagonal);
+  }
 }
 
 }  // namespace buna

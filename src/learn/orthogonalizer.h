@@ -1,5 +1,8 @@
 #pragma once
 
+#include <algorithm>
+#include <vector>
+
 #include "learn/change_limiter.h"
 
 namespace buna {
@@ -10,13 +13,26 @@ class Orthogonalizer {
  public:
   explicit Orthogonalizer(Device& device);
 
-  // matrix = scale * (the result).
-  void apply(View matrix, float scale);
+  // After finish(), matrix = scale * (the result). Matrices with the same shorter side go through
+  // the iterations together.
+  void add(View matrix, float scale) { jobs_.push_back({matrix, scale}); }
+  void finish();
 
  private:
-  void polynomial(ConstView gram, View out);
+  struct Job {
+    View matrix;
+    float scale;
+
+    int size() const { return std::min(matrix.rows, matrix.cols); }
+    bool tall() const { return matrix.rows > matrix.cols; }
+  };
+
+  void run(Span<const Job> jobs);
+  View iterate(View grams);
+  void polynomial(ConstView grams, View out);
 
   Device& device_;
+  std::vector<Job> jobs_;
   ChangeLimiter normalizer_;
   DeviceMatrix copy_, gram_, step_, total_, spare_, one_;
 };

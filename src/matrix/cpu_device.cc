@@ -32,10 +32,11 @@ class CpuDevice final : public Device {
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (memory == MAP_FAILED) fail("out of memory: another {:.1f} MB is needed", bytes / 1e6);
     madvise(memory, bytes, MADV_HUGEPAGE);  // a hint: products stride over many pages
-    ++counters_.allocations;
+    counters_.add_allocation(bytes);
     return memory;
   }
   void release(void* memory, size_t bytes) noexcept override {
+    counters_.add_release(bytes);
     munmap(memory, std::max<size_t>(bytes, 1));
   }
 
@@ -80,6 +81,10 @@ class CpuDevice final : public Device {
   }
   void column_sums(const ColumnSums& op) override { cpu::column_sums(context_, op); }
   void gemm(const Gemm& op) override {
+    if (op.count > 1) {
+      for (int i = 0; i < op.count; ++i) gemm(op.part(i));
+      return;
+    }
     const int depth = op.transpose_a ? op.a.rows : op.a.cols;
     BUNA_ASSERT(op.c.rows == (op.transpose_a ? op.a.cols : op.a.rows));
     BUNA_ASSERT(op.c.cols == (op.transpose_b ? op.b.rows : op.b.cols));

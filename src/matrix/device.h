@@ -16,16 +16,26 @@ namespace buna {
 // Empty views are allowed. One thread at a time may use a device.
 class Device {
  public:
-  // What a steady training step must not do.
   struct Counters {
+    // What a steady training step must not do.
     int64_t allocations = 0;
     int64_t waits = 0;
+
+    int64_t bytes = 0, peak_bytes = 0;  // allocated, scratch included
+    int64_t replayed_steps = 0;
+
+    void add_allocation(size_t size) {
+      ++allocations;
+      bytes += static_cast<int64_t>(size);
+      if (bytes > peak_bytes) peak_bytes = bytes;
+    }
+    void add_release(size_t size) { bytes -= static_cast<int64_t>(size); }
   };
 
   virtual ~Device() = default;
 
   virtual std::string description() const = 0;
-  const Counters& counters() const { return counters_; }
+  virtual Counters counters() const { return counters_; }
 
   // Zeroed memory, aligned to 64 bytes. Throws Error, with the size, when there is not enough.
   virtual void* allocate(size_t bytes) = 0;
@@ -36,6 +46,15 @@ class Device {
   virtual void upload(View to, ConstView from) = 0;
   virtual void download(View to, ConstView from) = 0;
   virtual void synchronize() = 0;
+
+  // These enclose operations that are likely to come again with the same arguments. They change no
+  // result, but a device that replays steps starts such a run at the cost of one operation. It is
+  // worth padding what varies for that device.
+  virtual void begin_step() {}
+  virtual void end_step() {}
+  virtual bool replays_steps() const { return false; }
+  // Later operations come after those that were left to run in the background.
+  virtual void finish_background() {}
 
   virtual void fill(View out, float value) = 0;
   // out(i) = alpha * in(rows[i]) + beta * out(i). Null rows mean row i, and then `out` may be `in`.

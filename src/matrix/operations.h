@@ -28,6 +28,12 @@ struct Gemm {
   float alpha = 1;
   float beta = 0;
   bool precise = false;  // forbids rounding the operands to less than single precision
+  int count = 1;         // a, b and c are each so many matrices, one below the other
+
+  Gemm part(int i) const {
+    const auto of = [&](auto all) { return all.row_range(all.rows / count * i, all.rows / count); };
+    return {of(a), transpose_a, of(b), transpose_b, of(c), alpha, beta, precise};
+  }
 };
 
 // sums[c] = alpha * (the sum over rows r of summand(r, c)), accurate to single precision however
@@ -237,6 +243,9 @@ struct NaturalGradientUpdate {
   const double* squared_norm = nullptr;  // of X
   int rows = 0;                          // n
   float eta = 0;                         // below 1
+  // Lets it run beside later operations. Until Device::finish_background(), those must not write
+  // its arguments, nor read what it writes.
+  bool background = false;
 };
 
 // With g = gradient * *gradient_scale, w the value, and rate times step->rate_scale:

@@ -110,8 +110,10 @@ double evaluate_archive(Device& device, const ArchiveEvaluationOptions& options,
   while (const Minibatch* batch = reader.next()) {
     on_device.upload(*batch);
     if (!options.dropout_test_mode) step.upload_one({mix(0, tracker.minibatches())});
+    device.begin_step();
     computation.evaluate(on_device, embedding.look_up(on_device.active_words), step.data(),
                          tracker.on_device());
+    device.end_step();
     tracker.end_minibatch();
   }
   tracker.finish();

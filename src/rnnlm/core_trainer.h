@@ -20,7 +20,7 @@ class CoreTrainer {
   // The arguments are those of CoreComputation::differentiate().
   void update(const DeviceMinibatch& batch, ConstView words, const StepState* step,
               ObjectiveSums* sums, View word_gradient, Stitch stitch) {
-    computation_.differentiate(batch, words, step, sums, optimizer_.observer(stitch),
+    computation_.differentiate(batch, words, step, sums, optimizer_.begin_pass(stitch),
                                word_gradient);
     optimizer_.update(step, batch.shape.sequences, stitch);
   }

@@ -24,7 +24,7 @@ void EmbeddingTrainer::update(const DeviceMinibatch& batch, View word_gradient,
                               const StepState* step, Stitch stitch) {
   const View table = embedding_.table();
   const StitchScales scales = stitch_scales(stitch, options_.backstitch_scale);
-  View gradient = word_gradient;
+  View gradient = word_gradient.row_range(0, word_gradient.rows - batch.padding_words);
   const int32_t* rows = batch.active_words.data();
   if (embedding_.has_features()) {
     const SparseView words_of_features = batch.words_of_features.view();

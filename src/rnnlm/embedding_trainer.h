@@ -30,6 +30,10 @@ class EmbeddingTrainer {
  public:
   EmbeddingTrainer(Device& device, Embedding& embedding, const EmbeddingTrainerOptions& options);
 
+  // Comes before the forward pass, which natural gradient's update then overlaps.
+  void begin_pass() {
+    if (preconditioner_) preconditioner_->start_update();
+  }
   // Uses up `word_gradient`.
   void update(const DeviceMinibatch& batch, View word_gradient, const StepState* step,
               Stitch stitch);

@@ -1,5 +1,6 @@
 #include "rnnlm/minibatch.h"
 
+#include <cfloat>
 #include <numeric>
 
 #include "base/error.h"
@@ -33,6 +34,17 @@ void invert(const std::vector<int32_t>& index, const float* values, int rows, Sp
     }
   };
   collect_rows(rows, for_entries, out);
+}
+
+// Grows with some slack, so that it soon stays the same.
+size_t room_for(size_t size, size_t* room) {
+  if (size > *room) *room = (size + size / 16 + 7) / 8 * 8;
+  return *room;
+}
+
+// Leaves a matrix that was not built as it is.
+void add_empty_rows(size_t rows, SparseMatrix* matrix) {
+  if (matrix->rows() > 0) matrix->offsets.resize(rows + 1, matrix->offsets.back());
 }
 
 }  // namespace
@@ -126,7 +138,25 @@ DeviceMinibatch::DeviceMinibatch(Device& device)
       candidates_of_words(device),
       words_of_features(device) {}
 
-void DeviceMinibatch::upload(const Minibatch& batch) {
+void DeviceMinibatch::pad(Minibatch* batch) {
+  const size_t words = room_for(batch->active_words.size(), &word_room_);
+  padding_words = static_cast<int>(words - batch->active_words.size());
+  batch->active_words.resize(words, batch->active_words.back());
+  add_empty_rows(words, &batch->positions_of_inputs);
+  add_empty_rows(words, &batch->candidates_of_words);
+  if (batch->groups > 1) return;  // then the samples have a set size
+  // A copy of a candidate cannot raise the largest score, and this weight is lost in any sum.
+  const size_t count = room_for(batch->candidates.size(), &candidate_room_);
+  batch->candidates.resize(count, batch->candidates.back());
+  batch->inverse_probs.resize(count, FLT_MIN);
+  add_empty_rows(count, &batch->positions_of_targets);
+}
+
+void DeviceMinibatch::upload(const Minibatch& unpadded) {
+  const bool pads = inputs.device().replays_steps() && !unpadded.candidates.empty();
+  padding_words = 0;
+  if (pads) pad(&(padded_ = unpadded));
+  const Minibatch& batch = pads ? padded_ : unpadded;
   shape = batch.shape;
   groups = batch.groups;
   active_words.upload(batch.active_words);

@@ -68,6 +68,8 @@ class MinibatchBuilder {
   Numbering words_, features_;
 };
 
+// For a device that replays steps, a sampled minibatch is padded to the sizes of those before it,
+// with active words and candidates that nothing refers to. That changes only the order of sums.
 struct DeviceMinibatch {
   explicit DeviceMinibatch(Device& device);
   void upload(const Minibatch& batch);
@@ -75,10 +77,17 @@ struct DeviceMinibatch {
 
   BatchShape shape;
   int groups = 1;
+  int padding_words = 0;  // the last of the active words
   DeviceArray<int32_t> active_words, inputs, candidates, targets, active_features;
   DeviceArray<float> inverse_probs, weights;
   DeviceSparseMatrix positions_of_targets, positions_of_inputs, candidates_of_words,
       words_of_features;
+
+ private:
+  void pad(Minibatch* batch);
+
+  Minibatch padded_;
+  size_t word_room_ = 0, candidate_room_ = 0;
 };
 
 }  // namespace buna

@@ -41,10 +41,19 @@ void Trainer::train(const Minibatch& batch, int64_t number, const StepState& ste
 
 void Trainer::pass(Stitch stitch, ObjectiveSums* sums) {
   ++passes_;
+  Device& device = network_.device();
+  device.begin_step();
+  if (embedding_trainer_) embedding_trainer_->begin_pass();
   const ConstView words = embedding_.look_up(batch_.active_words);
   const View gradient = embedding_trainer_ ? word_gradient_.resize(words.rows, words.cols) : View();
   core_trainer_.update(batch_, words, step_.data(), sums, gradient, stitch);
+  // An update of some rows only is not padded, as natural gradient counts them and they must be
+  // distinct. Its few operations are queued while the rest runs.
+  const bool replayable =
+      !batch_.sampled() || (embedding_.has_features() && batch_.active_features.size() == 0);
+  if (!replayable) device.end_step();
   if (embedding_trainer_) embedding_trainer_->update(batch_, gradient, step_.data(), stitch);
+  if (replayable) device.end_step();
 }
 
 int64_t Trainer::skipped_updates() const {

@@ -21,7 +21,8 @@ class Trainer {
           const TrainerOptions& options);
 
   // Learns from minibatch `number`, counted from 1, and adds its objective to `sums` on the device.
-  // Once it has seen a minibatch as large, it allocates nothing; and it never waits for the device.
+  // Once it has seen two minibatches as large, it allocates nothing; and it never waits for the
+  // device.
   void train(const Minibatch& batch, int64_t number, const StepState& step, ObjectiveSums* sums);
 
   Network& network() { return network_; }

@@ -58,6 +58,63 @@ TEST(EmulatorTest, ARaceChangesTheResult) {
   EXPECT_THAT(values_seen<true>(), testing::ElementsAre(1));
 }
 
+class EmulatedStreamsTest : public testing::Test {
+ protected:
+  void SetUp() override {
+    for (cudaStream_t* stream : {&main, &side})
+      cudaStreamCreateWithFlags(stream, cudaStreamNonBlocking);
+    cudaEventCreateWithFlags(&event, cudaEventDisableTiming);
+    runs = 0;
+  }
+  void TearDown() override {
+    for (cudaStream_t stream : {main, side}) cudaStreamDestroy(stream);
+    cudaEventDestroy(event);
+  }
+
+  static void count_on(cudaStream_t stream) {
+    const cudaLaunchConfig_t config{dim3(1), dim3(1), stream};
+    cudaLaunchKernelEx(
+        &config, +[] { ++runs; });
+  }
+  cudaError_t follow(cudaStream_t follower, cudaStream_t leader) const {
+    cudaEventRecord(event, leader);
+    return cudaStreamWaitEvent(follower, event, 0);
+  }
+
+  static inline int runs;
+  cudaStream_t main = nullptr, side = nullptr;
+  cudaEvent_t event = nullptr;
+  cudaGraph_t graph = nullptr;
+};
+
+TEST_F(EmulatedStreamsTest, AStreamWaitsOnlyForWhatItFollows) {
+  count_on(side);
+  cudaStreamSynchronize(main);
+  EXPECT_EQ(runs, 0);
+  follow(main, side);
+  cudaStreamSynchronize(main);
+  EXPECT_EQ(runs, 1);
+}
+
+TEST_F(EmulatedStreamsTest, ACaptureKeepsCudasRules) {
+  const auto capture = [&](const std::function<void()>& work) {
+    cudaStreamBeginCapture(main, cudaStreamCaptureModeThreadLocal);
+    work();
+    return cudaStreamEndCapture(main, &graph);
+  };
+  void* memory = nullptr;
+  EXPECT_EQ(capture([&] { cudaMalloc(&memory, 4); }), cudaErrorStreamCaptureInvalidated);
+  EXPECT_EQ(capture([&] { cudaStreamSynchronize(main); }), cudaErrorStreamCaptureInvalidated);
+  EXPECT_EQ(capture([&] { follow(main, side); }), cudaErrorStreamCaptureInvalidated);
+  const auto fork = [&] {
+    follow(side, main);
+    count_on(side);
+  };
+  EXPECT_EQ(capture(fork), cudaErrorStreamCaptureUnjoined);
+  cudaDeviceSynchronize();
+  EXPECT_EQ(runs, 0);
+}
+
 TEST(EmulatorDeathTest, GuardsDeviceMemory) {
   const std::unique_ptr<Device> device = emulated_gpu::open_device(GpuPrecision::kFp32);
   const DeviceArray<float> array(*device, 8);

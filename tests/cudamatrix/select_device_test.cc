@@ -14,8 +14,8 @@ constexpr size_t kMiB = 1 << 20;
 
 std::unique_ptr<Device> open_emulated() { return emulated_gpu::open_device(GpuPrecision::kTf32); }
 
-std::string choice(const std::string& use_gpu) {
-  return select_device({use_gpu, 2}, open_emulated)->description();
+std::string choice(const std::string& use_gpu, const std::string& precision = "") {
+  return select_device({use_gpu, 2, precision}, emulated_gpu::open_device)->description();
 }
 
 class SelectDeviceTest : public testing::Test {
@@ -54,6 +54,27 @@ TEST_F(SelectDeviceTest, RefusesBadOptions) {
   EXPECT_REFUSED(select_device({"no", -1}), "--num-threads");
 }
 
+TEST_F(SelectDeviceTest, TakesThePrecisionThatTheDeviceHas) {
+  EXPECT_THAT(choice("yes"), HasSubstr("TF32 products"));
+  EXPECT_THAT(choice("yes", "bf16"), HasSubstr("bf16 products"));
+  EXPECT_THAT(choice("yes", "fp32"), HasSubstr("fp32 products"));
+  machine.cards[0].capability = 75;
+  EXPECT_THAT(choice("yes", "bf16"), HasSubstr("fp32 products"));
+  testing::internal::CaptureStderr();
+  choice("no", "bf16");
+  EXPECT_THAT(testing::internal::GetCapturedStderr(), HasSubstr("the CPU computes in fp32"));
+  EXPECT_REFUSED(choice("no", "fp16"), "fp32, tf32 or bf16, not 'fp16'");
+}
+
+TEST_F(SelectDeviceTest, TakesThePathsThatTheEnvironmentNames) {
+  setenv("BUNA_GPU_PATHS", "graphs, persistent-lstm", 1);
+  EXPECT_THAT(choice("yes"), HasSubstr("products, graphs, persistent LSTM)"));
+  setenv("BUNA_GPU_PATHS", "graph", 1);
+  EXPECT_REFUSED(choice("optional"), "side-streams and persistent-lstm, not 'graph'");
+  unsetenv("BUNA_GPU_PATHS");
+  EXPECT_THAT(choice("yes"), HasSubstr("products)"));
+}
+
 TEST_F(SelectDeviceTest, NamesWhatIsMissing) {
   machine.has_cublas = false;
   expect_no_gpu("cuBLAS");
@@ -87,7 +108,7 @@ TEST_F(SelectDeviceTest, OnlyWaitWaitsForABusyCard) {
   EXPECT_REFUSED(choice("yes"), "in use by another process");
   EXPECT_THAT(choice("optional"), StartsWith("the CPU"));
   int attempts = 0;
-  const auto open_once_free = [&] {
+  const auto open_once_free = [&](GpuPrecision, GpuPaths) {
     machine.cards[0].held_by_another = ++attempts < 2;
     return open_emulated();
   };

@@ -42,14 +42,19 @@ Matrix orthogonalized(const Matrix& matrix) {
 TEST_P(LearnTest, OrthogonalizerMatchesThePlainIteration) {
   Random random(1);
   Orthogonalizer orthogonalizer(device());
-  for (const auto& [rows, cols] : {std::pair{37, 9}, {9, 37}, {16, 16}, {5, 1}}) {
-    const Matrix matrix = gaussian_matrix(rows, cols, random, 50);
-    const DeviceMatrix on_device(device(), matrix.view());
-    orthogonalizer.apply(on_device.view(), 1);
-    EXPECT_LT(relative_error(download(device(), on_device.view()), orthogonalized(matrix)), 2e-3);
+  std::vector<Matrix> matrices;
+  std::vector<DeviceMatrix> on_device;
+  for (const auto& [rows, cols] : {std::pair{37, 9}, {16, 16}, {9, 37}, {5, 1}, {9, 9}}) {
+    matrices.push_back(gaussian_matrix(rows, cols, random, 50));
+    orthogonalizer.add(on_device.emplace_back(device(), matrices.back().view()).view(), 1);
   }
   const DeviceMatrix zeros(device(), 4, 3);
-  orthogonalizer.apply(zeros.view(), 1);
+  orthogonalizer.add(zeros.view(), 1);
+  orthogonalizer.finish();
+  for (size_t i = 0; i < matrices.size(); ++i) {
+    EXPECT_LT(relative_error(download(device(), on_device[i].view()), orthogonalized(matrices[i])),
+              2e-3);
+  }
   EXPECT_EQ(norm(download(device(), zeros.view())), 0);
 }
 
@@ -61,8 +66,10 @@ TEST_P(LearnTest, MuonTakesWeightsAndAdamTheBias) {
   step.upload_one({0, 1, 0.5F});
   Orthogonalizer orthogonalizer(device());
   Learner learner(device(), {LearnerKind::kMuon, 0.2F, 0.9F}, 12, 8, {4, 3}, &orthogonalizer);
-  const Matrix change =
-      download(device(), learner.propose({g.view(), w.view(), step.data(), 0.3F}));
+  const LearnerInput input{g.view(), w.view(), step.data(), 0.3F};
+  learner.find_directions(input);
+  orthogonalizer.finish();
+  const Matrix change = download(device(), learner.propose(input));
 
   const Matrix direction = plus(plus(Matrix(12, 8), 1 / 0.1, change), 0.3, values);
   for (const auto& [first, width] : {std::pair{0, 4}, {4, 3}}) {

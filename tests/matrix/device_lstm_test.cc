@@ -260,6 +260,7 @@ TEST_P(DeviceLstmTest, ReferenceGradientMatchesDifferences) {
 }
 
 BUNA_TEST_ON_EVERY_DEVICE(DeviceLstmTest);
+BUNA_TEST_ON_GPU_PATHS(DeviceLstmTest);
 
 }  // namespace
 }  // namespace buna

@@ -1,4 +1,4 @@
-// The GPU's default mode, in which products round their operands to TF32's 11 bits.
+// Products that round their operands, to TF32's 11 bits or bf16's 8.
 #include "matrix/device_array.h"
 #include "matrix/operation_fixture.h"
 
@@ -33,8 +33,28 @@ TEST_P(TensorCoreTest, RoundsOperandsUnlessTheProductIsPrecise) {
   EXPECT_EQ(error > 2e-5, has_tf32) << error;
 }
 
-INSTANTIATE_TEST_SUITE_P(, TensorCoreTest, testing::Values("emulated", "cuda"),
-                         [](const auto& instance) { return instance.param; });
+TEST_P(TensorCoreTest, RoundsToBf16OnRequest) {
+  open(GpuPrecision::kBf16);
+  EXPECT_LT(relative_error(true), 2e-6);
+  const double error = relative_error(false);
+  EXPECT_LT(error, 4e-3);
+  EXPECT_EQ(error > 1e-3, device().description().find("bf16") != std::string::npos) << error;
+}
+
+// Small integers are exact in bf16.
+TEST_P(TensorCoreTest, NeverReusesARoundedOperandThatHasChanged) {
+  open(GpuPrecision::kBf16);
+  const View a = put(Table(4, 4, 1)), b = put(Table(4, 4, 1)), c = unset(4, 4), d = unset(4, 4);
+  device().gemm({a, false, b, false, c});
+  device().fill(a.row_range(2, 2), 2);
+  device().gemm({a, false, b, false, c});  // rows of 4 and of 8
+  device().gemm({a.row_range(2, 2), false, b, false, d.row_range(0, 2)});
+  device().gemm({c, true, c, false, b, 1, 0, true});  // 160
+  device().gemm({a.row_range(0, 2), false, b, false, d.row_range(2, 2)});
+  EXPECT_TRUE(same(get(d), tabulate(4, 4, [](int r, int) { return r < 2 ? 8 : 640; })));
+}
+
+BUNA_TEST_ON_GPUS(TensorCoreTest);
 
 }  // namespace
 }  // namespace buna

@@ -40,7 +40,8 @@ EmbeddingSpec small_embedding(bool features) {
   return spec;
 }
 
-Minibatch random_minibatch(const EmbeddingSpec& embedding, bool sampled, uint64_t seed) {
+Minibatch random_minibatch(const EmbeddingSpec& embedding, bool sampled, uint64_t seed,
+                           EmbeddingGradient gradient = EmbeddingGradient::kActiveRows) {
   Random random(seed);
   Example example;
   example.vocab_size = kWords;
@@ -66,8 +67,7 @@ Minibatch random_minibatch(const EmbeddingSpec& embedding, bool sampled, uint64_
     }
   }
   Minibatch batch;
-  MinibatchBuilder(kWords, embedding.features_or_null(), EmbeddingGradient::kActiveRows)
-      .build(example, &batch);
+  MinibatchBuilder(kWords, embedding.features_or_null(), gradient).build(example, &batch);
   return batch;
 }
 
@@ -140,10 +140,11 @@ TEST_P(TrainerTest, ASteadyStepNeitherAllocatesNorWaits) {
     const Minibatch batch = random_minibatch(embedding, true, 0);
     Trainer trainer(device(), small_network(), embedding, options);
     ObjectiveAccumulator objective(device());
-    trainer.train(batch, 1, {}, objective.on_device());
-    const Device::Counters before = device().counters();
-    for (int number = 2; number <= 4; ++number)
+    Device::Counters before;
+    for (int number = 1; number <= 4; ++number) {
       trainer.train(batch, number, {}, objective.on_device());
+      if (number == 2) before = device().counters();  // natural gradient's updates lag by a step
+    }
     EXPECT_EQ(device().counters().allocations, before.allocations);
     EXPECT_EQ(device().counters().waits, before.waits);
     EXPECT_EQ(objective.take().weight, 4 * 6);
@@ -172,6 +173,55 @@ TEST_P(TrainerTest, AgreesWithOneCpuThread) {
 }
 
 BUNA_TEST_ON_EVERY_DEVICE(TrainerTest);
+
+class GpuTrainerTest : public DeviceTest {
+ protected:
+  static constexpr int kSteps = 40;
+
+  // All the network's weights and then the table, as one row.
+  static Matrix trained(Device& device, const TrainerOptions& options, bool features,
+                        bool sampled) {
+    const EmbeddingSpec embedding = small_embedding(features);
+    Trainer trainer(device, small_network(), embedding, options);
+    for (int number = 1; number <= kSteps; ++number) {
+      trainer.train(random_minibatch(embedding, sampled, number, EmbeddingGradient::kAllFeatures),
+                    number, {mix(0, number), static_cast<float>(number)}, nullptr);
+    }
+    std::vector<float> values = download(device, trainer.embedding().table()).values();
+    for (const ParameterGroup& group : trainer.network().parameters().groups()) {
+      const Matrix weights = download(device, group.values);
+      values.insert(values.end(), weights.values().begin(), weights.values().end());
+    }
+    return Matrix(ConstView{values.data(), 1, static_cast<int>(values.size()), 0});
+  }
+};
+
+TEST_P(GpuTrainerTest, GraphsAndSideStreamsChangeNoBit) {
+  for (const auto& [options, precision] :
+       {std::pair{kaldi_recipe(), GpuPrecision::kTf32}, {muon_recipe(), GpuPrecision::kBf16}}) {
+    const Matrix plain = trained(*open_gpu(precision), options, true, false);
+    const std::unique_ptr<Device> replaying = open_gpu(precision, {true, true});
+    EXPECT_EQ(trained(*replaying, options, true, false).values(), plain.values());
+    EXPECT_GT(replaying->counters().replayed_steps, kSteps * 3 / 4);
+  }
+}
+
+TEST_P(GpuTrainerTest, PaddingLetsSampledStepsBeReplayed) {
+  for (const bool features : {false, true}) {
+    const Matrix plain = trained(device(), kaldi_recipe(), features, true);
+    const std::unique_ptr<Device> replaying = open_gpu(GpuPrecision::kFp32, {true, true});
+    EXPECT_LT(relative_error(trained(*replaying, kaldi_recipe(), features, true), plain), 1e-6);
+    EXPECT_GT(replaying->counters().replayed_steps, kSteps / 2);
+  }
+}
+
+TEST_P(GpuTrainerTest, ThePersistentKernelTrainsAlike) {
+  const Matrix plain = trained(device(), muon_recipe(), false, true);
+  const std::unique_ptr<Device> with_all = open_gpu(GpuPrecision::kFp32, {true, true, true});
+  EXPECT_LT(relative_error(trained(*with_all, muon_recipe(), false, true), plain), 1e-3);
+}
+
+BUNA_TEST_ON_GPUS(GpuTrainerTest);
 
 TEST(ObjectiveTracker, CountsPastTwoToThe31Words) {
   const auto device = make_cpu_device(1);

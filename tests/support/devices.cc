@@ -10,20 +10,24 @@ namespace buna {
 
 std::vector<std::string> DeviceTest::back_ends() { return {"cpu1", "cpu3", "emulated", "cuda"}; }
 
+std::unique_ptr<Device> DeviceTest::open_gpu(GpuPrecision precision, GpuPaths paths) const {
+  if (!emulated()) return gpu::open_device(precision, paths);
+  // A persistent kernel has a block for each.
+  emulator::machine().cards[0].multiprocessors = paths.persistent_lstm ? 5 : 1;
+  return emulated_gpu::open_device(precision, paths);
+}
+
 void DeviceTest::open(GpuPrecision precision) {
-  if (emulated()) {
-    device_ = emulated_gpu::open_device(precision);
-    return;
-  }
-  if (GetParam() != "cuda") {
+  if (GetParam().rfind("cpu", 0) == 0) {
     device_ = make_cpu_device(GetParam() == "cpu1" ? 1 : 3);
     return;
   }
+  const bool paths = GetParam().find("_paths") != std::string::npos;
   try {
-    device_ = gpu::open_device(precision);
+    device_ = open_gpu(precision, {paths, paths, paths});
   } catch (const Error& error) {
     const char* required = std::getenv("BUNA_REQUIRE_GPU");
-    if (required && std::string_view(required) == "1") FAIL() << error.what();
+    if (emulated() || (required && std::string_view(required) == "1")) FAIL() << error.what();
     GTEST_SKIP() << error.what();
   }
 }

@@ -5,7 +5,8 @@
 //   BUNA_TEST_ON_EVERY_DEVICE(LayerTest);
 //
 // The instances end in /cpu1, /cpu3, /emulated and /cuda. The last are skipped without a usable
-// card, unless BUNA_REQUIRE_GPU=1 makes that a failure.
+// card, unless BUNA_REQUIRE_GPU=1 makes that a failure. /emulated_paths and /cuda_paths, for the
+// suites that ask for them, have all GpuPaths on.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -27,11 +28,13 @@ class DeviceTest : public testing::TestWithParam<std::string> {
  protected:
   void SetUp() override { open(GpuPrecision::kFp32); }
   void open(GpuPrecision precision);
+  // Another one of this GPU back end.
+  std::unique_ptr<Device> open_gpu(GpuPrecision precision, GpuPaths paths = {}) const;
 
   // Each test has a new one.
   Device& device() { return *device_; }
   // The emulator is thousands of times slower than a GPU, so long tests should shrink or skip.
-  bool emulated() const { return GetParam() == "emulated"; }
+  bool emulated() const { return GetParam().rfind("emulated", 0) == 0; }
 
  private:
   std::unique_ptr<Device> device_;
@@ -39,6 +42,11 @@ class DeviceTest : public testing::TestWithParam<std::string> {
 
 }  // namespace buna
 
-#define BUNA_TEST_ON_EVERY_DEVICE(suite)                                                \
-  INSTANTIATE_TEST_SUITE_P(, suite, testing::ValuesIn(::buna::DeviceTest::back_ends()), \
+#define BUNA_TEST_ON(prefix, suite, names)       \
+  INSTANTIATE_TEST_SUITE_P(prefix, suite, names, \
                            [](const auto& instance) { return instance.param; })
+#define BUNA_TEST_ON_EVERY_DEVICE(suite) \
+  BUNA_TEST_ON(, suite, testing::ValuesIn(::buna::DeviceTest::back_ends()))
+#define BUNA_TEST_ON_GPUS(suite) BUNA_TEST_ON(, suite, testing::Values("emulated", "cuda"))
+#define BUNA_TEST_ON_GPU_PATHS(suite) \
+  BUNA_TEST_ON(Paths, suite, testing::Values("emulated_paths", "cuda_paths"))

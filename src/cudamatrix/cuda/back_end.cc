@@ -1,7 +1,11 @@
 #include "cudamatrix/cuda/back_end.h"
 
+#include "cudamatrix/cuda/step_replayer.h"
+
 namespace buna::gpu {
 namespace {
+
+constexpr size_t kMostSideStreams = 24;
 
 Transfer transfer(View to, ConstView from) {
   BUNA_ASSERT(to.rows == from.rows && to.cols == from.cols);
@@ -15,33 +19,44 @@ Transfer transfer(View to, ConstView from) {
 
 }  // namespace
 
-std::unique_ptr<Device> open_device(GpuPrecision precision) {
-  auto device = std::make_unique<BackEnd>(precision);
+std::unique_ptr<Device> open_device(GpuPrecision precision, GpuPaths paths) {
+  auto device = std::make_unique<BackEnd>(precision, paths);
   // A build that has no code for this card fails here, while the CPU can still be chosen.
   with_context(device->description(), [&] {
     const DeviceMatrix probe(*device, 1, 1);
     device->fill(probe.view(), 0);
     device->synchronize();
   });
+  if (paths.graphs) return with_step_replay(std::move(device));
   return device;
 }
 
-BackEnd::BackEnd(GpuPrecision precision) : stream_(choose_card()), blas_(stream_, precision) {}
+BackEnd::BackEnd(GpuPrecision precision, GpuPaths paths)
+    : paths_(paths), stream_(choose_card()), blas_(stream_, precision) {}
 
 std::string BackEnd::description() const {
   const Card& card = stream_.card();
-  return fmt::format("GPU {}, {} ({} MiB free, {} products)", card.index, card.name,
-                     card.free_bytes >> 20, blas_.uses_tf32() ? "TF32" : "fp32");
+  const char* products = uses_bf16()                                ? "bf16"
+                         : blas_.precision() == GpuPrecision::kTf32 ? "TF32"
+                                                                    : "fp32";
+  return fmt::format("GPU {}, {} ({} MiB free, {} products{}{}{})", card.index, card.name,
+                     card.free_bytes >> 20, products, paths_.graphs ? ", graphs" : "",
+                     paths_.side_streams ? ", side streams" : "",
+                     paths_.persistent_lstm ? ", persistent LSTM" : "");
 }
 
 void* BackEnd::allocate(size_t bytes) {
   void* memory = stream_.allocate(bytes);
-  ++counters_.allocations;
+  counters_.add_allocation(bytes);
   stream_.zero(memory, bytes);
   return memory;
 }
 
-void BackEnd::release(void* memory, size_t /*bytes*/) noexcept { stream_.release(memory); }
+void BackEnd::release(void* memory, size_t bytes) noexcept {
+  ++releases_;
+  counters_.add_release(bytes);
+  stream_.release(memory);
+}
 
 void BackEnd::upload(void* to, const void* from, size_t bytes) {
   stream_.upload({to, from, bytes});
@@ -61,18 +76,43 @@ void BackEnd::download(View to, ConstView from) {
 
 void BackEnd::synchronize() {
   ++counters_.waits;
+  finish_background();
   stream_.wait();
+}
+
+// What a step queues must not depend on what came before it.
+void BackEnd::begin_step() {
+  finish_background();
+  operands_.forget();
+}
+
+BackEnd::SideStream& BackEnd::fork() {
+  const size_t index = forks_++ % kMostSideStreams;
+  if (index == side_streams_.size()) side_streams_.emplace_back(*this);
+  side_streams_[index].stream.follow(stream_);
+  return side_streams_[index];
+}
+
+void BackEnd::finish_background() {
+  const size_t used = std::min(std::exchange(forks_, 0), side_streams_.size());
+  for (size_t i = 0; i < used; ++i) stream_.follow(side_streams_[i].stream);
 }
 
 void BackEnd::gemm(const Gemm& op) {
   if (op.c.empty()) return;
-  if (!op.a.empty()) {
-    blas_.multiply(op);
-  } else if (op.beta == 0) {
-    fill(op.c, 0);
+  if (op.a.empty()) return op.beta == 0 ? fill(op.c, 0) : combine(op.c, nullptr, op.beta, 0, op.c);
+  const Gemm first = op.part(0);
+  const Batch batch{op.count, first.a.rows, first.b.rows, first.c.rows};
+  if (uses_bf16() && !op.precise) {
+    const auto [a, b] = operands_.round(op.a, op.b);
+    blas_.multiply(
+        Bf16Gemm{a.row_range(0, first.a.rows), op.transpose_a, b.row_range(0, first.b.rows),
+                 op.transpose_b, first.c, op.alpha, op.beta},
+        batch);
   } else {
-    combine(op.c, nullptr, op.beta, 0, op.c);
+    blas_.multiply(first, batch);
   }
+  operands_.note_write(op.c);
 }
 
 }  // namespace buna::gpu

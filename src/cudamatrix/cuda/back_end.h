@@ -1,18 +1,25 @@
 // The Device. Its operations are in the .cu file named above each group.
 #pragma once
 
+#include <deque>
+
 #include "cudamatrix/cuda/blas.h"
 #include "cudamatrix/cuda/stream.h"
 #include "matrix/device_array.h"
 
 namespace buna::gpu {
 
+struct StageGradients;
+
 // Apart from the transfers, an operation only queues work, and what it queues depends only on its
 // arguments. So it can be captured in a graph once the scratch arrays have stopped growing.
 class BackEnd final : public Device {
  public:
   // back_end.cc
-  explicit BackEnd(GpuPrecision precision);
+  BackEnd(GpuPrecision precision, GpuPaths paths);
+  const Stream& stream() const { return stream_; }
+  // Once this changes, a graph captured earlier may name scratch that is gone.
+  int64_t releases() const { return releases_; }
   std::string description() const override;
   void* allocate(size_t bytes) override;
   void release(void* memory, size_t bytes) noexcept override;
@@ -21,6 +28,9 @@ class BackEnd final : public Device {
   void download(void* to, const void* from, size_t bytes) override;
   void download(View to, ConstView from) override;
   void synchronize() override;
+  void begin_step() override;
+  void end_step() override { finish_background(); }
+  void finish_background() override;
   void gemm(const Gemm& op) override;
 
   // elementwise.cu
@@ -62,13 +72,35 @@ class BackEnd final : public Device {
   void apply_change(View change, const float* factor, const int32_t* rows, View values) override;
 
  private:
+  struct SideStream {
+    explicit SideStream(BackEnd& device) : stream(device.stream_.sibling()), doubles(device) {}
+    Stream stream;
+    DeviceArray<double> doubles;
+  };
+
+  bool uses_bf16() const { return blas_.precision() == GpuPrecision::kBf16; }
+  // One that follows the work queued so far.
+  SideStream& fork();
+
+  // persistent_lstm.cu. These do nothing and return false if that path is off, or the LSTM too
+  // large.
+  bool persistent_forward(const Lstm& op);
+  bool persistent_backward(const Lstm& op, const StageGradients& gradients);
+
+  GpuPaths paths_;
   Stream stream_;
   Blas blas_;
+  int64_t releases_ = 0;
+  size_t forks_ = 0;  // since finish_background()
+  std::deque<SideStream> side_streams_;
+  RoundedOperands operands_{*this, stream_};
   // Scratch. None of it carries anything from one operation to the next.
   DeviceMatrix matrix_{*this};
   DeviceArray<float> floats_{*this};
   DeviceArray<double> doubles_{*this};
   DeviceArray<int32_t> long_rows_{*this};
+  DeviceArray<int32_t> arrivals_{*this};  // zeros, for last_to_arrive()
+  std::array<Bf16Matrix, 3> rounded_{Bf16Matrix(*this), Bf16Matrix(*this), Bf16Matrix(*this)};
 };
 
 }  // namespace buna::gpu

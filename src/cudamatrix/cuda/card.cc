@@ -33,8 +33,12 @@ int count_cards() {
 Card examine(int index) {
   cudaDeviceProp properties{};
   BUNA_CUDA_CALL(cudaGetDeviceProperties, &properties, index);
-  Card card{index, properties.name, 10 * properties.major + properties.minor,
-            properties.multiProcessorCount};
+  Card card{index,
+            properties.name,
+            10 * properties.major + properties.minor,
+            properties.multiProcessorCount,
+            properties.cooperativeLaunch != 0,
+            properties.sharedMemPerBlockOptin};
   if (card.capability < kOldestCapability) {
     fail("{} is too old: its compute capability is {:.1f}, and {:.1f} is needed", card.name,
          card.capability / 10.0, kOldestCapability / 10.0);

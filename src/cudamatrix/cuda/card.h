@@ -12,7 +12,9 @@ struct Card {
   std::string name;
   int capability = 0;  // 86 for 8.6
   int multiprocessors = 0;
-  size_t free_bytes = 0;  // when it was chosen
+  bool cooperative = false;  // whether a kernel's blocks can wait for each other
+  size_t shared_bytes = 0;   // the most that a block may ask for
+  size_t free_bytes = 0;     // when it was chosen
 };
 
 // The usable card with the most free memory, or the one that this process already holds. Throws as

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "base/host_device.h"
 #include "cudamatrix/cuda/status.h"
 #include "cudamatrix/cuda/stream.h"
 
@@ -13,19 +14,27 @@ constexpr int kWarp = 32;
 constexpr int kBlock = 256;
 constexpr int kLargestBlock = 512;
 
-inline int divide_up(int a, int b) { return static_cast<int>((int64_t{a} + b - 1) / b); }
+BUNA_HOST_DEVICE inline int divide_up(int a, int b) {
+  return static_cast<int>((int64_t{a} + b - 1) / b);
+}
 
 // Enough blocks to keep the card busy. Larger jobs loop.
 inline int full_grid(const Stream& stream) { return 16 * stream.card().multiprocessors; }
 
-template <typename... Parameters>
-void launch(const Stream& stream, void (*kernel)(Parameters...), dim3 blocks, int threads,
-            Parameters... arguments) {
-  if (blocks.x == 0 || blocks.y == 0) return;
+inline cudaLaunchConfig_t launch_config(const Stream& stream, dim3 blocks, int threads,
+                                        size_t shared_bytes = 0) {
   cudaLaunchConfig_t config{};
   config.gridDim = blocks;
   config.blockDim = dim3(threads);
+  config.dynamicSmemBytes = shared_bytes;
   config.stream = stream.handle();
+  return config;
+}
+
+template <typename... Parameters>
+void launch(const cudaLaunchConfig_t& config, void (*kernel)(Parameters...),
+            Parameters... arguments) {
+  if (config.gridDim.x == 0 || config.gridDim.y == 0) return;
   BUNA_CUDA_CALL(cudaLaunchKernelEx, &config, kernel, arguments...);
 }
 
@@ -37,7 +46,30 @@ __global__ void __launch_bounds__(kLargestBlock) thread_kernel(Body body) {
 // Calls body() in every thread.
 template <typename Body>
 void for_each_thread(const Stream& stream, dim3 blocks, int threads, Body body) {
-  launch(stream, thread_kernel<Body>, blocks, threads, body);
+  launch(launch_config(stream, blocks, threads), thread_kernel<Body>, body);
+}
+
+// The block's shared memory, of the size given at the launch.
+template <typename T>
+__device__ T* dynamic_shared() {
+#ifdef __CUDACC__
+  extern __shared__ __align__(16) unsigned char memory[];
+  return reinterpret_cast<T*>(memory);
+#else
+  return static_cast<T*>(emulated_dynamic_shared());
+#endif
+}
+
+// The most that a kernel can be given. The rest is for the reductions below.
+inline size_t most_dynamic_shared(const Stream& stream) {
+  return stream.card().shared_bytes - 1024;
+}
+
+template <typename Kernel>
+void allow_dynamic_shared(const Stream& stream, Kernel* kernel) {
+  stream.make_current();
+  BUNA_CUDA_CALL(cudaFuncSetAttribute, kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                 static_cast<int>(most_dynamic_shared(stream)));
 }
 
 // Calls body() once.
@@ -46,11 +78,15 @@ void in_one_thread(const Stream& stream, Body body) {
   for_each_thread(stream, dim3(1), 1, body);
 }
 
+// For a block that shares so many elements.
+inline int threads_for(int elements) {
+  return std::clamp(divide_up(elements, 2 * kWarp) * kWarp, kWarp, kLargestBlock);
+}
+
 // Calls body() in every thread of one block for each row; blockIdx.x is the row.
 template <typename Body>
 void for_each_row(const Stream& stream, int rows, int cols, Body body) {
-  const int threads = std::clamp(divide_up(cols, 2 * kWarp) * kWarp, kWarp, kLargestBlock);
-  for_each_thread(stream, dim3(rows), threads, body);
+  for_each_thread(stream, dim3(rows), threads_for(cols), body);
 }
 
 // Shares a matrix among blocks of kBlock threads. Neighbouring threads take neighbouring elements.
@@ -87,7 +123,7 @@ __global__ void __launch_bounds__(kBlock) element_kernel(ElementGrid grid, Body 
 template <typename Body>
 void for_each_element(const Stream& stream, int rows, int cols, Body body) {
   const ElementGrid grid(stream, rows, cols);
-  launch(stream, element_kernel<Body>, grid.blocks, kBlock, grid, body);
+  launch(launch_config(stream, grid.blocks, kBlock), element_kernel<Body>, grid, body);
 }
 
 // Calls body(i) for this thread's share of [0, count), which its block takes together. A thread's
@@ -136,6 +172,21 @@ __device__ T block_sum(int count, const Term& term) {
   T sum = 0;
   share_in_block(count, [&](int i) { sum += term(i); });
   return block_sum(sum);
+}
+
+// True in the last of `blocks` blocks to come here, which may then read with __ldcg() what the
+// others wrote before. *arrivals is 0 before and after.
+__device__ inline bool last_to_arrive(int32_t* arrivals, int blocks) {
+  __shared__ bool last;
+  __threadfence();
+  __syncthreads();
+  if (threadIdx.x == 0) {
+    last = atomicAdd(arrivals, 1) == blocks - 1;
+    if (last) *arrivals = 0;
+    __threadfence();
+  }
+  __syncthreads();
+  return last;
 }
 
 // Adds up the warps' values lane by lane, and returns the sum to the first warp.

@@ -69,19 +69,43 @@ __device__ void sort_eigenvectors(const Workspace& work, int rank) {
   __syncthreads();
 }
 
-void update_spectrum(const Stream& stream, const NaturalGradientUpdate& op, const Workspace& work) {
+// Jacobi's method is hundreds of short rounds, so it matters how near its matrices are. Their odd
+// stride spreads a column over the banks.
+size_t shared_doubles(int size) { return (2 * size_t(size + 1) + 1) * size; }
+
+__device__ void move_to_shared(Workspace& work) {
+  const int size = work.gram.rows;
+  const DoubleView all{dynamic_shared<double>(), 2 * size, size, size + 1};
+  share_in_block(size * size,
+                 [&](int i) { all(i / size, i % size) = work.gram(i / size, i % size); });
+  work.gram = all.row_range(0, size);
+  work.vectors = all.row_range(size, size);
+  work.scratch = all.row(2 * size);
+  __syncthreads();
+}
+
+__global__ void __launch_bounds__(kLargestBlock)
+    spectrum_kernel(NaturalGradientUpdate op, Workspace work, bool on_chip) {
+  if (skipped(op)) return;
   const int rank = op.estimate.basis.rows;
-  for_each_row(stream, 1, rank * rank / 2, [=] __device__() {
-    if (skipped(op)) return;
-    diagonalize(work.gram, work.vectors, reinterpret_cast<Rotation*>(work.scratch));
-    sort_eigenvectors(work, rank);
-    if (threadIdx.x == 0) *work.must_orthonormalize = update_fisher_spectrum(op, work.eigenvalues);
-    __syncthreads();
-    share_in_block(rank, [&](int i) {
-      work.shrinkages[i] = natural_gradient_shrinkage(op.estimate.spectrum[i],
-                                                      natural_gradient_damping(op.estimate));
-    });
+  if (on_chip) move_to_shared(work);
+  diagonalize(work.gram, work.vectors, reinterpret_cast<Rotation*>(work.scratch));
+  sort_eigenvectors(work, rank);
+  if (threadIdx.x == 0) *work.must_orthonormalize = update_fisher_spectrum(op, work.eigenvalues);
+  __syncthreads();
+  share_in_block(rank, [&](int i) {
+    work.shrinkages[i] =
+        natural_gradient_shrinkage(op.estimate.spectrum[i], natural_gradient_damping(op.estimate));
   });
+}
+
+void update_spectrum(const Stream& stream, const NaturalGradientUpdate& op, const Workspace& work) {
+  const int size = work.gram.rows;
+  const size_t bytes = shared_doubles(size) * sizeof(double);
+  const bool on_chip = bytes <= most_dynamic_shared(stream);
+  allow_dynamic_shared(stream, spectrum_kernel);
+  launch(launch_config(stream, dim3(1), threads_for(size * size / 2), on_chip ? bytes : 0),
+         spectrum_kernel, op, work, on_chip);
 }
 
 void update_basis(const Stream& stream, const NaturalGradientUpdate& op, const Workspace& work) {
@@ -109,11 +133,13 @@ void BackEnd::natural_gradient_scale(const NaturalGradientScale& op) {
 
 void BackEnd::natural_gradient_update(const NaturalGradientUpdate& op) {
   if (op.estimate.basis.empty()) return;
-  const Workspace work = make_workspace(doubles_, op.estimate.basis.rows);
-  blend(stream_, op);
-  make_gram(stream_, op.product, work.gram);
-  update_spectrum(stream_, op, work);
-  update_basis(stream_, op, work);
+  SideStream* side = op.background && paths_.side_streams ? &fork() : nullptr;
+  const Stream& stream = side ? side->stream : stream_;
+  const Workspace work = make_workspace(side ? side->doubles : doubles_, op.estimate.basis.rows);
+  blend(stream, op);
+  make_gram(stream, op.product, work.gram);
+  update_spectrum(stream, op, work);
+  update_basis(stream, op, work);
 }
 
 }  // namespace buna::gpu

@@ -17,6 +17,8 @@ struct Tile {
   Range groups, positions, candidates;
   int group_positions, group_candidates;  // of a whole group
   View scores;                            // one row for each position of each group
+  // With bf16 products, rounded copies of the operation's matrices, and room for the derivatives.
+  Bf16View outputs, words, derivatives;
 
   BUNA_HOST_DEVICE int first_position() const {
     return groups.first * group_positions + positions.first;
@@ -43,6 +45,7 @@ enum class Pass { kSum, kDifferentiate, kBoth };
 // One block's row of a tile.
 struct ScoreRow {
   float* scores;
+  Bf16* derivatives;  // null if they replace the scores
   int count;
   int position;
   int target;  // may lie outside the row
@@ -55,7 +58,10 @@ __device__ ScoreRow score_row(const OutputLayer& op, const Tile& tile) {
   const int group = blockIdx.x / tile.positions.count, offset = blockIdx.x % tile.positions.count;
   const int position = tile.first_position() + group * tile.group_positions + offset;
   const int first_word = tile.first_word() + group * tile.group_candidates;
-  return {tile.scores.row(blockIdx.x), tile.candidates.count, position,
+  return {tile.scores.row(blockIdx.x),
+          tile.derivatives.empty() ? nullptr : tile.derivatives.row(blockIdx.x),
+          tile.candidates.count,
+          position,
           op.targets ? op.targets[position] - first_word : -1,
           op.inverse_probs ? op.inverse_probs + first_word : nullptr};
 }
@@ -90,7 +96,12 @@ __device__ void differentiate_row(const OutputLayer& op, const ScoreRow& row,
   share_in_block(row.count, [&](int c) {
     const float z = row.scores[c];
     const float slope = softmax ? expf(z - sums.largest) : linearized_slope(z);
-    row.scores[c] = factor * row.inverse_prob(c) * slope;
+    const float derivative = factor * row.inverse_prob(c) * slope;
+    if (row.derivatives) {
+      row.derivatives[c] = to_bf16(derivative);
+    } else {
+      row.scores[c] = derivative;
+    }
   });
 }
 
@@ -108,30 +119,43 @@ void fold_scores(const Stream& stream, const OutputLayer& op, const Tile& tile, 
   });
 }
 
-// Covers all the candidates of the tile's positions.
-void sweep_candidates(const Stream& stream, const Blas& blas, const OutputLayer& op, Tile tile,
-                      Pass pass, RunningSums* sums) {
+// Covers all the candidates of the tile's positions, with products of either kind.
+template <typename Product, typename Operand = decltype(Product::a)>
+void multiply_tiles(const Stream& stream, const Blas& blas, const OutputLayer& op, Tile tile,
+                    Pass pass, RunningSums* sums, Operand all_outputs, Operand all_words,
+                    Operand all_derivatives) {
   const int width = tile.scores.cols, groups = tile.groups.count, rows = tile.positions.count;
   for (int first = 0; first < tile.group_candidates; first += width) {
     const int cols = std::min(width, tile.group_candidates - first);
     tile.candidates = {first, cols};
     tile.scores.cols = cols;
-    const ConstView outputs = op.outputs.row_range(tile.first_position(), rows);
-    const ConstView words = op.words.row_range(tile.first_word(), cols);
-    const View scores = tile.scores.row_range(0, rows);
-    blas.multiply({outputs, false, words, true, scores},
+    const Operand outputs = all_outputs.row_range(tile.first_position(), rows);
+    const Operand words = all_words.row_range(tile.first_word(), cols);
+    const Operand derivatives = all_derivatives.row_range(0, rows).col_range(0, cols);
+    blas.multiply(Product{outputs, false, words, true, tile.scores.row_range(0, rows)},
                   {groups, tile.group_positions, tile.group_candidates, rows});
     fold_scores(stream, op, tile, pass, sums);
     if (pass == Pass::kSum) continue;
-    blas.multiply(
-        {scores, false, words, false, op.output_gradient.row_range(tile.first_position(), rows), 1,
-         first == 0 ? 0.F : 1.F},
-        {groups, rows, tile.group_candidates, tile.group_positions});
+    blas.multiply(Product{derivatives, false, words, false,
+                          op.output_gradient.row_range(tile.first_position(), rows), 1,
+                          first == 0 ? 0.F : 1.F},
+                  {groups, rows, tile.group_candidates, tile.group_positions});
     if (op.word_gradient.empty()) continue;
-    blas.multiply(
-        {scores, true, outputs, false, op.word_gradient.row_range(tile.first_word(), cols), 1,
-         tile.positions.first == 0 ? 0.F : 1.F},
-        {groups, rows, tile.group_positions, tile.group_candidates});
+    blas.multiply(Product{derivatives, true, outputs, false,
+                          op.word_gradient.row_range(tile.first_word(), cols), 1,
+                          tile.positions.first == 0 ? 0.F : 1.F},
+                  {groups, rows, tile.group_positions, tile.group_candidates});
+  }
+}
+
+void sweep_candidates(const Stream& stream, const Blas& blas, const OutputLayer& op,
+                      const Tile& tile, Pass pass, RunningSums* sums) {
+  if (tile.derivatives.empty()) {
+    multiply_tiles<Gemm, ConstView>(stream, blas, op, tile, pass, sums, op.outputs, op.words,
+                                    tile.scores);
+  } else {
+    multiply_tiles<Bf16Gemm>(stream, blas, op, tile, pass, sums, tile.outputs, tile.words,
+                             tile.derivatives);
   }
 }
 
@@ -204,20 +228,29 @@ void BackEnd::output_layer(const OutputLayer& op) {
   if (op.outputs.empty()) return fill(op.word_gradient, 0);
   const int positions = op.outputs.rows / op.groups, candidates = op.words.rows / op.groups;
   BUNA_ASSERT(op.outputs.rows % op.groups == 0 && op.words.rows % op.groups == 0 && candidates > 0);
-  const TileSize size = tile_size(op.groups, positions, candidates, op.block_scores);
+  // A large card needs large products to be busy.
+  const int64_t block_scores = op.block_scores * divide_up(stream_.card().multiprocessors, 32);
+  const TileSize size = tile_size(op.groups, positions, candidates, block_scores);
   const View scores = matrix_.resize(size.groups * size.positions, size.candidates);
   floats_.resize(1 + op.outputs.rows * sizeof(RunningSums) / sizeof(float));
   float* damping = floats_.data();
   auto* sums = reinterpret_cast<RunningSums*>(damping + 1);
+  Tile tile{};
+  tile.group_positions = positions;
+  tile.group_candidates = candidates;
+  // Scores that are only reported are not worth bf16's error.
+  if (uses_bf16() && !op.output_gradient.empty()) {
+    tile.outputs = rounded_[0].assign(stream_, op.outputs);
+    tile.words = rounded_[1].assign(stream_, op.words);
+    tile.derivatives = rounded_[2].resize(scores.rows, scores.cols);
+  }
 
   for (int group = 0; group < op.groups; group += size.groups) {
     for (int position = 0; position < positions; position += size.positions) {
-      const Range groups{group, std::min(size.groups, op.groups - group)};
-      const Range rows{position, std::min(size.positions, positions - position)};
-      sweep(
-          stream_, blas_, op,
-          {groups, rows, {}, positions, candidates, scores.row_range(0, groups.count * rows.count)},
-          sums);
+      tile.groups = {group, std::min(size.groups, op.groups - group)};
+      tile.positions = {position, std::min(size.positions, positions - position)};
+      tile.scores = scores.row_range(0, tile.groups.count * tile.positions.count);
+      sweep(stream_, blas_, op, tile, sums);
     }
   }
   add_totals(stream_, op, sums, damping);

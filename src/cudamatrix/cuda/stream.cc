@@ -7,19 +7,22 @@
 
 namespace buna::gpu {
 
+namespace {
+
+cudaEvent_t new_event() {
+  cudaEvent_t event = nullptr;
+  BUNA_CUDA_CALL(cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
+  return event;
+}
+
+}  // namespace
+
 Stream::Stream(std::shared_ptr<const Card> card) : card_(std::move(card)) {
   make_current();
   cudaStream_t stream = nullptr;
   BUNA_CUDA_CALL(cudaStreamCreateWithFlags, &stream, cudaStreamNonBlocking);
   stream_.reset(stream);
-  void* ring = nullptr;
-  BUNA_CUDA_CALL(cudaMallocHost, &ring, kSegments * kSegmentBytes);
-  ring_.reset(ring);
-  while (segment_copied_.size() < kSegments) {
-    cudaEvent_t event = nullptr;
-    BUNA_CUDA_CALL(cudaEventCreateWithFlags, &event, cudaEventDisableTiming);
-    segment_copied_.emplace_back(event, cudaEventDestroy);
-  }
+  followed_.reset(new_event());
 }
 
 // Queued uploads read the ring.
@@ -29,7 +32,13 @@ void Stream::make_current() const { BUNA_CUDA_CALL(cudaSetDevice, card_->index);
 
 cudaStream_t Stream::handle() const {
   make_current();
+  ++uses_;
   return stream_.get();
+}
+
+void Stream::follow(const Stream& other) const {
+  BUNA_CUDA_CALL(cudaEventRecord, followed_.get(), other.handle());
+  BUNA_CUDA_CALL(cudaStreamWaitEvent, handle(), followed_.get(), 0);
 }
 
 void* Stream::allocate(size_t bytes) const {
@@ -52,7 +61,7 @@ void* Stream::allocate(size_t bytes) const {
 // These calls fail only after a fault, which the next checked call reports too.
 void Stream::release(void* memory) const noexcept {
   cudaSetDevice(card_->index);
-  cudaStreamSynchronize(stream_.get());
+  cudaDeviceSynchronize();
   cudaFree(memory);
 }
 
@@ -89,7 +98,17 @@ void Stream::copy(const Transfer& transfer, cudaMemcpyKind kind) const {
   }
 }
 
+void Stream::make_ring() {
+  make_current();
+  while (segment_copied_.size() < kSegments)
+    segment_copied_.emplace_back(new_event(), cudaEventDestroy);
+  void* ring = nullptr;
+  BUNA_CUDA_CALL(cudaMallocHost, &ring, kSegments * kSegmentBytes);
+  ring_.reset(ring);
+}
+
 char* Stream::take_from_ring(size_t bytes) {
+  if (!ring_) make_ring();
   if (segment_used_ + bytes > kSegmentBytes) {
     BUNA_CUDA_CALL(cudaEventRecord, segment_copied_[segment_].get(), handle());
     segment_ = (segment_ + 1) % kSegments;

@@ -1,4 +1,4 @@
-// A card's memory, and the one stream on which all work is queued.
+// A card's memory, and a stream on which work is queued.
 #pragma once
 
 #include <cuda_runtime.h>
@@ -31,14 +31,19 @@ class Stream {
   ~Stream();
 
   const Card& card() const { return *card_; }
+  Stream sibling() const { return Stream(card_); }
   // CUDA keeps a current card for each thread.
   void make_current() const;
   // Calls make_current().
   cudaStream_t handle() const;
+  // Counts the calls of handle(). While it stands still, nothing has been queued through it.
+  int64_t uses() const { return uses_; }
+  // Later work waits for what `other` has queued so far.
+  void follow(const Stream& other) const;
 
   // The contents are undefined.
   void* allocate(size_t bytes) const;
-  // Waits for the queued work, which may be using the memory.
+  // Waits for the work of all streams, which may be using the memory.
   void release(void* memory) const noexcept;
 
   void zero(void* memory, size_t bytes) const;
@@ -53,10 +58,13 @@ class Stream {
   static constexpr size_t kSegments = 16;
 
   void copy(const Transfer& transfer, cudaMemcpyKind kind) const;
+  void make_ring();
   char* take_from_ring(size_t bytes);
 
   std::shared_ptr<const Card> card_;
   Owned<cudaStream_t> stream_{nullptr, cudaStreamDestroy};
+  Owned<cudaEvent_t> followed_{nullptr, cudaEventDestroy};
+  mutable int64_t uses_ = 0;
   Owned<void*> ring_{nullptr, cudaFreeHost};
   std::vector<Owned<cudaEvent_t>> segment_copied_;
   size_t segment_ = 0;

@@ -1,7 +1,7 @@
 // Sums that many threads share. Partial sums meet in a fixed order, never in atomics.
 #include "cudamatrix/cuda/back_end.h"
 #include "cudamatrix/cuda/lanes.cuh"
-#include "cudamatrix/cuda/launch.cuh"
+#include "cudamatrix/cuda/quad.cuh"
 
 namespace buna::gpu {
 namespace {
@@ -35,21 +35,22 @@ __device__ void store_sum(const SparseProduct& op, const float* beta_factor, int
 }  // namespace
 
 void BackEnd::sum_squares(ConstView in, double alpha, double beta, double* total) {
-  const ElementGrid grid(stream_, in.rows, in.cols);
+  const ElementGrid grid(stream_, std::max(in.rows, 1), std::max(quads(in.cols), 1));
   const int parts = grid.blocks.x * grid.blocks.y;
   doubles_.resize(parts);
+  arrivals_.resize(1);
   double* partial = doubles_.data();
+  int32_t* arrivals = arrivals_.data();
   for_each_thread(stream_, grid.blocks, kBlock, [=] __device__() {
     double sum = 0;
-    grid.visit([&](int r, int c) {
-      const double value = in(r, c);
-      sum += value * value;
+    grid.visit([&](int r, int q) {
+      if (in.empty()) return;
+      for (const double value : load_quad(in, r, q).values) sum += value * value;
     });
     sum = block_sum(sum);
     if (threadIdx.x == 0) partial[blockIdx.y * gridDim.x + blockIdx.x] = sum;
-  });
-  for_each_row(stream_, 1, parts, [=] __device__() {
-    const double sum = alpha * block_sum<double>(parts, [&](int i) { return partial[i]; });
+    if (!last_to_arrive(arrivals, parts)) return;
+    sum = alpha * block_sum<double>(parts, [&](int i) { return __ldcg(partial + i); });
     if (threadIdx.x == 0) *total = beta == 0 ? sum : sum + beta * *total;
   });
 }
@@ -60,9 +61,11 @@ void BackEnd::column_sums(const ColumnSums& op) {
   constexpr int kLeastRowsPerWarp = 16;
   constexpr int kMostParts = 64;
   const int cols = op.a.cols;
-  const int parts = std::min(divide_up(op.a.rows, kWarps * kLeastRowsPerWarp), kMostParts);
+  const int parts = std::clamp(divide_up(op.a.rows, kWarps * kLeastRowsPerWarp), 1, kMostParts);
   doubles_.resize(static_cast<size_t>(parts) * cols);
   const BasicView<double> partial{doubles_.data(), parts, cols, cols};
+  arrivals_.resize(divide_up(cols, kWarp));
+  int32_t* arrivals = arrivals_.data();
   for_each_thread(stream_, dim3(divide_up(cols, kWarp), parts), kBlock, [=] __device__() {
     const int c = blockIdx.x * kWarp + threadIdx.x % kWarp;
     const int rows = c < cols ? op.a.rows : 0;
@@ -73,10 +76,9 @@ void BackEnd::column_sums(const ColumnSums& op) {
     }
     sum = sum_over_warps(sum);
     if (threadIdx.x < kWarp && c < cols) partial(blockIdx.y, c) = sum;
-  });
-  for_each_element(stream_, 1, cols, [=] __device__(int, int c) {
-    double sum = 0;
-    for (int part = 0; part < parts; ++part) sum += partial(part, c);
+    if (!last_to_arrive(arrivals + blockIdx.x, parts) || threadIdx.x >= kWarp || c >= cols) return;
+    sum = 0;
+    for (int part = 0; part < parts; ++part) sum += __ldcg(&partial(part, c));
     (op.sums.rows == 1 ? op.sums(0, c) : op.sums(c, 0)) = static_cast<float>(op.alpha * sum);
   });
 }

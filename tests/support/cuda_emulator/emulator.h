@@ -1,6 +1,8 @@
 // Runs the CUDA back end's real kernels and host code on the CPU, and is strict where a card is:
 //
 // - Work is queued and runs only when the host waits for it.
+// - Streams overlap as far as events allow: each task runs only when a wait needs it.
+// - A capture is spoilt by what CUDA forbids during one.
 // - The host cannot touch device memory, and writes just outside an allocation are reported.
 // - A barrier or shuffle that some threads miss is reported.
 // - Blocks, warps and threads run in a changing order, so that a race changes the result.
@@ -25,6 +27,9 @@ struct Card {
   size_t free_bytes = size_t{1} << 30;
   bool held_by_another = false;
   bool open = false;  // whether this process has a context on it
+  // So few that small tests reach the kernels' grid-stride loops.
+  int multiprocessors = 1;
+  size_t shared_bytes = size_t{99} << 10;
 };
 
 // What is installed. A test may change it, and must put it back.
@@ -32,6 +37,7 @@ struct Machine {
   int driver_version = CUDART_VERSION;  // 0 for none
   bool has_cublas = true;
   std::vector<Card> cards = {Card()};
+  int64_t launches = 0;  // of kernels, products, copies and graphs
 };
 Machine& machine();
 
@@ -39,6 +45,6 @@ Machine& machine();
 
 namespace buna::emulated_gpu {
 
-std::unique_ptr<Device> open_device(GpuPrecision precision);
+std::unique_ptr<Device> open_device(GpuPrecision precision, GpuPaths paths = {});
 
 }  // namespace buna::emulated_gpu

@@ -70,28 +70,34 @@ inline namespace emulated_cuda {
 using namespace buna::emulator;
 
 cudaError_t cudaMalloc(void** memory, size_t bytes) {
+  if (spoils_capture()) return cudaErrorStreamCaptureInvalidated;
   const size_t offset = find_room(bytes);
   if (bytes > kArenaBytes || offset + bytes + kFence > kArenaBytes) {
     return cudaErrorMemoryAllocation;
   }
   char* start = arena() + offset;
   on_device[start] = bytes;
-  enqueue([=] { std::memset(start - kFence, kPoison, bytes + 2 * kFence); });
+  allow_device_memory(true);
+  std::memset(start - kFence, kPoison, bytes + 2 * kFence);
+  allow_device_memory(false);
   *memory = start;
   return cudaSuccess;
 }
 
+// Unlike CUDA's, it does not wait for queued work.
 cudaError_t cudaFree(void* memory) {
+  if (spoils_capture()) return cudaErrorStreamCaptureInvalidated;
   char* start = static_cast<char*>(memory);
-  enqueue([start, bytes = on_device.at(start)] {
-    check_fences(start, bytes);
-    std::memset(start, kPoison, bytes);
-  });
+  allow_device_memory(true);
+  check_fences(start, on_device.at(start));
+  std::memset(start, kPoison, on_device.at(start));
+  allow_device_memory(false);
   on_device.erase(start);
   return cudaSuccess;
 }
 
 cudaError_t cudaMallocHost(void** memory, size_t bytes) {
+  if (spoils_capture()) return cudaErrorStreamCaptureInvalidated;
   *memory = new char[bytes];
   pinned[static_cast<char*>(*memory)] = bytes;
   return cudaSuccess;
@@ -105,7 +111,7 @@ cudaError_t cudaFreeHost(void* memory) {
 
 cudaError_t cudaMemsetAsync(void* memory, int value, size_t bytes, cudaStream_t stream) {
   if (!stream || !is_device_memory(memory, bytes)) return cudaErrorInvalidValue;
-  enqueue([=] { std::memset(memory, value, bytes); });
+  enqueue(stream, [=] { std::memset(memory, value, bytes); });
   return cudaSuccess;
 }
 
@@ -123,7 +129,9 @@ cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_
                           ? is_device_memory(to, to_bytes) && holds(pinned, from, from_bytes)
                           : is_device_memory(from, from_bytes) && !is_device_memory(to, 1);
   if (!stream || !placed || to_pitch < width || from_pitch < width) return cudaErrorInvalidValue;
-  enqueue([=] {
+  // CUDA would capture it, but each replay would read the host's memory again.
+  if (spoils_capture()) return cudaErrorStreamCaptureInvalidated;
+  enqueue(stream, [=] {
     for (size_t r = 0; r < rows; ++r) {
       std::memcpy(static_cast<char*>(to) + r * to_pitch,
                   static_cast<const char*>(from) + r * from_pitch, width);

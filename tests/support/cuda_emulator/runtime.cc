@@ -1,5 +1,5 @@
-// Cards, the queue of work, and errors.
-#include <deque>
+// Cards, launches and errors.
+#include <map>
 #include <utility>
 
 #include "base/error.h"
@@ -9,34 +9,10 @@
 namespace buna::emulator {
 namespace {
 
-constexpr size_t kLongestQueue = 10000;
+constexpr size_t kSharedBytesUnasked = size_t{48} << 10;
 
-std::deque<std::function<void()>> queue;
-uint64_t tasks_done = 0;
-std::string fault;  // unlike a card's, it is forgotten once a wait has reported it
-bool fault_reported = true;
 int current_card = 0;
-
-void run_until(uint64_t count) {
-  if (tasks_done >= count) return;
-  allow_device_memory(true);
-  for (; tasks_done < count; ++tasks_done) {
-    try {
-      queue.front()();
-    } catch (const Error& error) {
-      if (std::exchange(fault_reported, false)) fault = error.what();
-    }
-    queue.pop_front();
-  }
-  allow_device_memory(false);
-}
-
-cudaError_t wait_until(uint64_t count) {
-  run_until(count);
-  return std::exchange(fault_reported, true) ? cudaSuccess : cudaErrorLaunchFailure;
-}
-
-uint64_t tasks_queued() { return tasks_done + queue.size(); }
+std::map<const void*, size_t> allowed_shared_bytes;  // by kernel
 
 }  // namespace
 
@@ -45,26 +21,16 @@ Machine& machine() {
   return installed;
 }
 
-void enqueue(std::function<void()> task) {
-  if (queue.size() == kLongestQueue) run_until(tasks_queued());
-  queue.push_back(std::move(task));
-}
-
-cudaError_t finish_queue() { return wait_until(tasks_queued()); }
-
 }  // namespace buna::emulator
 
 inline namespace emulated_cuda {
 
 using namespace buna::emulator;
 
-struct CUstream_st {};  // NOLINT(readability-identifier-naming)
-struct CUevent_st {     // NOLINT(readability-identifier-naming)
-  uint64_t tasks_before = 0;
-};
-
 const char* cudaGetErrorString(cudaError_t status) {
-  if (status == cudaErrorLaunchFailure) return fault.c_str();
+  if (status == cudaErrorLaunchFailure) return last_fault();
+  if (status == cudaErrorStreamCaptureInvalidated) return "not permitted during a capture";
+  if (status == cudaErrorStreamCaptureUnjoined) return "the capture has unjoined work";
   if (status == cudaErrorInvalidConfiguration) return "invalid configuration argument";
   return status == cudaErrorMemoryAllocation ? "out of memory" : "invalid argument";
 }
@@ -84,8 +50,8 @@ cudaError_t cudaGetDeviceCount(int* count) {
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
   const Card& card = machine().cards.at(index);
-  // So few multiprocessors that small tests reach the kernels' grid-stride loops.
-  *properties = {{}, card.capability / 10, card.capability % 10, 1};
+  *properties = {{}, card.capability / 10, card.capability % 10, card.multiprocessors,
+                 1,  card.shared_bytes};
   card.name.copy(properties->name, sizeof properties->name - 1);
   return cudaSuccess;
 }
@@ -108,42 +74,30 @@ cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamCreateWithFlags(cudaStream_t* stream, unsigned /*flags*/) {
-  *stream = new CUstream_st;
+cudaError_t allow_shared_bytes(const void* kernel, int bytes) {
+  if (static_cast<size_t>(bytes) > machine().cards.at(current_card).shared_bytes)
+    return cudaErrorInvalidValue;
+  allowed_shared_bytes[kernel] = bytes;
   return cudaSuccess;
 }
 
-cudaError_t cudaStreamDestroy(cudaStream_t stream) {
-  delete stream;
-  return cudaSuccess;
-}
-
-cudaError_t cudaStreamSynchronize(cudaStream_t /*stream*/) { return finish_queue(); }
-
-cudaError_t cudaEventCreateWithFlags(cudaEvent_t* event, unsigned /*flags*/) {
-  *event = new CUevent_st;
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventDestroy(cudaEvent_t event) {
-  delete event;
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventRecord(cudaEvent_t event, cudaStream_t /*stream*/) {
-  event->tasks_before = tasks_queued();
-  return cudaSuccess;
-}
-
-cudaError_t cudaEventSynchronize(cudaEvent_t event) { return wait_until(event->tasks_before); }
-
-cudaError_t queue_kernel(const cudaLaunchConfig_t& config, std::function<void()> thread) {
+cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
+                         std::function<void()> thread) {
   const dim3 blocks = config.gridDim, threads = config.blockDim;
   if (blocks.x < 1 || blocks.x > INT32_MAX || blocks.y < 1 || blocks.y > 65535 || threads.x < 1 ||
       threads.x > 1024 || threads.y != 1 || !config.stream) {
     return cudaErrorInvalidConfiguration;
   }
-  enqueue([=, thread = std::move(thread)] { run_grid(blocks, threads.x, thread); });
+  const size_t shared_bytes = config.dynamicSmemBytes;
+  const bool cooperative = config.numAttrs == 1 && config.attrs->val.cooperative;
+  const unsigned resident_blocks = machine().cards.at(current_card).multiprocessors;
+  if ((shared_bytes > kSharedBytesUnasked && shared_bytes > allowed_shared_bytes[kernel]) ||
+      (cooperative && blocks.x * blocks.y > resident_blocks)) {
+    return cudaErrorInvalidConfiguration;
+  }
+  enqueue(config.stream, [=, thread = std::move(thread)] {
+    run_grid(blocks, threads.x, shared_bytes, cooperative, thread);
+  });
   return cudaSuccess;
 }
 

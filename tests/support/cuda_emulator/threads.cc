@@ -3,6 +3,7 @@
 // The fortified longjmp refuses to change stacks.
 #undef _FORTIFY_SOURCE
 
+#include <cooperative_groups.h>
 #include <ucontext.h>
 
 #include <algorithm>
@@ -10,6 +11,7 @@
 #include <csetjmp>
 #include <memory>
 #include <numeric>
+#include <utility>
 #include <vector>
 
 #include "base/error.h"
@@ -44,19 +46,46 @@ struct Thread {
 struct Warp {
   std::vector<unsigned> waiting;
   // Alternate shuffles use alternate halves, as a thread may be one ahead of another.
-  std::array<std::array<uint64_t, kWarp>, 2> offers;
+  std::array<std::array<WarpOffer, kWarp>, 2> offers;
+};
+
+struct Block {
+  unsigned index;
+  std::vector<Thread> threads;
+  std::vector<char> shared;
 };
 
 class Scheduler {
  public:
-  void run_grid(dim3 blocks, unsigned threads, const std::function<void()>& body) {
+  // A block runs until it ends, or all its threads are at the grid's barrier.
+  void run_grid(dim3 blocks, unsigned threads, size_t shared_bytes, bool cooperative,
+                const std::function<void()>& body) {
     gridDim = blocks;
     blockDim = dim3(threads);
     body_ = &body;
-    for (const unsigned block : some_order(blocks.x * blocks.y)) {
-      blockIdx = dim3(block % blocks.x, block / blocks.x);
+    const unsigned count = blocks.x * blocks.y;
+    for (const unsigned index : some_order(count)) {
+      block_.index = index;
+      block_.threads.assign(threads, {});
+      block_.shared.assign(shared_bytes, -1);
       run_block();
     }
+    while (!waiting_blocks_.empty()) {
+      if (!cooperative) give_up("a grid's barrier needs a cooperative launch");
+      if (waiting_blocks_.size() < count) give_up("not all blocks reach the grid's barrier");
+      std::vector<Block> waiting = std::exchange(waiting_blocks_, {});
+      for (const unsigned i : some_order(count)) {
+        block_ = std::move(waiting[i]);
+        run_block();
+      }
+    }
+  }
+
+  void* shared() { return block_.shared.data(); }
+
+  void grid_barrier() {
+    ++at_grid_barrier_;
+    pass_on(block_.threads[threadIdx.x].fiber);
   }
 
   void barrier(int line) {
@@ -66,13 +95,13 @@ class Scheduler {
     wait(at_barrier_, blockDim.x);
   }
 
-  uint64_t exchange(unsigned mask, uint64_t bits, int distance) {
+  const WarpOffer* exchange(unsigned mask, const void* bytes, size_t size) {
     if (mask != 0xffffffffU) fault_ = "only whole warps can shuffle here";
     Warp& warp = warps_[threadIdx.x / kWarp];
-    auto& offers = warp.offers[threads_[threadIdx.x].shuffles++ % 2];
-    offers[threadIdx.x % kWarp] = bits;
+    auto& offers = warp.offers[block_.threads[threadIdx.x].shuffles++ % 2];
+    std::memcpy(&offers[threadIdx.x % kWarp], bytes, size);
     wait(warp.waiting, kWarp);
-    return offers[(threadIdx.x ^ distance) % kWarp];
+    return offers.data();
   }
 
  private:
@@ -87,14 +116,20 @@ class Scheduler {
   }
 
   void run_block() {
-    threads_.assign(blockDim.x, {});
+    blockIdx = dim3(block_.index % gridDim.x, block_.index / gridDim.x);
     warps_.resize((blockDim.x + kWarp - 1) / kWarp);
     ready_ = some_order(blockDim.x);
-    finished_ = 0;
+    finished_ = at_grid_barrier_ = 0;
     jump(host_, next());
-    if (!fault_ && finished_ < blockDim.x) fault_ = "not all threads reach a barrier or shuffle";
-    if (!fault_) return;
-    const char* fault = fault_;
+    if (fault_) give_up(fault_);
+    if (at_grid_barrier_ == blockDim.x) {
+      waiting_blocks_.push_back(std::exchange(block_, {}));
+    } else if (finished_ < blockDim.x) {
+      give_up("not all threads reach a barrier or shuffle");
+    }
+  }
+
+  [[noreturn]] void give_up(const char* fault) {
     *this = Scheduler();  // drops the stuck fibers
     fail("{}", fault);
   }
@@ -102,7 +137,7 @@ class Scheduler {
   // The last to arrive makes all ready. They go on before any other thread, so that a warp gets as
   // far ahead of the rest as it can.
   void wait(std::vector<unsigned>& waiting, unsigned expected) {
-    Fiber* own = threads_[threadIdx.x].fiber;
+    Fiber* own = block_.threads[threadIdx.x].fiber;
     waiting.push_back(threadIdx.x);
     if (waiting.size() == expected) {
       if (random_.below(2) == 0) std::reverse(waiting.begin(), waiting.end());
@@ -121,7 +156,7 @@ class Scheduler {
     if (ready_.empty()) return host_;
     threadIdx.x = ready_.back();
     ready_.pop_back();
-    Thread& thread = threads_[threadIdx.x];
+    Thread& thread = block_.threads[threadIdx.x];
     if (!thread.fiber) {
       if (idle_.empty()) add_fiber();
       thread.fiber = idle_.back();
@@ -149,11 +184,12 @@ class Scheduler {
   std::vector<std::unique_ptr<Fiber>> fibers_;
   std::vector<Fiber*> idle_;
   Place host_{}, creator_{};
-  std::vector<Thread> threads_;
+  Block block_;
+  std::vector<Block> waiting_blocks_;
   std::vector<Warp> warps_;
   std::vector<unsigned> ready_, at_barrier_;
   int barrier_line_ = 0;
-  unsigned finished_ = 0;
+  unsigned finished_ = 0, at_grid_barrier_ = 0;
   const char* fault_ = nullptr;
 };
 
@@ -173,14 +209,41 @@ void Scheduler::serve() {
 
 }  // namespace
 
-void run_grid(dim3 blocks, unsigned threads, const std::function<void()>& thread) {
-  scheduler.run_grid(blocks, threads, thread);
+void run_grid(dim3 blocks, unsigned threads, size_t shared_bytes, bool cooperative,
+              const std::function<void()>& thread) {
+  scheduler.run_grid(blocks, threads, shared_bytes, cooperative, thread);
 }
 
 }  // namespace buna::emulator
 
 void emulated_cuda::__syncthreads(int line) { buna::emulator::scheduler.barrier(line); }
 
-uint64_t emulated_cuda::exchange_in_warp(unsigned mask, uint64_t bits, int distance) {
-  return buna::emulator::scheduler.exchange(mask, bits, distance);
+void emulated_cuda::cooperative_groups::grid_group::sync() {
+  buna::emulator::scheduler.grid_barrier();
+}
+
+void* emulated_cuda::emulated_dynamic_shared() { return buna::emulator::scheduler.shared(); }
+
+const WarpOffer* emulated_cuda::exchange_in_warp(unsigned mask, const void* bytes, size_t size) {
+  return buna::emulator::scheduler.exchange(mask, bytes, size);
+}
+
+// The layout is that of the PTX manual's "Matrix Fragments for mma.m16n8k8".
+void emulated_cuda::emulated_mma_m16n8k8(float (&c)[4], const uint32_t (&a)[4],
+                                         const uint32_t (&b)[2]) {
+  const uint32_t own[] = {a[0], a[1], a[2], a[3], b[0], b[1]};
+  const WarpOffer* offers = exchange_in_warp(0xffffffffU, own, sizeof own);
+  const auto element = [&](unsigned lane, size_t index) {
+    uint32_t bits = 0;
+    std::memcpy(&bits, &offers[lane][index * sizeof bits], sizeof bits);
+    return __uint_as_float(bits & ~0x1fffU);
+  };
+  const unsigned lane = threadIdx.x % 32;
+  for (unsigned i = 0; i < 4; ++i) {
+    const unsigned row = lane / 4 + i / 2 * 8, col = lane % 4 * 2 + i % 2;
+    for (unsigned k = 0; k < 8; ++k) {
+      c[i] +=
+          element(row % 8 * 4 + k % 4, row / 8 + k / 4 * 2) * element(col * 4 + k % 4, 4 + k / 4);
+    }
+  }
 }
