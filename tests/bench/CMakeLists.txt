@@ -1,3 +1,6 @@
+add_executable(step_bench step_bench.cc)
+target_link_libraries(step_bench PRIVATE test_support)
+
 find_package(benchmark QUIET)
 if(benchmark_FOUND)
   add_executable(products_bench products_bench.cc)

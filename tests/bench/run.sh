@@ -10,6 +10,9 @@ mkdir -p $results
 echo "== Matrix products, beside OpenBLAS"
 build/tests/products_bench --benchmark_out=$results/products.json
 
+echo "== Training steps, by operation"
+build/tests/step_bench lstm-256 lstm-1024 train-small train-large | tee $results/steps.jsonl
+
 if [[ ! -d $shared/bench ]]; then
   echo "There is no $shared/bench, so nothing is run beside Kaldi." >&2
   exit 0
