@@ -1,5 +1,7 @@
 #pragma once
 
+#include <future>
+#include <optional>
 #include <string>
 
 #include "base/prefetcher.h"
@@ -8,7 +10,8 @@
 
 namespace buna {
 
-// Reads a table of examples and makes minibatches of them, ahead of their use.
+// Reads a table of examples and makes minibatches of them, ahead of their use. Building one takes
+// about as long as a GPU should need to train on it, so several are built at once.
 class MinibatchReader {
  public:
   // `word_features` may be null, and must outlive the reader. `vocabulary_source` names the file
@@ -17,12 +20,21 @@ class MinibatchReader {
                   const std::string& vocabulary_source, EmbeddingGradient gradient);
 
   // Valid until the next call; null at the end.
-  const Minibatch* next() { return ahead_.next(); }
+  const Minibatch* next();
 
  private:
+  struct Job {
+    std::optional<MinibatchBuilder> builder;
+    Example example;
+    Minibatch batch;
+    std::future<void> built;  // last, as destroying it waits for the thread that uses the rest
+  };
+
+  bool start(Job& job);
+
   TableReader<Example> examples_;
-  MinibatchBuilder builder_;
-  Prefetcher<Minibatch> ahead_;
+  const MinibatchBuilder builder_;  // each job has a copy
+  Prefetcher<Job> ahead_;
 };
 
 }  // namespace buna

@@ -40,7 +40,9 @@ TEST_P(DeviceMatrixTest, OnlyDownloadAndSynchronizeWait) {
   EXPECT_EQ(device().counters().waits, waits + 2);
 }
 
-TEST_P(DeviceMatrixTest, HostMemoryMayBeReusedAfterAnUpload) {
+using DeviceTransferTest = OperationTest;
+
+TEST_P(DeviceTransferTest, HostMemoryMayBeReusedAfterAnUpload) {
   constexpr size_t kPiece = 3000017;  // together, more than any staging area
   constexpr size_t kPieces = 13;
   DeviceArray<char> array(device(), kPiece * kPieces);
@@ -55,7 +57,7 @@ TEST_P(DeviceMatrixTest, HostMemoryMayBeReusedAfterAnUpload) {
   EXPECT_TRUE(std::string_view(got.data(), got.size()) == wanted);
 }
 
-TEST_P(DeviceMatrixTest, CopiesStridedViews) {
+TEST_P(DeviceTransferTest, CopiesStridedViews) {
   for (const auto [rows, cols] : {Shape{0, 3}, {1, 1}, {7, 13}, {601, 997}, {2, 300007}}) {
     Matrix from(rows, cols + 2), to(rows, cols + 2, -1);
     std::iota(from.values().begin(), from.values().end(), 0.F);
@@ -261,6 +263,8 @@ TEST_P(DeviceMatrixTest, MultipliesSparseMatrices) {
 }
 
 BUNA_TEST_ON_EVERY_DEVICE(DeviceMatrixTest);
+BUNA_TEST_ON_EVERY_DEVICE(DeviceTransferTest);
+BUNA_TEST_ON_GPU_PATHS(DeviceTransferTest);
 
 }  // namespace
 }  // namespace buna

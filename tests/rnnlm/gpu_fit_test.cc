@@ -92,7 +92,9 @@ TEST(LargeVocabularyTest, AMillionWordsExtrapolateToUnder16Gigabytes) {
   constexpr double kScratch = 2e9, kTableRow = 512 * sizeof(float);
   const double small = peak_bytes(20'000), per_word = (peak_bytes(40'000) - small) / 20'000;
   EXPECT_GT(per_word, 2 * kTableRow);
-  EXPECT_LT(small + per_word * 980'000 + kScratch, 16e9);
+  const double million = small + per_word * 980'000;
+  RecordProperty("megabytes", static_cast<int>(million / 1e6));
+  EXPECT_LT(million + kScratch, 16e9);
 }
 
 }  // namespace

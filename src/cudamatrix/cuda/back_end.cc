@@ -59,18 +59,18 @@ void BackEnd::release(void* memory, size_t bytes) noexcept {
 }
 
 void BackEnd::upload(void* to, const void* from, size_t bytes) {
-  stream_.upload({to, from, bytes});
+  uploader_.upload({to, from, bytes});
 }
 
-void BackEnd::upload(View to, ConstView from) { stream_.upload(transfer(to, from)); }
+void BackEnd::upload(View to, ConstView from) { uploader_.upload(transfer(to, from)); }
 
 void BackEnd::download(void* to, const void* from, size_t bytes) {
-  stream_.download({to, from, bytes});
+  stream_.copy({to, from, bytes}, cudaMemcpyDeviceToHost);
   synchronize();
 }
 
 void BackEnd::download(View to, ConstView from) {
-  stream_.download(transfer(to, from));
+  stream_.copy(transfer(to, from), cudaMemcpyDeviceToHost);
   synchronize();
 }
 

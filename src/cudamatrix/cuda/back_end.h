@@ -4,7 +4,7 @@
 #include <deque>
 
 #include "cudamatrix/cuda/blas.h"
-#include "cudamatrix/cuda/stream.h"
+#include "cudamatrix/cuda/uploader.h"
 #include "matrix/device_array.h"
 
 namespace buna::gpu {
@@ -90,6 +90,7 @@ class BackEnd final : public Device {
   GpuPaths paths_;
   Stream stream_;
   Blas blas_;
+  Uploader uploader_{stream_, paths_.side_streams};
   int64_t releases_ = 0;
   size_t forks_ = 0;  // since finish_background()
   std::deque<SideStream> side_streams_;

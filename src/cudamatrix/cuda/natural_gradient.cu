@@ -127,8 +127,22 @@ void update_basis(const Stream& stream, const NaturalGradientUpdate& op, const W
 
 }  // namespace
 
+// natural_gradient_factor(), with its divisions shared among the threads: every step waits for
+// this.
 void BackEnd::natural_gradient_scale(const NaturalGradientScale& op) {
-  in_one_thread(stream_, [=] __device__() { *op.factor = natural_gradient_factor(op); });
+  const int rank = op.estimate.basis.rows;
+  for_each_row(stream_, 1, 2 * rank, [=] __device__() {
+    const double damping = natural_gradient_damping(op.estimate);
+    const double projected =
+        block_sum<double>(rank, [&](int i) { return op.squared_projections[i]; });
+    const double inside = block_sum<double>(rank, [&](int i) {
+      const double kept = 1 - natural_gradient_shrinkage(op.estimate.spectrum[i], damping);
+      return kept * kept * op.squared_projections[i];
+    });
+    const double total = inside + fmax(*op.squared_norm - projected, 0.0);
+    if (threadIdx.x == 0)
+      *op.factor = total > 0 ? static_cast<float>(sqrt(*op.squared_norm / total)) : 1;
+  });
 }
 
 void BackEnd::natural_gradient_update(const NaturalGradientUpdate& op) {

@@ -5,7 +5,6 @@
 
 #include <memory>
 #include <type_traits>
-#include <vector>
 
 #include "cudamatrix/cuda/card.h"
 
@@ -25,10 +24,11 @@ struct Transfer {
   size_t from_pitch = 0;
 };
 
+Owned<cudaEvent_t> new_event();
+
 class Stream {
  public:
   explicit Stream(std::shared_ptr<const Card> card);
-  ~Stream();
 
   const Card& card() const { return *card_; }
   Stream sibling() const { return Stream(card_); }
@@ -43,32 +43,21 @@ class Stream {
 
   // The contents are undefined.
   void* allocate(size_t bytes) const;
-  // Waits for the work of all streams, which may be using the memory.
+  // Waits for the work of all streams. A fault is left for the next checked call to report.
+  void drain() const noexcept;
+  // Drains first, as queued work may be using the memory.
   void release(void* memory) const noexcept;
 
   void zero(void* memory, size_t bytes) const;
-  // Goes through a ring of pinned memory, so it blocks only when the card is a whole ring behind.
-  void upload(const Transfer& transfer);
-  // Complete after wait().
-  void download(const Transfer& transfer) const { copy(transfer, cudaMemcpyDeviceToHost); }
+  // A download is complete after wait().
+  void copy(const Transfer& transfer, cudaMemcpyKind kind) const;
   void wait() const;
 
  private:
-  static constexpr size_t kSegmentBytes = size_t{1} << 20;
-  static constexpr size_t kSegments = 16;
-
-  void copy(const Transfer& transfer, cudaMemcpyKind kind) const;
-  void make_ring();
-  char* take_from_ring(size_t bytes);
-
   std::shared_ptr<const Card> card_;
   Owned<cudaStream_t> stream_{nullptr, cudaStreamDestroy};
   Owned<cudaEvent_t> followed_{nullptr, cudaEventDestroy};
   mutable int64_t uses_ = 0;
-  Owned<void*> ring_{nullptr, cudaFreeHost};
-  std::vector<Owned<cudaEvent_t>> segment_copied_;
-  size_t segment_ = 0;
-  size_t segment_used_ = 0;
 };
 
 }  // namespace buna::gpu

@@ -125,9 +125,11 @@ cudaError_t cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_
                               size_t width, size_t rows, cudaMemcpyKind kind, cudaStream_t stream) {
   const size_t to_bytes = (rows - 1) * to_pitch + width;
   const size_t from_bytes = (rows - 1) * from_pitch + width;
-  const bool placed = kind == cudaMemcpyHostToDevice
-                          ? is_device_memory(to, to_bytes) && holds(pinned, from, from_bytes)
-                          : is_device_memory(from, from_bytes) && !is_device_memory(to, 1);
+  const bool placed =
+      kind == cudaMemcpyHostToDevice
+          ? is_device_memory(to, to_bytes) && holds(pinned, from, from_bytes)
+          : is_device_memory(from, from_bytes) &&
+                is_device_memory(to, to_bytes) == (kind == cudaMemcpyDeviceToDevice);
   if (!stream || !placed || to_pitch < width || from_pitch < width) return cudaErrorInvalidValue;
   // CUDA would capture it, but each replay would read the host's memory again.
   if (spoils_capture()) return cudaErrorStreamCaptureInvalidated;
