@@ -158,18 +158,18 @@ class DeviceLstmTest : public OperationTest {
     return op;
   }
 
-  void check(ReferenceLstm& lstm) {
+  void check(ReferenceLstm& lstm, double tolerance = 1e-5) {
     SCOPED_TRACE(testing::Message() << "joint " << lstm.op.joint << ", delay " << lstm.op.delay
                                     << ", steps " << lstm.op.steps << ", cells " << lstm.size()
                                     << ", projected " << lstm.projected());
     Lstm op = upload(lstm);
     run([&] { device().lstm_forward(op); });
     lstm.forward();
-    ASSERT_TRUE(close(get(op.gates), lstm.gates));
-    ASSERT_TRUE(close(get(op.cells), lstm.cells));
-    ASSERT_TRUE(close(get(op.outputs), lstm.outputs));
+    ASSERT_TRUE(close(get(op.gates), lstm.gates, tolerance));
+    ASSERT_TRUE(close(get(op.cells), lstm.cells, tolerance));
+    ASSERT_TRUE(close(get(op.outputs), lstm.outputs, tolerance));
     if (lstm.projected()) {
-      ASSERT_TRUE(close(get(op.hidden), lstm.hidden));
+      ASSERT_TRUE(close(get(op.hidden), lstm.hidden, tolerance));
     }
 
     op = upload(lstm);
@@ -177,10 +177,10 @@ class DeviceLstmTest : public OperationTest {
     if (squared_norm(lstm.repair) > 0) op.repair = input(lstm.repair);
     run([&] { device().lstm_backward(op); });
     lstm.backward();
-    EXPECT_TRUE(close(get(op.gates), lstm.gates));
-    EXPECT_TRUE(close(get(op.output_gradient), lstm.output_gradient));
-    EXPECT_TRUE(close(get(op.cells), lstm.cells));
-    EXPECT_TRUE(close(get(op.outputs), lstm.outputs));
+    EXPECT_TRUE(close(get(op.gates), lstm.gates, tolerance));
+    EXPECT_TRUE(close(get(op.output_gradient), lstm.output_gradient, tolerance));
+    EXPECT_TRUE(close(get(op.cells), lstm.cells, tolerance));
+    EXPECT_TRUE(close(get(op.outputs), lstm.outputs, tolerance));
   }
 };
 
@@ -261,6 +261,29 @@ TEST_P(DeviceLstmTest, ReferenceGradientMatchesDifferences) {
 
 BUNA_TEST_ON_EVERY_DEVICE(DeviceLstmTest);
 BUNA_TEST_ON_GPU_PATHS(DeviceLstmTest);
+
+using GpuLstmTest = DeviceLstmTest;
+
+TEST_P(GpuLstmTest, WorksInBf16) {
+  open(GpuPrecision::kBf16);
+  for (const LstmSize size : {LstmSize{7, 3, 13}, {7, 3, 13, 5, 11}}) {
+    for (const int delay : {1, 3, 9}) {
+      ReferenceLstm lstm = make(size, delay != 3, delay);
+      check(lstm, 2e-2);
+    }
+  }
+}
+
+TEST_P(GpuLstmTest, WorksAtSizesThatFillACard) {
+  if (emulated()) GTEST_SKIP() << "too large to emulate";
+  for (const LstmSize size : {LstmSize{2, 40, 256}, {2, 2, 1024}, {2, 5, 1024, 256, 512}}) {
+    ReferenceLstm lstm = make(size, true, 1);
+    check(lstm, 1e-4);
+  }
+}
+
+BUNA_TEST_ON_GPUS(GpuLstmTest);
+BUNA_TEST_ON_GPU_PATHS(GpuLstmTest);
 
 }  // namespace
 }  // namespace buna

@@ -256,5 +256,24 @@ TEST_P(DeviceOutputLayerTest, ShowsNanInTheSums) {
 
 BUNA_TEST_ON_EVERY_DEVICE(DeviceOutputLayerTest);
 
+using GpuOutputLayerTest = DeviceOutputLayerTest;
+
+// These operands are exact in bf16, so only the scores' derivatives are rounded.
+TEST_P(GpuOutputLayerTest, WorksInBf16AtAnyBlockSize) {
+  open(GpuPrecision::kBf16);
+  for (const Objective objective : kObjectives) {
+    Problem problem = make({3, 7, 19, 7}, objective);
+    for (Table* table : {&problem.outputs, &problem.words}) {
+      for (double& value : table->values) value = std::round(value * 16) / 16;
+    }
+    for (const int64_t block_scores : {15, 60, 300, 700}) {
+      problem.op.block_scores = block_scores;
+      check(problem, solve(problem), Results::kAll, 1e-2);
+    }
+  }
+}
+
+BUNA_TEST_ON_GPUS(GpuOutputLayerTest);
+
 }  // namespace
 }  // namespace buna
