@@ -9,7 +9,7 @@ usage() {
 Checks and times the GPU back end, and prints a summary. The logs are kept.
 
 Usage:   $0 [options]
-Example: CUDA_VISIBLE_DEVICES=1 $0 --peers=../shared/bench --kaldi=/opt/kaldi/bin
+Example: CUDA_VISIBLE_DEVICES=1 $0 --peers=../shared/bench --kaldi=KALDI/bin
 
   --build=DIR     a CUDA build: the programs and tests in DIR/bin or DIR/tests (default: build)
   --peers=DIR     the folder of torch_peer.py and versus.py, to time those too

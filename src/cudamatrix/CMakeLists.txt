@@ -1,3 +1,10 @@
+# Targets take this when they are made. The last is also kept as PTX, for later cards.
+set(architectures 75-real 80-real 86-real 89-real 90)
+if(DEFINED ENV{CUDAARCHS})
+  set(architectures $ENV{CUDAARCHS})
+endif()
+set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The kinds of GPU to build for")
+
 add_library(buna_cudamatrix STATIC select_device.cc)
 target_link_libraries(buna_cudamatrix PUBLIC buna_matrix)
 
@@ -15,10 +22,6 @@ endif()
 find_package(CUDAToolkit 12.0 REQUIRED)
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
-endif()
-if(NOT CMAKE_CUDA_ARCHITECTURES AND NOT DEFINED ENV{CUDAARCHS})
-  # The last is also kept as PTX, which the driver compiles for later cards.
-  set(CMAKE_CUDA_ARCHITECTURES 75-real 80-real 86-real 89-real 90)
 endif()
 enable_language(CUDA)
 message(STATUS "Building with CUDA ${CUDAToolkit_VERSION} for ${CMAKE_CUDA_ARCHITECTURES}")
