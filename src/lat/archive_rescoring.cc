@@ -20,6 +20,7 @@ RescoringCounts rescore_archive(const ArchiveRescoring& job, const RescoringMode
   TableReader<Lattice> input(job.rspecifier, read_lattice);
   TableWriter output(job.wspecifier);
   RescoringCounts counts;
+  MismatchEvidence evidence;
   process_in_order(
       pool,
       [&]() -> std::optional<Utterance> {
@@ -36,9 +37,11 @@ RescoringCounts rescore_archive(const ArchiveRescoring& job, const RescoringMode
       [&](const std::pair<std::string, Rescored>& keyed) {
         const auto& [key, result] = keyed;
         ++(result.outcome == Rescored::Outcome::kRescored ? counts.succeeded : counts.failed);
+        evidence += result.evidence;
         if (result.outcome != Rescored::Outcome::kSkipped) write_lattice(output, key, result.after);
       });
   output.close();
+  evidence.warn();
   return counts;
 }
 

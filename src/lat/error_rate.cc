@@ -90,7 +90,9 @@ std::optional<std::vector<int32_t>> References::find(const Utterance& utterance,
   split_fields(line->second, &words);
   std::vector<int32_t> reference;
   reference.reserve(words.size());
-  for (const std::string_view word : words) reference.push_back(utterance.find_label(labels, word));
+  for (const std::string_view word : words) {
+    if (is_spoken(word)) reference.push_back(utterance.find_label(labels, word));
+  }
   return reference;
 }
 

@@ -6,7 +6,6 @@
 #include "base/log.h"
 #include "io/fields.h"
 #include "lat/fst_operations.h"
-#include "lat/paths.h"
 #include "lat/search/full_expansion.h"
 
 namespace buna {
@@ -64,6 +63,20 @@ void Rescorer::add_old_costs(const Utterance& utterance, CostScales scales, int6
   for (Arc& arc : lattice->arcs) arc.graph += pass.after.old_lm * arc.old_lm;
 }
 
+MismatchEvidence Rescorer::evidence_of(const Path& best) const {
+  const WordMap& words = models_.forward_words;
+  MismatchEvidence evidence{1};
+  for (const Arc* arc : best) {
+    evidence.words += arc->word != 0;
+    evidence.unknown_words += arc->word != 0 && words(arc->word) == words.unknown;
+    if (!models_.old_lm) continue;
+    evidence.graph_cost += arc->graph;
+    evidence.old_lm_cost += arc->old_lm;
+    evidence.rnnlm_cost += arc->forward_lm;
+  }
+  return evidence;
+}
+
 Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& weights,
                            const SearchLimits& limits, bool continues) {
   if (!continues) {
@@ -93,8 +106,10 @@ Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& w
     const SearchPass pass{&Arc::backward_lm, forward_only.scales(), weights.scales(), limits};
     after = reversed(beam_search(reversed(std::move(after)), *backward_, pass));
   }
-  last_sentence_ = words_of(best_path(after, weights.scales()));
-  return {Rescored::Outcome::kRescored, std::move(*lattice), std::move(after)};
+  const Path best = best_path(after, weights.scales());
+  last_sentence_ = words_of(best);
+  const MismatchEvidence evidence = evidence_of(best);
+  return {Rescored::Outcome::kRescored, std::move(*lattice), std::move(after), evidence};
 }
 
 Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, float lm_scale, int64_t max_arcs) {

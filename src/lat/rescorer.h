@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <optional>
 
+#include "lat/mismatch_evidence.h"
 #include "lat/old_lm/old_lm.h"
+#include "lat/paths.h"
 #include "lat/search/beam_search.h"
 #include "lat/search/network_model.h"
 #include "lat/utterance.h"
@@ -44,6 +46,7 @@ struct Rescored {
   // Sorted. The first has all of the input's paths and the old LM's costs; the second has the paths
   // that the search kept, and the RNNLM's costs too.
   Lattice before, after;
+  MismatchEvidence evidence{};
 };
 
 // Each method logs a warning if the outcome is not kRescored. A word that the RNNLM cannot score
@@ -68,6 +71,7 @@ class Rescorer {
   std::string describe_word(const Utterance& utterance, int32_t label) const;
   void add_old_costs(const Utterance& utterance, CostScales scales, int64_t max_arcs,
                      Lattice* lattice) const;
+  MismatchEvidence evidence_of(const Path& best) const;
 
   const RescoringModels& models_;
   NetworkModel forward_;

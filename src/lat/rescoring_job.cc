@@ -15,14 +15,12 @@ namespace {
 
 // What pruning keeps depends on the weights, so they are tuned again on what the first ones keep.
 constexpr int kTuningRounds = 2;
-// Graph costs include the old LM's, but a decoder may have backed off where that was cheaper.
-constexpr double kSuspiciousCostRatio = 1.2;
 
 // What is known of an utterance besides its lattice, or of many.
 struct Tally {
   int64_t utterances = 0, rescored = 0, with_reference = 0;
   ErrorCounts before, after, oracle;
-  double graph_cost = 0, old_lm_cost = 0;  // of the input's best paths
+  MismatchEvidence evidence;
 
   void add(const Tally& other) {
     utterances += other.utterances;
@@ -31,8 +29,7 @@ struct Tally {
     before += other.before;
     after += other.after;
     oracle += other.oracle;
-    graph_cost += other.graph_cost;
-    old_lm_cost += other.old_lm_cost;
+    evidence += other.evidence;
   }
 };
 
@@ -70,12 +67,7 @@ class JobRunner {
           total.add(done.second);
         });
     if (total.rescored == 0) fail("none of the {} utterances could be rescored", total.utterances);
-    if (total.old_lm_cost > kSuspiciousCostRatio * total.graph_cost) {
-      BUNA_WARN(
-          "The old LM charges {:.0f} for the best paths, whose graph costs are only {:.0f}. "
-          "Were they decoded with it, and is --words the recogniser's words.txt?",
-          total.old_lm_cost, total.graph_cost);
-    }
+    total.evidence.warn();
     std::string text = report(total);
     writer_.close();
     BUNA_LOG("Rescored {} of {} utterances", total.rescored, total.utterances);
@@ -83,9 +75,13 @@ class JobRunner {
   }
 
  private:
+  bool has_only_rnnlm(const Utterance& utterance) const {
+    return !utterance.has_lm_costs && !loaded_.models().old_lm;
+  }
+
   Rescored search(const Recording& recording, size_t index, int thread) {
     const Utterance& utterance = recording[index];
-    if (!utterance.has_lm_costs && !loaded_.models().old_lm && weights_.rnnlm != 1 && !job_.tune) {
+    if (has_only_rnnlm(utterance) && weights_.rnnlm != 1) {
       fail("utterance {} has no language model scores; give --old-lm, or --weight=1",
            utterance.key);
     }
@@ -107,15 +103,12 @@ class JobRunner {
       utterance.lattice = std::move(result.after);
       ++tally.utterances;
       tally.rescored += rescored;
-      const Path before = best_path(result.before, weights_.scales_without_rnnlm());
-      for (const Arc* arc : before) {
-        tally.graph_cost += arc->graph;
-        tally.old_lm_cost += arc->old_lm;
-      }
+      tally.evidence += result.evidence;
       const auto reference = reference_of(utterance);
       if (!reference) continue;
       ++tally.with_reference;
-      tally.before += count_errors(*reference, before);
+      tally.before +=
+          count_errors(*reference, best_path(result.before, weights_.scales_without_rnnlm()));
       tally.after +=
           count_errors(*reference, best_path(utterance.lattice, {weights_.acoustic_scale}));
       tally.oracle += count_oracle_errors(*reference, result.before);
@@ -125,7 +118,11 @@ class JobRunner {
 
   void tune(const std::vector<Recording>& recordings) {
     std::vector<size_t> first{0};
-    for (const Recording& recording : recordings) first.push_back(first.back() + recording.size());
+    bool keep_rnnlm_weight = false;
+    for (const Recording& recording : recordings) {
+      first.push_back(first.back() + recording.size());
+      for (const Utterance& utterance : recording) keep_rnnlm_weight |= has_only_rnnlm(utterance);
+    }
     std::vector<std::vector<Hypothesis>> hypotheses(first.back());
     pool_.for_each(recordings.size(), [&](int64_t r, int thread) {
       for (size_t i = 0; i < recordings[r].size(); ++i) {
@@ -135,7 +132,7 @@ class JobRunner {
         }
       }
     });
-    weights_ = tune_weights(hypotheses, weights_, pool_);
+    weights_ = tune_weights(hypotheses, weights_, keep_rnnlm_weight, pool_);
   }
 
   std::string report(const Tally& total) const {

@@ -54,6 +54,8 @@ void RescoringJob::finish(const Options& options) {
   if (input_format == "lattice" && old_lm.empty()) {
     fail("--old-lm is required: a lattice's graph costs hold more than the language model's");
   }
+  if (options.given("nbest-size") && output_format != "nbest")
+    fail("--nbest-size needs --output=nbest");
   if (tune && reference.empty()) fail("--tune needs --reference");
   for (const auto& [name, share] :
        {std::pair("weight", weights.rnnlm), {"backward-share", weights.backward_share}}) {

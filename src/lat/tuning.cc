@@ -93,9 +93,12 @@ std::vector<Hypothesis> list_hypotheses(const Lattice& lattice, Span<const int32
 }
 
 RescoringWeights tune_weights(const std::vector<std::vector<Hypothesis>>& utterances,
-                              const RescoringWeights& start, ThreadPool& pool) {
+                              const RescoringWeights& start, bool keep_rnnlm_weight,
+                              ThreadPool& pool) {
+  const Point origin{static_cast<int>(std::lround(start.rnnlm * kWeightSteps)), 0, 0};
   std::vector<Point> grid;
   for (int weight = 0; weight <= kWeightSteps; ++weight) {
+    if (keep_rnnlm_weight && weight != origin[0]) continue;
     for (int scale = -kScaleSteps; scale <= kScaleSteps; ++scale) {
       for (int penalty = -kPenaltySteps; penalty <= kPenaltySteps; ++penalty) {
         grid.push_back({weight, scale, penalty});
@@ -107,7 +110,6 @@ RescoringWeights tune_weights(const std::vector<std::vector<Hypothesis>>& uttera
     errors[i] = errors_with(weights_at(grid[i], start), utterances);
   });
 
-  const Point origin{static_cast<int>(std::lround(start.rnnlm * kWeightSteps)), 0, 0};
   // Ties go to the point that is nearest to the start.
   std::vector<std::tuple<double, int, Point>> ranking;
   for (const Point& point : grid) {

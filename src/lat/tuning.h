@@ -23,6 +23,7 @@ std::vector<Hypothesis> list_hypotheses(const Lattice& lattice, Span<const int32
 // errors of a small set are ragged, so a point is judged by a mean over itself and its neighbours.
 // Weights have three digits at most, so that they print exactly.
 RescoringWeights tune_weights(const std::vector<std::vector<Hypothesis>>& utterances,
-                              const RescoringWeights& start, ThreadPool& pool);
+                              const RescoringWeights& start, bool keep_rnnlm_weight,
+                              ThreadPool& pool);
 
 }  // namespace buna

@@ -5,9 +5,16 @@
 #include <string_view>
 
 #include "lat/lattice.h"
+#include "text/symbols.h"
 #include "text/word_table.h"
 
 namespace buna {
+
+// False for the marks, such as <s>, that files may have among an utterance's words.
+inline bool is_spoken(std::string_view word) {
+  const Symbol symbol = symbol_of(word);
+  return symbol == Symbol::kNone || symbol == Symbol::kUnknown;
+}
 
 struct Utterance {
   std::string key;

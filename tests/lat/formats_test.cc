@@ -202,6 +202,17 @@ TEST_F(LatticeFiles, ConstArpaInBothLayouts) {
   });
 }
 
+TEST_F(LatticeFiles, RefusesAConstArpaOfAnotherWordList) {
+  const auto read_with = [&](std::initializer_list<const char*> words) {
+    WordTable labels;
+    for (const char* word : words) labels.add(word);
+    return read_old_lm(new_file(const_arpa(true)), &labels);
+  };
+  EXPECT_EQ(read_with({"<eps>", "<s>", "</s>"})->end_label(), 2);
+  EXPECT_REFUSED(read_with({"<eps>", "<s>", "a", "</s>"}), "</s> has the id 2");
+  EXPECT_REFUSED(read_with({"<eps>"}), "</s> has the id 2");
+}
+
 TEST_F(LatticeFiles, RefusesBadGrammars) {
   const auto cost = [&](const std::string& file) {
     return sentence_cost(*read_grammar_fst(plain_path(new_file(file))), {5});

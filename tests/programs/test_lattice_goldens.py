@@ -118,7 +118,7 @@ def test_a_real_recognisers_lattices(buna, shared, tmp_path):
     assert after < 14
     buna("awk '$2 > 1 && $2 < 12407 { $2 = 12408 - $2 } 1' asr/words.txt >other.txt")
     wrong = buna(f"{command} --words=other.txt --beam=1 rnnlm 'ark:zcat asr/lat.dev.gz |' wrong")
-    assert "is --words the recogniser's" in wrong.stderr
+    assert "is the word list the recogniser's" in wrong.stderr
     # Raw lattices with no LM scores lead to the words that their converted forms do.
     buna(f"{command} --input=slf rnnlm asr/slf raw")
     raw, best = ((tmp_path / name).read_text().splitlines() for name in ("raw", "best"))

@@ -6,7 +6,9 @@ import math
 import subprocess
 from random import Random
 
+import numpy as np
 import pytest
+from kaldi_files import write_matrix
 from lattice_files import (
     ID,
     KNOWN,
@@ -213,6 +215,7 @@ def test_a_lattice_that_cannot_be_determinized_is_pruned(buna, tmp_path):
         ("rnnlm-rescore model", "--old-lm is required"),
         (f"{RESCORE} --weight=8 model", "from 0 to 1"),
         (f"{RESCORE} --tune model", "--tune needs --reference"),
+        (f"{RESCORE} --nbest-size=5 model", "needs --output=nbest"),
         (f"{RESCORE} --output=text model", "plain file name"),
         (f"{RESCORE} --reference=lm.arpa model", "lm.arpa"),
     ],
@@ -342,3 +345,74 @@ def test_a_model_that_reads_the_wrong_way_is_refused(buna, tmp_path):
     assert "reads backward" not in buna(command.format("backward forward")).stderr
     assert "reads forward" in buna.refuses(command.format("forward forward"))
     assert "trained with --reverse" in buna.refuses(command.format("backward backward"))
+
+
+def chain_slf(words, header=""):
+    nodes = "".join(f"I={n}\n" for n in range(len(words) + 1))
+    links = "".join(f"J={n} S={n} E={n + 1} W={word} a=-1\n" for n, word in enumerate(words))
+    return f"{header}\nN={len(words) + 1} L={len(words)}\n{nodes}{links}"
+
+
+def test_weights_tuned_without_any_old_lm_can_be_used(buna, tmp_path):
+    (tmp_path / "slf").mkdir()
+    for scale in range(1, 9):
+        links = f"J=0 S=0 E=1 W=a a={-5 * scale}\nJ=1 S=0 E=1 W=b\n"
+        (tmp_path / f"slf/a{scale}").write_text(f"N=2 L=2\nI=0\nI=1\n{links}")
+        links = f"J=0 S=0 E=1 W=b a={-5 * scale}\nJ=1 S=0 E=1 W=a\n"
+        (tmp_path / f"slf/b{scale}").write_text(f"N=2 L=2\nI=0\nI=1\n{links}")
+    (tmp_path / "ref").write_text("".join(f"a{n} b\nb{n} a\n" for n in range(1, 9)))
+    command = "rnnlm-rescore --input=slf --output=text --reference=ref {} model slf out"
+    assert "--weight=1" in buna.refuses(command.format("--tune"))
+    tuned = buna(command.format("--tune --weight=1")).stdout
+    assert tuned.startswith(buna(command.format(tuned.splitlines()[-1])).stdout)
+
+
+def test_an_empty_slf_file_needs_no_old_lm(buna, tmp_path):
+    (tmp_path / "slf").mkdir()
+    (tmp_path / "slf/full").write_text(chain_slf(["a l=-1"]))
+    (tmp_path / "slf/none").write_text("N=0 L=0\n")
+    assert buna("rnnlm-rescore --input=slf --output=text model slf -").stdout == "full a\nnone\n"
+
+
+def test_slf_must_be_utf8(buna, tmp_path):
+    (tmp_path / "slf").write_bytes(chain_slf(["é"]).encode("latin-1"))
+    assert "slf:5" in buna.refuses(f"{RESCORE} --input=slf --output=text model slf out")
+
+
+def test_an_utterance_that_comes_twice_is_refused(buna, tmp_path):
+    (tmp_path / "nbest").write_text("u-1 0 0 a\nv-1 0 0 b\nu-2 0 0 c\nv-2 0 0 d\n")
+    (tmp_path / "slf").mkdir()
+    for name in "xy":
+        (tmp_path / "slf" / name).write_text(chain_slf("ab", "UTTERANCE=u"))
+    for form in ("nbest", "slf"):
+        message = buna.refuses(f"{RESCORE} --input={form} --output=text model {form} out")
+        assert f"{form} has the utterance 'u' twice" in message
+        assert not (tmp_path / "out").exists()
+
+
+def test_references_may_have_sentence_marks(buna, tmp_path):
+    (tmp_path / "nbest").write_text("u-1 0 0 <s> a b </s>\n")
+    (tmp_path / "ref").write_text("u <s> a b </s>\n")
+    result = buna("rnnlm-rescore --input=nbest --output=text --reference=ref model nbest out")
+    assert "after  %WER 0.00 [ 0 / 2," in result.stdout
+
+
+def test_upper_case_words_get_a_warning(buna, tmp_path):
+    for words, warned in (("a b novel", False), ("A B C", True)):
+        (tmp_path / "nbest").write_text(f"u-1 0 0 {words}\n")
+        log = buna("rnnlm-rescore --input=nbest --output=text model nbest out").stderr
+        assert ("knows only 0 of the best paths' 3 words" in log) == warned
+        assert ("WARNING" in log) == warned
+
+
+@pytest.mark.parametrize("command", [f"{PRUNED} G.fst {FILES}", f"{RESCORE} model"])
+def test_models_that_disagree_widely_get_a_warning(buna, tmp_path, command):
+    # Every word costs 0 now, or ln 10 once normalized.
+    write_matrix(tmp_path / "model/word_embedding.final.mat", np.zeros((len(WORDS), 8)))
+    assert 3 < TRIGRAM.cost([5]) / 2 < 3 + math.log(10)
+    program, options = command.split(maxsplit=1)
+    for normalize in ("true", "false"):
+        log = run_on(
+            buna, f"{program} --normalize-probs={normalize} {options}", "u \n0 1 5 50,0,\n1\n\n"
+        )[1]
+        assert ("may be reading the wrong words" in log) == (normalize == "false")

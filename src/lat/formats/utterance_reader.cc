@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <filesystem>
 #include <memory>
+#include <unordered_set>
 
 #include "lat/formats/kaldi_lattice.h"
 #include "lat/formats/slf.h"
 #include "lat/fst_operations.h"
 #include "lat/paths.h"
-#include "text/symbols.h"
 
 namespace buna {
 namespace {
@@ -79,8 +79,7 @@ UtteranceReader open_hypothesis_lines(const std::string& path, const WordTable& 
     Utterance hypothesis{std::string(fields[0]), {1, 0, {}, {}}};
     Lattice& chain = hypothesis.lattice;
     for (size_t i = 3; i < fields.size(); ++i) {
-      const Symbol symbol = symbol_of(fields[i]);
-      if (symbol != Symbol::kNone && symbol != Symbol::kUnknown) continue;
+      if (!is_spoken(fields[i])) continue;
       const int32_t state = chain.num_states++;
       chain.arcs.push_back({state - 1, state, hypothesis.add_label(labels, fields[i])});
     }
@@ -126,16 +125,31 @@ UtteranceReader unite(const UtteranceReader& read, const WordTable& labels) {
   };
 }
 
+UtteranceReader refusing_repeats(const UtteranceReader& read, const std::string& name,
+                                 const char* advice) {
+  return [read, name, advice, keys = std::unordered_set<std::string>()]() mutable {
+    std::optional<Utterance> utterance = read();
+    if (utterance && !keys.insert(utterance->key).second) {
+      fail("{} has the utterance {} twice; {}", name, in_quotes(utterance->key), advice);
+    }
+    return utterance;
+  };
+}
+
 }  // namespace
 
 UtteranceReader open_utterances(const std::string& format, const std::string& name,
                                 const WordTable& labels, int32_t num_listed) {
   if (format == "lattice") return open_table(name, num_listed);
-  if (format == "slf") return open_slf(name, labels);
+  if (format == "slf") {
+    return refusing_repeats(open_slf(name, labels), name,
+                            "name the files in scp:FILE, with lines `key path`");
+  }
   BUNA_ASSERT(format == "nbest");
-  return unite(
-      is_table_specifier(name) ? open_table(name, num_listed) : open_hypothesis_lines(name, labels),
-      labels);
+  const UtteranceReader hypotheses =
+      is_table_specifier(name) ? open_table(name, num_listed) : open_hypothesis_lines(name, labels);
+  return refusing_repeats(unite(hypotheses, labels), name,
+                          "its hypotheses must follow each other, so sort them");
 }
 
 }  // namespace buna

@@ -11,6 +11,7 @@ namespace buna {
 class NgramTrie : public OldLm {
  public:
   std::unique_ptr<SearchModel> begin_search() const final;
+  int32_t end_label() const final { return special_.eos; }
 
  protected:
   static constexpr int64_t kRoot = -1, kLeaf = -2;

@@ -23,6 +23,8 @@ class OldLm {
 
   // For one search. This object must outlive the result.
   virtual std::unique_ptr<SearchModel> begin_search() const = 0;
+  // The label of </s>, or kNoWord if the model does not say.
+  virtual int32_t end_label() const { return kNoWord; }
 };
 
 // Kaldi's G.fst, projected or not.
@@ -35,7 +37,7 @@ std::unique_ptr<OldLm> read_const_arpa(const FileName& name);
 std::unique_ptr<OldLm> read_arpa(const FileName& name, WordTable* labels);
 
 // Any of the three, plain or compressed, told apart by its first bytes. A pipe can be read only
-// once, and is taken for ARPA.
+// once, and is taken for ARPA. A G.carpa whose </s> is not that of `labels` is refused.
 std::unique_ptr<OldLm> read_old_lm(const std::string& path, WordTable* labels);
 
 }  // namespace buna
