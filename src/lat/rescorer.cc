@@ -11,8 +11,13 @@
 namespace buna {
 namespace {
 
-// An n-gram look-up is cheap, so the old LM may expand a lattice this far whatever the RNNLM may.
-constexpr int64_t kOldLmArcs = 500000;
+// An n-gram look-up is cheap, so the old LM may expand a lattice further than the RNNLM may. If
+// the lattice has its costs already, the arcs worth a look are known, and fewer will do.
+int64_t old_lm_arcs(const Utterance& utterance, int64_t rnnlm_arcs) {
+  constexpr int64_t kMost = 500000, kPerRnnlmArc = 20;
+  if (rnnlm_arcs >= kMost) return rnnlm_arcs;
+  return utterance.has_lm_costs ? std::min(kMost, kPerRnnlmArc * rnnlm_arcs) : kMost;
+}
 
 }  // namespace
 
@@ -58,7 +63,7 @@ void Rescorer::add_old_costs(const Utterance& utterance, CostScales scales, int6
   }
   SearchPass pass{&Arc::old_lm, scales, scales, {}};
   pass.after.old_lm = utterance.has_lm_costs ? 0 : 1;
-  pass.limits.max_arcs = std::max(max_arcs, kOldLmArcs);
+  pass.limits.max_arcs = old_lm_arcs(utterance, max_arcs);
   *lattice = beam_search(*lattice, *models_.old_lm->begin_search(), pass);
   for (Arc& arc : lattice->arcs) arc.graph += pass.after.old_lm * arc.old_lm;
 }

@@ -43,8 +43,8 @@ struct Rescored {
   };
 
   Outcome outcome = Outcome::kSkipped;
-  // Sorted. The first has all of the input's paths and the old LM's costs; the second has the paths
-  // that the search kept, and the RNNLM's costs too.
+  // Sorted. The first has the old LM's costs, and all of the input's paths unless they are very
+  // many. The second has the paths that the search kept, and the RNNLM's costs too.
   Lattice before, after;
   MismatchEvidence evidence{};
 };

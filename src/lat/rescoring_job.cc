@@ -1,9 +1,12 @@
 #include "lat/rescoring_job.h"
 
+#include <utility>
+
 #include "base/error.h"
 #include "base/log.h"
 #include "lat/error_rate.h"
 #include "lat/formats/utterance_writer.h"
+#include "lat/fst_operations.h"
 #include "lat/in_order.h"
 #include "lat/loaded_models.h"
 #include "lat/paths.h"
@@ -100,7 +103,7 @@ class JobRunner {
       Rescored result = search(*recording, i, thread);
       const bool rescored = result.outcome == Rescored::Outcome::kRescored;
       fold_costs(rescored ? weights_.scales() : CostScales(), &result.after);
-      utterance.lattice = std::move(result.after);
+      Lattice input = std::exchange(utterance.lattice, std::move(result.after));
       ++tally.utterances;
       tally.rescored += rescored;
       tally.evidence += result.evidence;
@@ -111,7 +114,8 @@ class JobRunner {
           count_errors(*reference, best_path(result.before, weights_.scales_without_rnnlm()));
       tally.after +=
           count_errors(*reference, best_path(utterance.lattice, {weights_.acoustic_scale}));
-      tally.oracle += count_oracle_errors(*reference, result.before);
+      if (!trim_and_sort(&input)) input = {};
+      tally.oracle += count_oracle_errors(*reference, input);
     }
     return tally;
   }

@@ -180,11 +180,15 @@ def test_nothing_rescored_is_a_failure(buna, command):
     assert result.stderr.endswith("0 lattices, failed for 1\n")
 
 
+def write_sausage(path, length):
+    arcs = (f"{i} {i + 1} {ID[w]} {0 if w == 'c' else 99},0," for i in range(length) for w in KNOWN)
+    path.write_text("\n".join(["dense ", *arcs, str(length), ""]))
+
+
 @pytest.mark.parametrize("limit", [1, 2000])
 @pytest.mark.parametrize("command", [*INTERPOLATING[:2], ADDING])
 def test_a_dense_lattice_keeps_to_the_limit_and_has_its_best_path(buna, tmp_path, command, limit):
-    arcs = (f"{i} {i + 1} {ID[w]} {0 if w == 'c' else 99},0," for i in range(40) for w in KNOWN)
-    (tmp_path / "in.txt").write_text("\n".join(["dense ", *arcs, "40", ""]))
+    write_sausage(tmp_path / "in.txt", 40)
     program, options = command.split(maxsplit=1)
     buna(f"{program} --max-arcs={limit} {options} ark:in.txt ark,t:out")
     assert (tmp_path / "out").read_text().count("\n") <= max(limit, 41) + 2
@@ -416,3 +420,20 @@ def test_models_that_disagree_widely_get_a_warning(buna, tmp_path, command):
             buna, f"{program} --normalize-probs={normalize} {options}", "u \n0 1 5 50,0,\n1\n\n"
         )[1]
         assert ("may be reading the wrong words" in log) == (normalize == "false")
+
+
+def test_the_oracle_does_not_depend_on_the_limits(buna, tmp_path):
+    write_sausage(tmp_path / "in.txt", 40)
+    (tmp_path / "ref").write_text("dense" + " a b d e" * 10)
+    report = buna(
+        f"{RESCORE} --max-arcs=1 --output=text --reference=ref model ark:in.txt out"
+    ).stdout
+    assert "after  %WER 100.00" in report
+    assert "oracle %WER 0.00" in report
+
+
+def test_a_low_limit_also_holds_for_the_old_lm(buna, tmp_path):
+    write_sausage(tmp_path / "in.txt", 5000)
+    command = f"{PRUNED} --num-threads=1 --max-arcs=100 G.fst {FILES} ark:in.txt ark:out"
+    # The whole composition would take 100 MB more.
+    buna(f"ulimit -d 100000; OPENBLAS_NUM_THREADS=1 {command}")
