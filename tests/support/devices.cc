@@ -1,5 +1,7 @@
 #include "support/devices.h"
 
+#include <hwy/targets.h>
+
 #include <cstdlib>
 #include <string_view>
 
@@ -8,7 +10,21 @@
 
 namespace buna {
 
-std::vector<std::string> DeviceTest::back_ends() { return {"cpu1", "cpu3", "emulated", "cuda"}; }
+namespace {
+
+// All but two back ends get the best that the processor has.
+void choose_instruction_set(const std::string& back_end) {
+  hwy::SetSupportedTargetsForTest(0);
+  const int64_t all = hwy::SupportedTargets();
+  if (back_end == "cpu_sse4" && (all & HWY_SSE4)) hwy::SetSupportedTargetsForTest(HWY_SSE4);
+  if (back_end == "cpu_scalar") hwy::SetSupportedTargetsForTest(HWY_EMU128 | HWY_SCALAR);
+}
+
+}  // namespace
+
+std::vector<std::string> DeviceTest::back_ends() {
+  return {"cpu1", "cpu3", "cpu_sse4", "cpu_scalar", "emulated", "cuda"};
+}
 
 std::unique_ptr<Device> DeviceTest::open_gpu(GpuPrecision precision, GpuPaths paths) const {
   if (!emulated()) return gpu::open_device(precision, paths);
@@ -18,6 +34,7 @@ std::unique_ptr<Device> DeviceTest::open_gpu(GpuPrecision precision, GpuPaths pa
 }
 
 void DeviceTest::open(GpuPrecision precision) {
+  choose_instruction_set(GetParam());
   if (GetParam().rfind("cpu", 0) == 0) {
     device_ = make_cpu_device(GetParam() == "cpu1" ? 1 : 3);
     return;

@@ -243,8 +243,8 @@ HWY_EXPORT(instruction_set_impl);
 
 namespace {
 
-// OpenBLAS is a little faster when every thread's share is large in all three dimensions, and
-// slower otherwise (tests/bench/products_bench.cc). Returns false, having done nothing, in that
+// OpenBLAS is a little faster when every thread's share is large in all three dimensions, and no
+// faster otherwise (tests/bench/products_bench.cc). Returns false, having done nothing, in that
 // case.
 bool gemm_by_blas(Context& context, const Gemm& op) {
   constexpr int kLarge = 1024;
