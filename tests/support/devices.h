@@ -4,9 +4,9 @@
 //   TEST_P(LayerTest, Name) { Layer layer(device()); ... }
 //   BUNA_TEST_ON_EVERY_DEVICE(LayerTest);
 //
-// The instances end in /cpu1, /cpu3, /emulated and /cuda. The last are skipped without a usable
-// card, unless BUNA_REQUIRE_GPU=1 makes that a failure. /emulated_paths and /cuda_paths, for the
-// suites that ask for them, have all GpuPaths on.
+// The instances end in /cpu1, /cpu3, /cpu_sse4, /cpu_scalar, /emulated and /cuda. The last are
+// skipped without a usable card, unless BUNA_REQUIRE_GPU=1 makes that a failure. /emulated_paths
+// and /cuda_paths, for the suites that ask for them, have all GpuPaths on.
 #pragma once
 
 #include <gtest/gtest.h>
