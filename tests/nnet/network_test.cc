@@ -14,6 +14,10 @@ namespace {
 constexpr int kDim = 5;
 constexpr BatchShape kShape{6, 3};
 
+constexpr const char* kBranchingLayers =
+    "tanh-layer name=a dim=5\n"
+    "tanh-layer name=b dim=4 input=Append(input, Sum(a, IfDefined(Offset(input, -1))))\n";
+
 // Truncation and self-repair change the gradient on purpose, so they are off.
 std::string lstm(const std::string& kind, const std::string& options) {
   const bool fast = kind[0] == 'f';
@@ -37,8 +41,7 @@ std::vector<std::string> layer_configs() {
       "dropout-layer name=a dropout-proportion=0.3\n",
       "dropout-layer name=a dropout-proportion=0.3 dropout-per-dim=true\n",
       "tanh-layer name=a dim=5\nno-op-component name=b input=Sum(a, Scale(2, input))\n",
-      "tanh-layer name=a dim=5\ntanh-layer name=b dim=4 input=Append(input, Sum(a, "
-      "IfDefined(Offset(input, -1))))\n",
+      kBranchingLayers,
       lstm("fast-lstm-layer", ""),
       lstm("fast-lstm-layer", "delay=-2 decay-time=10" + spliced),
       lstm("fast-lstmp-layer", projected + " decay-time=10"),
@@ -126,7 +129,7 @@ TEST_P(NetworkTest, SequencesCanBeTakenInParts) {
 }
 
 TEST_P(NetworkTest, TrainingDropoutActsOnlyInTraining) {
-  const NetworkSpec plain = network_around(layer_configs()[11]);
+  const NetworkSpec plain = network_around(kBranchingLayers);
   const NetworkSpec dropping = with_dropout(plain, {DropoutMask::kPerElement, 0.4F, true});
   check_gradients(dropping);
 
