@@ -2,11 +2,6 @@
 # the libraries it uses.
 function(buna_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
-  if(NOT sources)
-    add_library(buna_${name} INTERFACE)
-    target_link_libraries(buna_${name} INTERFACE ${ARGN})
-    return()
-  endif()
   add_library(buna_${name} STATIC ${sources})
   target_include_directories(buna_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(buna_${name} PUBLIC ${ARGN})

@@ -15,11 +15,9 @@ set_source_files_properties(support/shared_data.cc PROPERTIES
 # One GoogleTest program for each library.
 foreach(library base io matrix cudamatrix nnet nnet3 learn text rnnlm lat)
   file(GLOB sources CONFIGURE_DEPENDS ${library}/*.cc)
-  if(sources)
-    add_executable(${library}_test ${sources})
-    target_link_libraries(${library}_test PRIVATE test_support buna_${library})
-    add_test(NAME ${library} COMMAND ${library}_test --gtest_brief=1)
-  endif()
+  add_executable(${library}_test ${sources})
+  target_link_libraries(${library}_test PRIVATE test_support buna_${library})
+  add_test(NAME ${library} COMMAND ${library}_test --gtest_brief=1)
 endforeach()
 
 add_subdirectory(bench)

@@ -41,11 +41,15 @@ void Network::add_layer(const InputSpec& input, Spec& spec, int dim) {
 
 NetworkSpec Network::download() const {
   NetworkSpec spec = spec_;
+  download_values(spec);
+  return spec;
+}
+
+void Network::download_values(NetworkSpec& spec) const {
   auto group = parameters_.groups().begin();
   for (ComponentSpec* component : spec.components()) {
     component->values = buna::download(device_, group++->values);
   }
-  return spec;
 }
 
 View Network::begin(const ForwardPass& pass) {

@@ -33,6 +33,8 @@ class Network {
   const Parameters& parameters() const { return parameters_; }
   // With the present values of the parameters.
   NetworkSpec download() const;
+  // Puts those values in `spec`, which has the same components in the same order.
+  void download_values(NetworkSpec& spec) const;
 
   View begin(const ForwardPass& pass);
   ConstView forward();

@@ -1,6 +1,7 @@
 #include "rnnlm/model_directory.h"
 
 #include <filesystem>
+#include <optional>
 #include <utility>
 
 #include "base/log.h"
@@ -40,9 +41,9 @@ void check_symbol_options(const fs::path& directory, const Vocabulary& vocabular
   }
 }
 
-void check_description(const fs::path& directory, const LanguageModel& model) {
+void check_description(const fs::path& directory, const ModelDescription& stored,
+                       const LanguageModel& model) {
   const std::string path = directory / kDescription;
-  const ModelDescription stored = ModelDescription::read(path);
   const ModelDescription found =
       ModelDescription::of(model.vocabulary, model.network, model.embedding);
   const auto check = [&](std::string ModelDescription::*checksum, const char* file) {
@@ -70,14 +71,15 @@ LanguageModel read_model_directory(const std::string& directory) {
   if (!fs::exists(root / kNetwork)) {
     fail("{} is not a finished model: there is no {}", directory, (root / kNetwork).string());
   }
-  const bool described = fs::exists(root / kDescription);
   // Read first, so that a newer version is said first.
-  const bool reversed = described && ModelDescription::read(root / kDescription).reversed;
+  std::optional<ModelDescription> description;
+  if (fs::exists(root / kDescription)) description = ModelDescription::read(root / kDescription);
+  const bool reversed = description && description->reversed;
 
   LanguageModel model{read_vocabulary(root), read_nnet3(plain_path(root / kNetwork)), {}, reversed};
   // Kaldi prefers an expanded embedding, but model.json vouches only for the other.
   const bool by_word =
-      fs::exists(root / kWordEmbedding) && !(described && fs::exists(root / kFeatureEmbedding));
+      fs::exists(root / kWordEmbedding) && !(description && fs::exists(root / kFeatureEmbedding));
   const FileName table = plain_path(root / (by_word ? kWordEmbedding : kFeatureEmbedding));
   const FileName features = by_word ? FileName{} : plain_path(root / kWordFeatures);
   model.embedding = read_embedding(table, features, model.network, root / kNetwork);
@@ -87,7 +89,7 @@ LanguageModel read_model_directory(const std::string& directory) {
          model.vocabulary.size());
   }
   check_symbol_options(root, model.vocabulary);
-  if (described) check_description(root, model);
+  if (description) check_description(root, *description, model);
   return model;
 }
 

@@ -15,6 +15,7 @@
 #include "rnnlm/scorer/packed_file.h"
 #include "support/devices.h"
 #include "support/errors.h"
+#include "support/random_matrix.h"
 #include "support/temp_dir.h"
 
 namespace buna {
@@ -24,12 +25,6 @@ constexpr int32_t kBos = 1, kEos = 2;
 
 int between(Random& random, int low, int high) {
   return low + static_cast<int>(random.below(high - low + 1));
-}
-
-Matrix gaussian_matrix(int rows, int cols, double deviation, Random& random) {
-  Matrix matrix(rows, cols);
-  for (float& value : matrix.values()) value = static_cast<float>(deviation * random.gaussian());
-  return matrix;
 }
 
 // Reads the latest layer, and perhaps any earlier ones through delays and sums.
@@ -81,7 +76,7 @@ struct Case {
   explicit Case(int number, int vocab_size = 23, int dim = 13) : random(number) {
     xconfig = random_xconfig(number, dim, random);
     network = parse_xconfig(xconfig, "xconfig", number);
-    embedding.table = gaussian_matrix(number % 2 == 0 ? vocab_size : 9, dim, 0.5, random);
+    embedding.table = gaussian_matrix(number % 2 == 0 ? vocab_size : 9, dim, random, 0.5);
     if (number % 2 == 0) return;
     SparseMatrix& features = embedding.word_features.emplace();
     features.cols = 9;
@@ -284,7 +279,7 @@ BUNA_TEST_ON_EVERY_DEVICE(ScorerOnDevice);
 
 // In 8 bits, x is exact if its values are whole steps between its row's extremes.
 void expect_product(int rows, int outputs, int inputs, bool int8, Random& random) {
-  const Matrix values = gaussian_matrix(outputs, inputs + 1, 1, random);
+  const Matrix values = gaussian_matrix(outputs, inputs + 1, random, 1);
   PackedWeights weights =
       pack_weights(values.view().col_range(0, inputs), values.view().col_range(inputs, 1));
   if (int8) weights = quantize(weights);
@@ -326,7 +321,7 @@ TEST(PackedWeights, MultiplyOnEveryInstructionSet) {
 
 TEST(PackedTable, LargeColumnsLeaveTheOthersTheirPrecision) {
   Random random(1);
-  Matrix values = gaussian_matrix(200, 30, 0.01, random);
+  Matrix values = gaussian_matrix(200, 30, random, 0.01);
   for (int r = 0; r < values.rows(); ++r) {
     values(r, 0) = 10;
     values(r, 1) *= 1000;

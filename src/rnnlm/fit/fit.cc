@@ -195,10 +195,7 @@ class Fitter {
 
   // The saved model's scores are shifted so that log Z has a mean of zero on the dev text.
   void save_best(const ScoreSummary& dev) {
-    auto group = trainer_.network().parameters().groups().begin();
-    for (ComponentSpec* component : model_.network.components()) {
-      component->values = download(device_, group++->values);
-    }
+    trainer_.network().download_values(model_.network);
     shift_scores(model_.network, static_cast<float>(-dev.log_z_mean()));
     model_.embedding.table = download(device_, trainer_.embedding().table());
     ModelDescription description =
