@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "learn/orthogonalizer.h"
+#include "matrix/learner_operations.h"
 
 namespace buna {
 

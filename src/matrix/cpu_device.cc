@@ -7,7 +7,9 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "matrix/classifier_operations.h"
 #include "matrix/cpu/kernels.h"
+#include "matrix/image_operations.h"
 #include "matrix/scalar_math.h"
 
 namespace buna {
@@ -128,10 +130,17 @@ class CpuDevice final : public Device {
     cpu::apply_change(context_, change, *factor, rows, values);
   }
 
+  ClassifierOperations& classifier_operations() override { return *classifier_operations_; }
+
+  ImageOperations& image_operations() override { return *image_operations_; }
+
  private:
   static bool same_shape(ConstView a, ConstView b) { return a.rows == b.rows && a.cols == b.cols; }
 
   cpu::Context context_;
+  std::unique_ptr<ClassifierOperations> classifier_operations_ =
+      cpu::make_classifier_operations(context_);
+  std::unique_ptr<ImageOperations> image_operations_ = cpu::make_image_operations(context_);
 };
 
 }  // namespace

@@ -10,6 +10,10 @@
 
 namespace buna {
 
+class ClassifierOperations;
+class ImageOperations;
+struct LearnerStep;
+
 // Operations run in the order of the calls, and may return before they finish. Only download() and
 // synchronize() wait, and release(), and upload() when the device is far behind. An operation gives
 // the same bits for the same arguments, and allocates only when it is larger than any before it.
@@ -92,6 +96,11 @@ class Device {
   // values(rows[i]) += *factor * change(i), for distinct rows; null rows mean row i. A factor of 0
   // marks a change that is not finite: the values stay and the change is zeroed.
   virtual void apply_change(View change, const float* factor, const int32_t* rows, View values) = 0;
+
+  // What only classifiers need. These run in order with the operations above. Ask for them at each
+  // use, as that ends a replayed step.
+  virtual ClassifierOperations& classifier_operations() = 0;
+  virtual ImageOperations& image_operations() = 0;
 
   void copy(ConstView in, View out) { combine(in, nullptr, 1, 0, out); }
 

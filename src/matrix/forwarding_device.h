@@ -28,6 +28,8 @@ class ForwardingDevice : public Device {
   void upload(View to, ConstView from) override { ready().upload(to, from); }
   void download(View to, ConstView from) override { ready().download(to, from); }
   void synchronize() override { ready().synchronize(); }
+  ClassifierOperations& classifier_operations() override { return ready().classifier_operations(); }
+  ImageOperations& image_operations() override { return ready().image_operations(); }
 
   void fill(View out, float value) override { self().perform(__func__, &Device::fill, out, value); }
   void combine(ConstView in, const int32_t* rows, float alpha, float beta, View out) override {

@@ -8,6 +8,7 @@
 
 #include "base/host_device.h"
 #include "base/random.h"
+#include "matrix/learner_operations.h"
 #include "matrix/operations.h"
 
 namespace buna {

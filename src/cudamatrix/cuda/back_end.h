@@ -2,6 +2,7 @@
 #pragma once
 
 #include <deque>
+#include <memory>
 
 #include "cudamatrix/cuda/blas.h"
 #include "cudamatrix/cuda/uploader.h"
@@ -71,6 +72,12 @@ class BackEnd final : public Device {
   void max_change(const MaxChange& op) override;
   void apply_change(View change, const float* factor, const int32_t* rows, View values) override;
 
+  // classifier_operations.cu
+  ClassifierOperations& classifier_operations() override;
+
+  // image_operations.cu
+  ImageOperations& image_operations() override;
+
  private:
   struct SideStream {
     explicit SideStream(BackEnd& device) : stream(device.stream_.sibling()), doubles(device) {}
@@ -102,6 +109,8 @@ class BackEnd final : public Device {
   DeviceArray<int32_t> long_rows_{*this};
   DeviceArray<int32_t> arrivals_{*this};  // zeros, for last_to_arrive()
   std::array<Bf16Matrix, 3> rounded_{Bf16Matrix(*this), Bf16Matrix(*this), Bf16Matrix(*this)};
+  std::shared_ptr<ClassifierOperations> classifier_operations_;
+  std::shared_ptr<ImageOperations> image_operations_;
 };
 
 }  // namespace buna::gpu

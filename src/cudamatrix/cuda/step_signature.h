@@ -3,6 +3,7 @@
 #include <string>
 #include <type_traits>
 
+#include "matrix/learner_operations.h"
 #include "matrix/operations.h"
 
 namespace buna::gpu {

@@ -2,6 +2,8 @@
 // best instruction set that the processor has.
 #pragma once
 
+#include <memory>
+
 #include "matrix/cpu/context.h"
 #include "matrix/operations.h"
 
@@ -36,5 +38,9 @@ void lstm_backward(Context& context, const Lstm& op);
 void gemm(Context& context, const Gemm& op);
 void output_layer(Context& context, const OutputLayer& op);
 void natural_gradient_update(Context& context, const NaturalGradientUpdate& op);
+
+std::unique_ptr<ClassifierOperations> make_classifier_operations(Context& context);
+
+std::unique_ptr<ImageOperations> make_image_operations(Context& context);
 
 }  // namespace buna::cpu
