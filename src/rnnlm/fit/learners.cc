@@ -1,0 +1,46 @@
+#include "rnnlm/fit/learners.h"
+
+#include "rnnlm/fit/initial_model.h"
+
+namespace buna {
+namespace {
+
+// Rates and the limit are for the mean gradient.
+constexpr float kAdamRate = 0.006F, kSgdRate = 8;
+constexpr float kMaxGradientNorm = 0.25F;
+constexpr float kWeightDecay = 0.1F;
+
+}  // namespace
+
+TrainerOptions fit_learners(const FitOptions& options, int minibatch_size) {
+  const LearnerKind kind = parse_learner(options.learner);
+  const bool sgd = kind == LearnerKind::kSgd;
+  const auto words = static_cast<float>(minibatch_size);
+  // The trainers' gradients are sums.
+  const float rate = (options.learning_rate > 0 ? options.learning_rate
+                      : sgd                     ? kSgdRate
+                                                : kAdamRate) /
+                     (sgd ? words : 1);
+  const float max_gradient_norm = kMaxGradientNorm * words;
+
+  TrainerOptions trainer;
+  NetworkOptimizerOptions& network = trainer.core.optimizer;
+  network.learner = {kind, rate, sgd ? 0 : 0.9F};
+  network.natural_gradient = false;
+  network.component_max_change = false;
+  network.max_change = 0;
+  network.max_gradient_norm = max_gradient_norm;
+  network.l2_factor = 0;
+  network.weight_decay = sgd ? 0 : kWeightDecay;
+
+  EmbeddingTrainerOptions& embedding = trainer.embedding.emplace();
+  // No momentum: a row is touched too seldom for its past gradients to tell anything.
+  embedding.learner = {kind, rate};
+  embedding.natural_gradient = false;
+  embedding.max_change = 0;
+  embedding.max_gradient_norm = max_gradient_norm;
+  embedding.fixed_columns = kFixedEmbeddingColumns;
+  return trainer;
+}
+
+}  // namespace buna

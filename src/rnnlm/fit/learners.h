@@ -1,0 +1,13 @@
+// How rnnlm-fit updates the network and the embedding. The constants were chosen on the default
+// corpus's dev text.
+#pragma once
+
+#include "rnnlm/fit/fit_options.h"
+#include "rnnlm/trainer.h"
+
+namespace buna {
+
+// Sets `core.optimizer` and `embedding`, and leaves the objective to the caller.
+TrainerOptions fit_learners(const FitOptions& options, int minibatch_size);
+
+}  // namespace buna
