@@ -29,7 +29,9 @@ class Arithmetic {
   // The embeddings of `words`, which are in host memory.
   virtual void look_up(Span<const int32_t> words, View out) = 0;
   // For each row of `outputs`, log Z over all words but <eps>. `out` is in host memory.
-  virtual void log_normalizers(ConstView outputs, float* out) = 0;
+  // Unless it is empty, `scores`, in host memory too, gets the terms of each sum: a column for each
+  // word id, of which that of <eps> is undefined.
+  virtual void log_normalizers(ConstView outputs, float* out, View scores) = 0;
 };
 
 // Threads may call one at the same time. The model must outlive it and what it makes.

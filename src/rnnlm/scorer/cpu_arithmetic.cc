@@ -47,7 +47,7 @@ class CpuArithmetic final : public Arithmetic {
   }
 
   // The outputs take the place of the weights, so that the embedding is read where it lies.
-  void log_normalizers(ConstView outputs, float* out) override {
+  void log_normalizers(ConstView outputs, float* out, View all_scores) override {
     const PackedWeights packed = pack_weights(outputs);
     std::vector<cpu::ExponentialSum> sums(outputs.rows);
     for (int32_t first = 1; first < embedding_.vocab_size();) {
@@ -55,6 +55,9 @@ class CpuArithmetic final : public Arithmetic {
       const View scores = scores_.view().row_range(0, words.rows).col_range(0, outputs.rows);
       affine(packed, words, scores);
       cpu::add_exponentials(scores, sums.data());
+      for (int r = 0; r < all_scores.rows; ++r) {
+        for (int w = 0; w < words.rows; ++w) all_scores(r, first + w) = scores(w, r);
+      }
       first += words.rows;
     }
     for (const cpu::ExponentialSum& sum : sums) {

@@ -17,6 +17,7 @@ class DeviceModel {
   DeviceModel(const PackedModel& model, Device& on)
       : device(on),
         words(on, model.embedding.vocab_size(), model.embedding.table.cols),
+        scores(on),
         word_ids(on, kBatchSize),
         log_normalizers(on, kBatchSize) {
     for (const PackedWeights* weights : model.network.weights()) {
@@ -40,7 +41,7 @@ class DeviceModel {
 
   Device& device;
   std::mutex mutex;
-  DeviceMatrix words;
+  DeviceMatrix words, scores;
   DeviceArray<int32_t> word_ids;
   DeviceArray<float> log_normalizers;
 
@@ -79,13 +80,17 @@ class DeviceArithmetic final : public Arithmetic {
     device().combine(model_.words.view(), model_.word_ids.data(), 1, 0, out);
   }
 
-  void log_normalizers(ConstView outputs, float* out) override {
+  void log_normalizers(ConstView outputs, float* out, View scores) override {
     OutputLayer op;
     op.outputs = outputs;
     op.words = model_.words.view().row_range(1, model_.words.view().rows - 1);
     op.log_normalizers = model_.log_normalizers.data();
     device().output_layer(op);
     device().download(out, op.log_normalizers, outputs.rows * sizeof(float));
+    if (scores.empty()) return;
+    const View products = model_.scores.resize(scores.rows, scores.cols);
+    device().gemm({outputs, false, model_.words.view(), true, products, 1, 0, true});
+    device().download(scores, products);
   }
 
  private:

@@ -40,11 +40,15 @@ class Scorer::Workspace {
     }
   }
 
-  std::vector<float> log_normalizers(Span<const int32_t> states) {
+  // `scores` is as for Arithmetic::log_normalizers().
+  std::vector<float> log_normalizers(Span<const int32_t> states, View scores = {}) {
     std::vector<float> totals(states.size());
     for (size_t first = 0; first < states.size(); first += identity_.size()) {
       const size_t count = std::min(identity_.size(), states.size() - first);
-      arithmetic_.log_normalizers(outputs_of(states.subspan(first, count)), &totals[first]);
+      const View rows = scores.empty()
+                            ? scores
+                            : scores.row_range(static_cast<int>(first), static_cast<int>(count));
+      arithmetic_.log_normalizers(outputs_of(states.subspan(first, count)), &totals[first], rows);
     }
     return totals;
   }
@@ -95,14 +99,30 @@ void Scorer::score(Span<const HistoryId> histories, Span<const int32_t> words, S
   const auto lock = arithmetic_->lock();
   advance(histories);
   if (model_.normalizes()) normalize(histories);
-  states_.clear();
-  for (const HistoryId id : histories) states_.push_back(histories_[id].state);
-  workspace_->dot_products(states_, words, out.data());
+  workspace_->dot_products(states_of(histories), words, out.data());
   for (size_t i = 0; i < out.size(); ++i) {
     out[i] -= log_normalizer(histories[i]);
     if (!std::isfinite(out[i])) fail("the model's scores are not finite");
     // The two terms are rounded apart, which shows when they are huge.
     if (model_.normalizes()) out[i] = std::min(out[i], 0.F);
+  }
+}
+
+void Scorer::distributions(Span<const HistoryId> histories, Span<float> out) {
+  const int32_t words = model_.vocab_size();
+  BUNA_ASSERT(out.size() == histories.size() * words);
+  for (const HistoryId id : histories) BUNA_ASSERT(id >= 0 && id < size());
+  const auto lock = arithmetic_->lock();
+  advance(histories);
+  const View rows{out.data(), static_cast<int>(histories.size()), words, words};
+  const std::vector<float> totals = workspace_->log_normalizers(states_of(histories), rows);
+  for (int r = 0; r < rows.rows; ++r) {
+    const float total = totals[r];
+    if (!std::isfinite(total)) fail("the model's scores are not finite");
+    if (model_.normalizes()) histories_[histories[r]].log_normalizer = total;
+    float* row = rows.row(r);
+    row[0] = -std::numeric_limits<float>::infinity();
+    for (int32_t word = 1; word < words; ++word) row[word] = std::min(row[word] - total, 0.F);
   }
 }
 
@@ -150,6 +170,12 @@ void Scorer::advance(Span<const HistoryId> wanted) {
   workspace_->pool.compute();
 }
 
+Span<const int32_t> Scorer::states_of(Span<const HistoryId> histories) {
+  states_.clear();
+  for (const HistoryId id : histories) states_.push_back(histories_[id].state);
+  return states_;
+}
+
 void Scorer::normalize(Span<const HistoryId> wanted) {
   pending_.clear();
   for (const HistoryId id : wanted) {
@@ -157,9 +183,7 @@ void Scorer::normalize(Span<const HistoryId> wanted) {
   }
   std::sort(pending_.begin(), pending_.end());
   pending_.erase(std::unique(pending_.begin(), pending_.end()), pending_.end());
-  states_.clear();
-  for (const HistoryId id : pending_) states_.push_back(histories_[id].state);
-  const std::vector<float> totals = workspace_->log_normalizers(states_);
+  const std::vector<float> totals = workspace_->log_normalizers(states_of(pending_));
   for (size_t i = 0; i < totals.size(); ++i) histories_[pending_[i]].log_normalizer = totals[i];
 }
 

@@ -37,6 +37,9 @@ class Scorer {
   // been computed yet are advanced together, so ask for as much at once as you can. Throws Error if
   // a score is not finite.
   void score(Span<const HistoryId> histories, Span<const int32_t> words, Span<float> out);
+  // Fills a row of vocab_size() values for each history: the natural-log probability of every word
+  // after it, exact whether or not the model normalizes. That of <eps> is minus infinity.
+  void distributions(Span<const HistoryId> histories, Span<float> out);
   // What score() subtracted after `history`: log Z, or 0 if the model does not normalize.
   float log_normalizer(HistoryId history) const {
     return histories_[history].log_normalizer.value_or(0);
@@ -59,6 +62,7 @@ class Scorer {
   void check(HistoryId history, int32_t word) const;
   void start_at(int32_t state);
   void advance(Span<const HistoryId> wanted);
+  Span<const int32_t> states_of(Span<const HistoryId> histories);
   void normalize(Span<const HistoryId> wanted);
 
   const ScoringModel& model_;

@@ -56,6 +56,14 @@ const Vocabulary& ScoringModel::vocabulary() const {
   return *model_.vocabulary;
 }
 
+bool ScoringModel::spell(std::string_view word, std::vector<int32_t>* ids) const {
+  const int32_t id = vocabulary().id_or_unknown(word);
+  if (id == kNoWord)
+    fail("{} is not in the vocabulary, which has no unknown word", in_quotes(word));
+  ids->push_back(id);
+  return id != vocabulary().unk();
+}
+
 void ScoringModel::prepare(Device* device) {
   // Every state is about to meet every word.
   if (normalizes_ && !device) model_.embedding = model_.embedding.expanded();

@@ -3,6 +3,8 @@
 #include <cstdint>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
 #include "cudamatrix/select_device.h"
 #include "rnnlm/scorer/arithmetic.h"
@@ -43,6 +45,10 @@ class ScoringModel {
   int32_t bos() const { return model_.bos; }
   int32_t eos() const { return model_.eos; }
   const Vocabulary& vocabulary() const;
+  // Appends the ids that spell `word`: its own, that of the unknown word, or a subword model's
+  // pieces from first to last. Returns whether the model knows the word. Throws Error if it does
+  // not and has no unknown word. For a reversed() model, reverse the ids of the whole sentence.
+  bool spell(std::string_view word, std::vector<int32_t>* ids) const;
   // Whether the caller should give it sentences from their last word.
   bool reversed() const { return model_.reversed; }
   bool normalizes() const { return normalizes_; }
