@@ -68,13 +68,23 @@ std::optional<T> parse_value(const std::vector<std::string>& value) {
   }
 }
 
+template <typename T>
+std::string shown_default(const T& value) {
+  return fmt::format("{}", value);
+}
+
+template <typename T>
+std::string shown_default(const std::optional<T>& value) {
+  return value ? shown_default(*value) : "unset";
+}
+
 // An option of ours as Boost sees it. Parsing stores straight into the target.
 class TargetValue : public po::untyped_value {
  public:
   TargetValue(std::string name, Options::Target target)
       : name_(std::move(name)),
         target_(target),
-        default_(std::visit([](auto* value) { return fmt::format("{}", *value); }, target)) {}
+        default_(std::visit([](auto* value) { return shown_default(*value); }, target)) {}
 
   std::string name() const override { return "\t" + default_; }
 
@@ -83,6 +93,11 @@ class TargetValue : public po::untyped_value {
   }
 
  private:
+  template <typename T>
+  void store(const std::vector<std::string>& value, std::optional<T>* target) const {
+    store(value, &target->emplace());
+  }
+
   template <typename T>
   void store(const std::vector<std::string>& value, T* target) const {
     const std::optional<T> parsed = parse_value<T>(value);

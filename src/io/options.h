@@ -12,6 +12,7 @@
 #include <cstdint>
 #include <functional>
 #include <limits>
+#include <optional>
 #include <set>
 #include <string>
 #include <string_view>
@@ -29,8 +30,9 @@ struct Exit {
 // matter and `_` is `-`.
 class Options {
  public:
-  using Target =
-      std::variant<bool*, int32_t*, int64_t*, uint32_t*, uint64_t*, float*, double*, std::string*>;
+  // An optional target is for a default that depends on other things; its help says how.
+  using Target = std::variant<bool*, int32_t*, int64_t*, uint32_t*, uint64_t*, float*, double*,
+                              std::string*, std::optional<int32_t>*, std::optional<float>*>;
   static constexpr int kUnlimited = std::numeric_limits<int>::max();
 
   // `arguments` starts with the program's name.

@@ -28,6 +28,8 @@ class CpuDevice final : public Device {
                        cpu::instruction_set());
   }
 
+  double nominal_speed() const override { return 4e10 * context_.pool.size(); }
+
   // Mapped pages are zero and cost nothing until they are touched, and go back to the system.
   void* allocate(size_t bytes) override {
     void* memory = mmap(nullptr, std::max<size_t>(bytes, 1), PROT_READ | PROT_WRITE,

@@ -40,6 +40,9 @@ class Device {
 
   virtual std::string description() const = 0;
   virtual Counters counters() const { return counters_; }
+  // Floating-point operations a second in training, to an order of magnitude: a constant for each
+  // kind of device, and not a measurement, so that what is chosen by it is the same in every run.
+  virtual double nominal_speed() const = 0;
 
   // Zeroed memory, aligned to 64 bytes. Throws Error, with the size, when there is not enough.
   virtual void* allocate(size_t bytes) = 0;

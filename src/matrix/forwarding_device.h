@@ -16,6 +16,7 @@ class ForwardingDevice : public Device {
 
   std::string description() const override { return inner_.description(); }
   Counters counters() const override { return inner_.counters(); }
+  double nominal_speed() const override { return inner_.nominal_speed(); }
   void* allocate(size_t bytes) override { return inner_.allocate(bytes); }
   void release(void* memory, size_t bytes) noexcept override { inner_.release(memory, bytes); }
 

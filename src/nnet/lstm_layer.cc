@@ -41,6 +41,7 @@ class LstmLayer final : public Layer {
         cells_(device_, spec.cell_dim),
         gates_(device_),
         hidden_(device_),
+        dropped_weights_(device_),
         repairer_(device_, parameters_, repair_rows(spec), spec.cell_dim,
                   spec.fast ? peepholes_.first_group : SlopeStatistics::kNoGroup) {
     cells_.keep_history(spec.delay);
@@ -54,19 +55,24 @@ class LstmLayer final : public Layer {
     input_.gather(x_);
     apply_weights(device_, x_, weights_.values,
                   gates_.resize(pass.shape.positions(), kGates * spec_.cell_dim));
-    device_.lstm_forward(recurrence(pass.shape));
+    if (drops_weights(pass)) {
+      drop_weights(pass, recurrent_columns(weights_.values),
+                   dropped_weights_.resize(weights_.values.rows, spec_.recurrent_dim));
+    }
+    device_.lstm_forward(recurrence(pass));
   }
 
   void backward(const ForwardPass& pass, GradientObserver* observer) override {
-    Lstm op = recurrence(pass.shape);
+    Lstm op = recurrence(pass);
     op.output_gradient = output_.gradient();
+    add_penalties(pass.shape, op.output_gradient);
     observe_slopes();
     // Kaldi tosses self-repair's coin at every time step here, which averages out.
     op.repair = repairer_.terms(nullptr, seed_);
     device_.lstm_backward(op);
 
     input_.add_gradient_through(op.gates, weights_.values);
-    weight_gradients(observer);
+    weight_gradients(pass, observer);
     peephole_gradients(op, observer);
     if (spec_.projection) {
       other_input_.assign(op.hidden);
@@ -78,15 +84,45 @@ class LstmLayer final : public Layer {
   }
 
  private:
-  Lstm recurrence(BatchShape shape) const {
+  View recurrent_columns(View all) const {
+    return all.col_range(input_.dim(), spec_.recurrent_dim);
+  }
+
+  bool drops_weights(const ForwardPass& pass) const {
+    return pass.step && spec_.regularizers.weight_dropout > 0;
+  }
+
+  void drop_weights(const ForwardPass& pass, ConstView in, View out) {
+    device_.dropout({in, out, 1, DropoutMask::kPerElement, spec_.regularizers.weight_dropout, true,
+                     pass.step, seed_});
+  }
+
+  void add_penalties(BatchShape shape, View gradient) {
+    const ConstView output = output_.values();
+    const float per_unit = 2.F / static_cast<float>(output.cols);
+    if (const float alpha = spec_.regularizers.activation_penalty * per_unit; alpha != 0) {
+      device_.combine(output, nullptr, -alpha, 1, gradient);
+    }
+    if (const float beta = spec_.regularizers.temporal_penalty * per_unit; beta != 0) {
+      const int rows = shape.positions() - shape.sequences;
+      for (const int self : {0, shape.sequences}) {
+        const View to = gradient.row_range(self, rows);
+        device_.combine(output.row_range(self, rows), nullptr, -beta, 1, to);
+        device_.combine(output.row_range(shape.sequences - self, rows), nullptr, beta, 1, to);
+      }
+    }
+  }
+
+  Lstm recurrence(const ForwardPass& pass) const {
     Lstm op;
-    op.steps = shape.steps;
-    op.sequences = shape.sequences;
+    op.steps = pass.shape.steps;
+    op.sequences = pass.shape.sequences;
     op.delay = spec_.delay;
     op.joint = spec_.fast;
     op.cell_truncation = spec_.cell_truncation;
     op.recurrent_truncation = spec_.recurrent_truncation;
-    op.recurrent_weights = weights_.values.col_range(input_.dim(), spec_.recurrent_dim);
+    op.recurrent_weights =
+        drops_weights(pass) ? dropped_weights_.view() : recurrent_columns(weights_.values);
     op.peepholes = peepholes_.values;
     op.projection = projection_.values;
     op.gates = gates_.view();
@@ -108,10 +144,14 @@ class LstmLayer final : public Layer {
     repairer_.observe(kGates, {Summand::kTanhSlopeAtInput, cells_.values(), {}});
   }
 
-  void weight_gradients(GradientObserver* observer) {
+  void weight_gradients(const ForwardPass& pass, GradientObserver* observer) {
     x_.pieces.push_back({output_.values(spec_.delay).col_range(0, spec_.recurrent_dim),
                          spec_.recurrent_truncation.scale});
     outer_products(device_, gates_.view(), x_, weights_.gradient);
+    if (drops_weights(pass)) {
+      const View gradient = recurrent_columns(weights_.gradient);
+      drop_weights(pass, gradient, gradient);
+    }
     for (int g = 0; observer && g < weights_.group_count; ++g) {
       observer->gradient_ready(weights_.first_group + g, x_, spec_.fast ? gates_.view() : gate(g));
     }
@@ -134,7 +174,7 @@ class LstmLayer final : public Layer {
   const LstmSpec& spec_;
   Parameters::Stack weights_, peepholes_, projection_;
   Sequence cells_;
-  DeviceMatrix gates_, hidden_;
+  DeviceMatrix gates_, hidden_, dropped_weights_;
   Spliced x_, other_input_;
   SelfRepairer repairer_;
 };

@@ -78,6 +78,14 @@ inline Nonlinearity nonlinearity_of(const FeedForwardSpec& spec) {
   return spec.activation ? spec.activation->kind : Nonlinearity::kNone;
 }
 
+// After Merity and others, 2018. They act only in training, and model files do not hold them.
+struct LstmRegularizers {
+  float weight_dropout = 0;  // of the recurrent weights, one mask a minibatch; times dropout_scale
+  // Each position's loss gains these times the mean square of its output, and of that output's
+  // change from the step before.
+  float activation_penalty = 0, temporal_penalty = 0;
+};
+
 // Kaldi's four LSTM layers: fast or not, projected or not. Gates are in the order i, f, g, o, and
 // take the layer's input followed by the recurrent value.
 struct LstmSpec {
@@ -94,6 +102,7 @@ struct LstmSpec {
   Truncation cell_truncation;
   Truncation recurrent_truncation;  // equals cell_truncation in a fast layer
   SelfRepairSpec self_repair[5];    // i, f, g, o, tanh(c)
+  LstmRegularizers regularizers;
 };
 
 struct DropoutSpec {

@@ -22,6 +22,7 @@ class BackEnd final : public Device {
   // Once this changes, a graph captured earlier may name scratch that is gone.
   int64_t releases() const { return releases_; }
   std::string description() const override;
+  double nominal_speed() const override { return 2e13; }
   void* allocate(size_t bytes) override;
   void release(void* memory, size_t bytes) noexcept override;
   void upload(void* to, const void* from, size_t bytes) override;
