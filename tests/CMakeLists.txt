@@ -13,7 +13,7 @@ set_source_files_properties(support/shared_data.cc PROPERTIES
   COMPILE_DEFINITIONS BUNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One GoogleTest program for each library.
-foreach(library base io matrix cudamatrix nnet nnet3 learn text rnnlm lat)
+foreach(library base io matrix cudamatrix nnet nnet3 learn text rnnlm lat classify)
   file(GLOB sources CONFIGURE_DEPENDS ${library}/*.cc)
   add_executable(${library}_test ${sources})
   target_link_libraries(${library}_test PRIVATE test_support buna_${library})

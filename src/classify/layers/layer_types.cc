@@ -1,0 +1,22 @@
+#include <vector>
+
+#include "classify/layers/layer.h"
+#include "io/fields.h"
+
+namespace buna {
+
+const LayerType& find_layer_type(std::string_view name) {
+  static const std::vector<LayerType> kTypes = {
+      // Vectors and sequences.
+
+      // Images.
+  };
+  std::string names;
+  for (const LayerType& type : kTypes) {
+    if (type.name == name) return type;
+    names += fmt::format("{}{}", names.empty() ? "" : ", ", type.name);
+  }
+  fail("unknown layer {}; the layers are {}", in_quotes(name), names);
+}
+
+}  // namespace buna
