@@ -12,6 +12,7 @@ constexpr std::string_view kEraseLine = "\r\033[K";
 
 std::string current_program = "buna";
 std::atomic<int> current_verbosity{0};
+std::atomic<bool> only_errors{false};
 std::mutex output_mutex;
 std::string status_line;
 
@@ -32,8 +33,11 @@ void set_verbosity(int level) { current_verbosity = level; }
 
 int verbosity() { return current_verbosity; }
 
+void log_only_errors() { only_errors = true; }
+
 void log_line(std::string_view level, const char* function, const char* file, int line,
               std::string_view message) {
+  if (only_errors && level != "ERROR") return;
   const std::lock_guard lock(output_mutex);
   write_to_stderr(fmt::format("{}{} ({}[{}]:{}():{}:{}) {}\n{}",
                               status_line.empty() ? "" : kEraseLine, level, current_program,
@@ -42,7 +46,7 @@ void log_line(std::string_view level, const char* function, const char* file, in
 
 void set_status_line(std::string text) {
   const std::lock_guard lock(output_mutex);
-  if (text == status_line) return;
+  if (only_errors || text == status_line) return;
   status_line = std::move(text);
   write_to_stderr(fmt::format("{}{}", kEraseLine, status_line));
 }

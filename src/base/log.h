@@ -18,6 +18,9 @@ const std::string& program_name();
 void set_verbosity(int level);
 int verbosity();
 
+// Drops all later lines but errors, in a process for which another one speaks.
+void log_only_errors();
+
 // Writes one line to standard error. Lines from different threads do not mix.
 void log_line(std::string_view level, const char* function, const char* file, int line,
               std::string_view message);

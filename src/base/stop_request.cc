@@ -16,11 +16,13 @@ StopRequest::StopRequest() {
   action.sa_flags = SA_RESTART | SA_RESETHAND;
   sigaction(SIGINT, &action, &old_interrupt_);
   sigaction(SIGTERM, &action, &old_terminate_);
+  sigaction(SIGUSR1, &action, &old_warning_);
 }
 
 StopRequest::~StopRequest() {
   sigaction(SIGINT, &old_interrupt_, nullptr);
   sigaction(SIGTERM, &old_terminate_, nullptr);
+  sigaction(SIGUSR1, &old_warning_, nullptr);
 }
 
 bool StopRequest::made() const { return requested; }

@@ -4,8 +4,8 @@
 
 namespace buna {
 
-// While one of these exists, the first SIGINT or SIGTERM only sets a flag, so that a job can save
-// its work. A second of the same signal ends the process.
+// While one of these exists, the first SIGINT, SIGTERM or SIGUSR1 (a scheduler's usual warning)
+// only sets a flag, so that a job can save its work. A second of the same signal ends the process.
 class StopRequest {
  public:
   StopRequest();
@@ -18,6 +18,7 @@ class StopRequest {
  private:
   struct sigaction old_interrupt_ {};
   struct sigaction old_terminate_ {};
+  struct sigaction old_warning_ {};
 };
 
 }  // namespace buna

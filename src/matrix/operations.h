@@ -107,6 +107,9 @@ struct Dropout {
   bool inverted = false;
   const StepState* step = nullptr;
   uint64_t seed = 0;
+  // For a part of a batch, which gets its part of that batch's mask; see BatchShape.
+  int first_sequence = 0;
+  int other_sequences = 0;
 };
 
 // Scales a recurrent value and limits the derivative through it; see truncation_factor().

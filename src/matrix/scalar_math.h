@@ -39,7 +39,9 @@ struct DropoutRow {
 
 BUNA_HOST_DEVICE inline DropoutRow dropout_row(const Dropout& op, int row) {
   const float proportion = op.proportion * op.step->dropout_scale;
-  const int line = op.mask == DropoutMask::kPerSequence ? row % op.sequences : row;
+  const int step = op.mask == DropoutMask::kPerSequence ? 0 : row / op.sequences;
+  const int line =
+      step * (op.sequences + op.other_sequences) + op.first_sequence + row % op.sequences;
   return {static_cast<uint32_t>(mix(mix(op.step->seed, op.seed), line)),
           op.mask == DropoutMask::kPerFrame ? 0U : 0x9e3779b9U,
           static_cast<uint32_t>(proportion * 0x1p24F),

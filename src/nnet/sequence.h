@@ -11,6 +11,9 @@ namespace buna {
 struct BatchShape {
   int steps = 0;
   int sequences = 0;
+  // Where processes split a batch: this one's place in it, and how many sequences the others have.
+  int first_sequence = 0;
+  int other_sequences = 0;
 
   int positions() const { return steps * sequences; }
 };

@@ -41,7 +41,7 @@ class StepSignature {
   BUNA_FIELDS(SparseProduct, sparse, dense, out, beta, selected)
   BUNA_FIELDS(Activation, nonlinearity, target_rms, values, row_scales, gradient, repair)
   BUNA_FIELDS(SelfRepair, slope_sums, count, terms, units, scale, lower, upper, extra, step, seed)
-  BUNA_FIELDS(Dropout, in, out, sequences, mask, proportion, inverted, step, seed)
+  BUNA_FIELDS(Dropout, in, out, sequences, mask, proportion, inverted, step, seed, first, others)
   BUNA_FIELDS(Truncation, scale, clipping, zeroing, zeroing_interval, recurrence_interval)
   BUNA_FIELDS(Lstm, steps, sequences, delay, joint, cell_truncation, recurrent_truncation, weights,
               peepholes, projection, gates, cells, outputs, hidden, output_gradient, repair)
