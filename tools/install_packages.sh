@@ -7,8 +7,10 @@ set -euo pipefail
 
 declare -A groups=(
   [build]="g++ cmake make pkg-config libopenblas-dev libhwy-dev libboost-program-options-dev
-           libboost-iostreams-dev libutf8proc-dev nlohmann-json3-dev libfmt-dev libfst-dev"
-  [test]="libgtest-dev libgmock-dev python3-pytest python3-numpy bzip2 xz-utils zstd"
+           libboost-iostreams-dev libutf8proc-dev nlohmann-json3-dev libfmt-dev libfst-dev
+           libsentencepiece-dev"
+  [test]="libgtest-dev libgmock-dev python3-pytest python3-numpy python3-sentencepiece
+          bzip2 xz-utils zstd"
   [demo]="bible-kjv bible-kjv-text"
   [asr]="flite pocketsphinx pocketsphinx-en-us irstlm"
   [bench]="libbenchmark-dev"

@@ -67,18 +67,20 @@ ModelDescription ModelDescription::of(const Vocabulary& vocabulary, const Networ
   if (const SparseMatrix* sparse = embedding.features_or_null()) {
     features.add(sparse->offsets).add(sparse->columns).add(sparse->values);
   }
-  return {vocabulary.size(),
-          vocabulary.bos(),
-          vocabulary.eos(),
-          vocabulary.brk(),
-          vocabulary.unk(),
-          embedding.table.cols(),
-          network.parameter_count(),
-          embedding.table.view().size(),
-          hexadecimal(vocabulary.checksum()),
-          hexadecimal(parameters.value()),
-          hexadecimal(Checksum().add(embedding.table.values()).value()),
-          hexadecimal(features.value())};
+  ModelDescription description{vocabulary.size(),
+                               vocabulary.bos(),
+                               vocabulary.eos(),
+                               vocabulary.brk(),
+                               vocabulary.unk(),
+                               embedding.table.cols(),
+                               network.parameter_count(),
+                               embedding.table.view().size(),
+                               hexadecimal(vocabulary.checksum()),
+                               hexadecimal(parameters.value()),
+                               hexadecimal(Checksum().add(embedding.table.values()).value()),
+                               hexadecimal(features.value())};
+  description.subwords = vocabulary.subwords() != nullptr;
+  return description;
 }
 
 ModelDescription ModelDescription::read(const std::string& path) {
@@ -93,6 +95,7 @@ ModelDescription ModelDescription::read(const std::string& path) {
     for_fields(description, [&](const char* section, const char* key, auto& field) {
       json.at(section).at(key).get_to(field);
     });
+    description.subwords = json.at("vocabulary").value("subwords", false);
     return description;
   } catch (const Json::exception& error) {
     fail("{} is damaged: {}", path, error.what());
@@ -100,10 +103,11 @@ ModelDescription ModelDescription::read(const std::string& path) {
 }
 
 void ModelDescription::write(const std::string& path) const {
-  Json json = {{"format", kFormat}, {"version", kVersion}};
+  Json json = {{"format", kFormat}, {"version", subwords ? 2 : 1}};
   for_fields(*this, [&](const char* section, const char* key, const auto& field) {
     json[section][key] = field;
   });
+  if (subwords) json["vocabulary"]["subwords"] = true;
   write_file(plain_path(path), json.dump(2) + "\n", Durability::kOnDisk);
 }
 

@@ -10,7 +10,8 @@
 namespace buna {
 
 struct ModelDescription {
-  static constexpr int kVersion = 1;
+  // Only a subword model needs version 2, so older releases read the others.
+  static constexpr int kVersion = 2;
 
   int32_t vocab_size = 0, bos = 0, eos = 0, brk = 0, unk = 0;
   int32_t embedding_dim = 0;
@@ -21,6 +22,7 @@ struct ModelDescription {
   // Where training stood.
   int64_t step = 0;
   double epochs = 0, dev_perplexity = 0;
+  bool subwords = false;  // whether the words are pieces
 
   // Fills the sizes, ids and checksums.
   static ModelDescription of(const Vocabulary& vocabulary, const NetworkSpec& network,

@@ -9,6 +9,7 @@
 #include "io/output.h"
 #include "nnet3/model_file.h"
 #include "rnnlm/model_description.h"
+#include "text/subwords.h"
 
 namespace buna {
 namespace {
@@ -16,10 +17,17 @@ namespace {
 namespace fs = std::filesystem;
 using namespace model_file;
 
-Vocabulary read_vocabulary(const fs::path& directory) {
+Vocabulary read_vocabulary(const fs::path& directory, bool has_subwords) {
   const fs::path unknown = directory / kUnknownWord;
   const std::string word = fs::exists(unknown) ? read_text(plain_path(unknown)) : "";
-  return Vocabulary::read(plain_path(directory / kWords), trim(word));
+  Vocabulary listed = Vocabulary::read(plain_path(directory / kWords), trim(word));
+  if (!has_subwords) return listed;
+  auto subwords = Subwords::read(directory / kSubwords);
+  if (Vocabulary(subwords->rows()).checksum() != listed.checksum()) {
+    fail("{} does not have the pieces that {} lists; put the model's own back",
+         (directory / kSubwords).string(), (directory / kWords).string());
+  }
+  return Vocabulary(std::move(subwords));
 }
 
 // Kaldi leaves out the symbols that have their default ids.
@@ -53,7 +61,7 @@ void check_description(const fs::path& directory, const ModelDescription& stored
         "meant, delete {}",
         (directory / file).string(), path, kDescription);
   };
-  check(&ModelDescription::vocabulary_checksum, kWords);
+  check(&ModelDescription::vocabulary_checksum, stored.subwords ? kSubwords : kWords);
   check(&ModelDescription::network_checksum, kNetwork);
   if (!model.embedding.word_features) {
     BUNA_WARN("{} cannot be checked against {}", (directory / kWordEmbedding).string(), path);
@@ -75,8 +83,10 @@ LanguageModel read_model_directory(const std::string& directory) {
   std::optional<ModelDescription> description;
   if (fs::exists(root / kDescription)) description = ModelDescription::read(root / kDescription);
   const bool reversed = description && description->reversed;
+  const bool subwords = description ? description->subwords : fs::exists(root / kSubwords);
 
-  LanguageModel model{read_vocabulary(root), read_nnet3(plain_path(root / kNetwork)), {}, reversed};
+  LanguageModel model{
+      read_vocabulary(root, subwords), read_nnet3(plain_path(root / kNetwork)), {}, reversed};
   // Kaldi prefers an expanded embedding, but model.json vouches only for the other.
   const bool by_word =
       fs::exists(root / kWordEmbedding) && !(description && fs::exists(root / kFeatureEmbedding));
@@ -97,6 +107,9 @@ void write_vocabulary_files(const std::string& directory, const Vocabulary& voca
   const fs::path root = directory;
   fs::create_directories((root / kWords).parent_path());
   vocabulary.write(plain_path(root / kWords));
+  if (const Subwords* subwords = vocabulary.subwords()) {
+    write_file(plain_path(root / kSubwords), subwords->bytes(), Durability::kOnDisk);
+  }
   write_file(plain_path(root / kUnknownWord),
              fmt::format("{}\n", vocabulary.word(vocabulary.unk())));
   write_file(plain_path(root / kSymbols),

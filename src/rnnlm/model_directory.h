@@ -18,6 +18,7 @@ constexpr const char* kWordFeatures = "word_feats.txt";
 constexpr const char* kSymbols = "special_symbol_opts.txt";
 constexpr const char* kWords = "config/words.txt";
 constexpr const char* kUnknownWord = "config/oov.txt";
+constexpr const char* kSubwords = "config/subwords.model";
 constexpr const char* kDescription = "model.json";
 }  // namespace model_file
 
@@ -31,7 +32,7 @@ struct LanguageModel {
 // Refuses parts that do not belong together, naming both.
 LanguageModel read_model_directory(const std::string& directory);
 
-// Writes the word list, the unknown word and the special symbols.
+// Writes the word list, the unknown word, the special symbols and any subword model.
 void write_vocabulary_files(const std::string& directory, const Vocabulary& vocabulary);
 
 // If `network_path` is the network of a directory with model.json, refuses ids that contradict it.

@@ -29,20 +29,39 @@ bool is_most(int64_t part, int64_t whole) { return 2 * part > whole; }
 
 }  // namespace
 
-void TextEncoder::encode_line(const SentenceReader& reader, Sentences* sentences) {
+TextEncoder::TextEncoder(const Vocabulary& vocabulary) : vocabulary_(vocabulary) {
+  if (vocabulary.subwords()) speller_.emplace(*vocabulary.subwords());
+}
+
+// As Vocabulary::spell(), but faster, and with kNoWord if there is no unknown word.
+bool TextEncoder::spell(std::string_view word, std::vector<int32_t>* ids) {
+  if (!speller_) return ids->emplace_back(vocabulary_.id_or_unknown(word)) != vocabulary_.unk();
+  const Span<const int32_t> pieces = (*speller_)(word);
+  ids->insert(ids->end(), pieces.begin(), pieces.end());
+  return std::find(pieces.begin(), pieces.end(), vocabulary_.unk()) == pieces.end();
+}
+
+bool TextEncoder::knows(std::string_view word) const {
+  std::vector<int32_t> ids;
+  return vocabulary_.spell(word, &ids);
+}
+
+void TextEncoder::encode_line(const SentenceReader& reader, Sentences* sentences,
+                              std::vector<int32_t>* lengths) {
   for (std::string_view text : reader.sentences()) {
     for (bool is_first = true; !text.empty(); is_first = false) {
       const std::string_view word = take_field(&text);
-      int32_t id = vocabulary_.find(word);
-      if (id == kNoWord) {
-        id = vocabulary_.unk();
-        if (id == kNoWord) {
+      const size_t before = sentences->ids.size();
+      if (!spell(word, &sentences->ids)) {
+        if (vocabulary_.unk() == kNoWord) {
           reader.lines().fail("{} is not in the vocabulary, which has no unknown word",
                               in_quotes(word));
         }
-        if (symbol_of(word) != Symbol::kUnknown) note_unknown(word, is_first);
+        if (symbol_of(word) != Symbol::kUnknown && word != vocabulary_.word(vocabulary_.unk())) {
+          note_unknown(word, is_first);
+        }
       }
-      sentences->ids.push_back(id);
+      if (lengths) lengths->push_back(static_cast<int32_t>(sentences->ids.size() - before));
       ++words_;
     }
     sentences->end_sentence();
@@ -53,8 +72,8 @@ void TextEncoder::encode_line(const SentenceReader& reader, Sentences* sentences
 void TextEncoder::note_unknown(std::string_view word, bool is_first) {
   if (is_first && unknown_first_++ == 0) first_word_example_ = word;
   if (unknown_++ >= kCaseSample) return;
-  known_in_lower_ += vocabulary_.find(change_case(word, utf8proc_tolower)) != kNoWord;
-  known_in_upper_ += vocabulary_.find(change_case(word, utf8proc_toupper)) != kNoWord;
+  known_in_lower_ += knows(change_case(word, utf8proc_tolower));
+  known_in_upper_ += knows(change_case(word, utf8proc_toupper));
 }
 
 std::string TextEncoder::mismatch() const {

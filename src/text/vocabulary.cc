@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "io/line_reader.h"
 #include "io/output.h"
+#include "text/subwords.h"
 #include "text/symbols.h"
 
 namespace buna {
@@ -96,6 +97,10 @@ Vocabulary::Vocabulary(WordTable words, std::string_view unknown_word)
   }
 }
 
+Vocabulary::Vocabulary(std::shared_ptr<const Subwords> subwords) : Vocabulary(subwords->rows()) {
+  subwords_ = std::move(subwords);
+}
+
 Vocabulary Vocabulary::read(const FileName& name, std::string_view unknown_word) {
   LineReader lines(name);
   WordTable words = read_numbered_words(first_entry(lines));
@@ -137,6 +142,19 @@ Vocabulary Vocabulary::from_counts(const WordTable& words, Span<const int64_t> c
   return Vocabulary(std::move(chosen));
 }
 
+bool Vocabulary::spell(std::string_view word, std::vector<int32_t>* ids) const {
+  if (subwords_) {
+    const std::vector<int32_t> pieces = subwords_->spell(word);
+    ids->insert(ids->end(), pieces.begin(), pieces.end());
+    return std::find(pieces.begin(), pieces.end(), unk_) == pieces.end();
+  }
+  const int32_t id = id_or_unknown(word);
+  if (id == kNoWord)
+    fail("{} is not in the vocabulary, which has no unknown word", in_quotes(word));
+  ids->push_back(id);
+  return id != unk_;
+}
+
 void Vocabulary::write(const FileName& name) const {
   Output output(name);
   for (int32_t id = 0; id < size(); ++id) output.print("{} {}\n", word(id), id);
@@ -149,6 +167,8 @@ uint64_t Vocabulary::checksum() const {
     for (const unsigned char letter : word(id)) sum = mix(sum, letter);
     sum = mix(sum, '\n');
   }
+  if (!subwords_) return sum;
+  for (const unsigned char byte : subwords_->bytes()) sum = mix(sum, byte);
   return sum;
 }
 

@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string_view>
+#include <vector>
 
 #include "base/span.h"
 #include "io/file_name.h"
@@ -9,17 +11,21 @@
 
 namespace buna {
 
+class Subwords;
+
 // Which of a text's words get an id of their own.
 struct VocabularyLimits {
   int64_t min_count = 1;
   int32_t max_size = 0;  // special symbols included; 0 for no limit
 };
 
-// A model's words. Id 0 is <eps>, and <s>, </s> and <brk> are always there.
+// A model's words, which may be pieces of words. Id 0 is <eps>, and <s>, </s> and <brk> are always
+// there.
 class Vocabulary {
  public:
   // The unknown word is `unknown_word` if that is given, else <unk> or <UNK> if there is one.
   explicit Vocabulary(WordTable words, std::string_view unknown_word = {});
+  explicit Vocabulary(std::shared_ptr<const Subwords> subwords);
 
   // A model's words.txt: lines `word id`, with the ids 0 to size - 1.
   static Vocabulary read(const FileName& name, std::string_view unknown_word = {});
@@ -43,18 +49,25 @@ class Vocabulary {
     return id > 0 ? id : unk_;
   }
 
+  // Appends the ids that spell a word of a text: id_or_unknown(), or its pieces. Returns whether
+  // none of them is unk(). Throws Error if one would be, and there is no unknown word.
+  bool spell(std::string_view word, std::vector<int32_t>* ids) const;
+  // Null unless the words are pieces.
+  const Subwords* subwords() const { return subwords_.get(); }
+
   int32_t bos() const { return bos_; }
   int32_t eos() const { return eos_; }
   int32_t brk() const { return brk_; }
   // kNoWord if there is no unknown word, which only read() and the constructor allow.
   int32_t unk() const { return unk_; }
 
-  // Depends on every word and its id, and is the same on every machine.
+  // Depends on every word and its id and on the subword model, and is the same on every machine.
   uint64_t checksum() const;
 
  private:
   WordTable words_;
   int32_t bos_, eos_, brk_, unk_;
+  std::shared_ptr<const Subwords> subwords_;
 };
 
 }  // namespace buna

@@ -251,8 +251,8 @@ def test_a_directory_of_format_version_1_opens_and_resumes(buna, tmp_path):
     assert "Resuming after 20.00 epochs" in log.stderr
     assert summary(buna, "model", "text")["log_prob"] > sum(expected)
 
-    buna("""sed -i 's/"version": 1/"version": 2/' model/model.json""")
-    assert "format version 2" in buna.refuses("rnnlm-score model text")
+    buna("""sed -i 's/"version": 1/"version": 3/' model/model.json""")
+    assert "format version 3" in buna.refuses("rnnlm-score model text")
     buna("""sed -i 's/"version":"1"/"version":"2"/' model/checkpoint.safetensors""")
     assert "format version 2" in buna.refuses("rnnlm-fit --resume text model")
 

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "io/safetensors.h"
+#include "text/subwords.h"
 
 namespace buna {
 
@@ -21,7 +22,8 @@ using Json = nlohmann::json;
 using Path = Json::json_pointer;
 
 constexpr const char* kFormat = "buna-packed";
-constexpr int kVersion = 1;
+// Only a subword model needs the second, so older releases read the others.
+constexpr const char *kWordVersion = "1", *kSubwordVersion = "2";
 
 // A place in the description. Its tensors are named after it, as in `layers.0.affine.bias`.
 std::string tensor_name(const Path& path) {
@@ -170,11 +172,18 @@ void transfer(File& file, const Path& path, PackedTable& table) {
   file.tensor(path / "row_scales", {table.rows}, table.row_scales);
 }
 
+template <typename File>
+void transfer_bytes(File& file, const Path& path, SharedArray<uint8_t>& bytes) {
+  const int64_t size = agreed(file, path / "size", static_cast<int64_t>(bytes.size()));
+  file.tensor(path / "bytes", {size}, bytes);
+}
+
 // A Vocabulary as the file has it.
 struct StoredVocabulary {
   SortedWords words;
   int32_t unk = kNoWord;
   std::string checksum;
+  std::optional<SharedArray<uint8_t>> subwords = std::nullopt;
 };
 
 template <typename File>
@@ -194,6 +203,9 @@ void transfer(File& file, PackedModel& model, StoredVocabulary& vocabulary) {
   file.tensor(path / "letters", {bytes}, words.letters);
   file.tensor(path / "offsets", {size + 1}, words.offsets);
   file.tensor(path / "order", {size}, words.order);
+  if (file.has(path / "subwords", vocabulary.subwords)) {
+    transfer_bytes(file, path / "subwords", *vocabulary.subwords);
+  }
 
   path = Path("/embedding");
   PackedEmbedding& embedding = model.embedding;
@@ -207,15 +219,30 @@ void transfer(File& file, PackedModel& model, StoredVocabulary& vocabulary) {
   file.tensor(path / "feature_values", {entries}, embedding.feature_values);
 }
 
+std::string checksum_of(const Vocabulary& vocabulary) {
+  return fmt::format("{:016x}", vocabulary.checksum());
+}
+
 void check_version(const SafetensorsReader& file, const std::string& path) {
   const auto format = file.metadata().find("format");
   if (format == file.metadata().end() || format->second != kFormat) {
     fail("{} is not a packed model; rnnlm-export --format=packed makes one", path);
   }
-  if (file.metadata("version") != std::to_string(kVersion)) {
+  if (file.metadata("version") != kWordVersion && file.metadata("version") != kSubwordVersion) {
     fail("{} has packed format version {}, and this release reads up to {}; use a newer Buna", path,
-         file.metadata("version"), kVersion);
+         file.metadata("version"), kSubwordVersion);
   }
+}
+
+Vocabulary restore(const StoredVocabulary& stored) {
+  if (!stored.subwords) {
+    const std::string_view unknown = stored.unk == kNoWord ? "" : stored.words.word(stored.unk);
+    return Vocabulary(WordTable(stored.words), unknown);
+  }
+  Vocabulary vocabulary(std::make_shared<const Subwords>(
+      std::string(stored.subwords->begin(), stored.subwords->end())));
+  if (checksum_of(vocabulary) != stored.checksum) fail("the subword model has changed");
+  return vocabulary;
 }
 
 PackedModel read_parts(SafetensorsReader& file) {
@@ -224,8 +251,7 @@ PackedModel read_parts(SafetensorsReader& file) {
   Reader reader{file, Json::parse(file.metadata("model"))};
   transfer(reader, model, stored);
   model.network.validate();
-  const std::string_view unknown = stored.unk == kNoWord ? "" : stored.words.word(stored.unk);
-  const Vocabulary& vocabulary = model.vocabulary.emplace(WordTable(stored.words), unknown);
+  const Vocabulary& vocabulary = model.vocabulary.emplace(restore(stored));
   if (vocabulary.size() != model.embedding.vocab_size()) {
     fail("the embedding has {} words, but the vocabulary {}", model.embedding.vocab_size(),
          vocabulary.size());
@@ -241,13 +267,16 @@ PackedModel read_parts(SafetensorsReader& file) {
 void write_packed_file(const PackedModel& model, const std::string& path) {
   BUNA_ASSERT(model.vocabulary.has_value());
   const Vocabulary& vocabulary = *model.vocabulary;
-  StoredVocabulary stored{vocabulary.words().sorted(), vocabulary.unk(),
-                          fmt::format("{:016x}", vocabulary.checksum())};
+  StoredVocabulary stored{vocabulary.words().sorted(), vocabulary.unk(), checksum_of(vocabulary)};
+  if (const Subwords* subwords = vocabulary.subwords()) {
+    stored.subwords.emplace(
+        std::vector<uint8_t>(subwords->bytes().begin(), subwords->bytes().end()));
+  }
   PackedModel parts{model.network, model.embedding, model.bos, model.eos, {}, model.reversed};
   Writer writer;
   transfer(writer, parts, stored);
   writer.file.set_metadata("format", kFormat);
-  writer.file.set_metadata("version", std::to_string(kVersion));
+  writer.file.set_metadata("version", stored.subwords ? kSubwordVersion : kWordVersion);
   writer.file.set_metadata("model", writer.description.dump());
   writer.file.write(path);
 }

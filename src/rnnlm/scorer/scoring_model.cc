@@ -57,11 +57,7 @@ const Vocabulary& ScoringModel::vocabulary() const {
 }
 
 bool ScoringModel::spell(std::string_view word, std::vector<int32_t>* ids) const {
-  const int32_t id = vocabulary().id_or_unknown(word);
-  if (id == kNoWord)
-    fail("{} is not in the vocabulary, which has no unknown word", in_quotes(word));
-  ids->push_back(id);
-  return id != vocabulary().unk();
+  return vocabulary().spell(word, ids);
 }
 
 void ScoringModel::prepare(Device* device) {
