@@ -4,6 +4,8 @@ project(buna VERSION 0.1.0 LANGUAGES CXX)
 option(BUNA_TESTS "Build the tests and benchmarks" ON)
 option(BUNA_WERROR "Treat compiler warnings as errors" OFF)
 set(BUNA_CUDA AUTO CACHE STRING "Build the CUDA back end: ON, OFF, or AUTO (when nvcc is found)")
+set(BUNA_MPI AUTO CACHE STRING "Train on several ranks: ON, OFF, or AUTO (when MPI is found)")
+set(BUNA_NCCL AUTO CACHE STRING "Let those ranks be GPUs: ON, OFF, or AUTO (when NCCL is found)")
 
 set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)

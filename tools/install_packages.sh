@@ -2,7 +2,7 @@
 # Installs those Debian packages of the given groups that are missing, as root or through sudo.
 # Where it cannot, it prints the command to run and fails.
 #
-# Usage: tools/install_packages.sh build|test|demo|asr|bench|lint...
+# Usage: tools/install_packages.sh build|test|mpi|slurm|demo|asr|bench|lint...
 set -euo pipefail
 
 declare -A groups=(
@@ -11,6 +11,8 @@ declare -A groups=(
            libsentencepiece-dev"
   [test]="libgtest-dev libgmock-dev python3-pytest python3-numpy python3-sentencepiece
           bzip2 xz-utils zstd"
+  [mpi]="libopenmpi-dev openmpi-bin"
+  [slurm]="slurm-wlm munge"
   [demo]="bible-kjv bible-kjv-text"
   [asr]="flite pocketsphinx pocketsphinx-en-us irstlm"
   [bench]="libbenchmark-dev"

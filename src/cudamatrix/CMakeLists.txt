@@ -15,7 +15,7 @@ if(BUNA_CUDA STREQUAL AUTO)
 endif()
 if(NOT with_cuda)
   message(STATUS "Building without CUDA")
-  target_sources(buna_cudamatrix PRIVATE without_cuda.cc)
+  target_sources(buna_cudamatrix PRIVATE without_cuda.cc nccl/without_nccl.cc)
   return()
 endif()
 
@@ -39,6 +39,23 @@ target_compile_options(buna_cuda PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:${nvcc_opti
 set_source_files_properties(cuda/cublas_library.cc PROPERTIES
   COMPILE_DEFINITIONS BUNA_CUDA_LIBRARY_DIR="${CUDAToolkit_LIBRARY_DIR}")
 
-# The runtime is static and cuBLAS is loaded on demand, so the programs start on any machine.
+if(BUNA_NCCL)
+  find_path(NCCL_INCLUDE_DIR nccl.h HINTS ${CUDAToolkit_INCLUDE_DIRS})
+  find_library(NCCL_LIBRARY nccl HINTS ${CUDAToolkit_LIBRARY_DIR})
+endif()
+if(BUNA_NCCL AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
+  message(STATUS "Building with NCCL")
+  get_filename_component(nccl_folder ${NCCL_LIBRARY} DIRECTORY)
+  target_sources(buna_cuda PRIVATE nccl/nccl_collectives.cc)
+  set_source_files_properties(nccl/nccl_collectives.cc PROPERTIES
+    INCLUDE_DIRECTORIES ${NCCL_INCLUDE_DIR}
+    COMPILE_DEFINITIONS BUNA_NCCL_LIBRARY_DIR="${nccl_folder}")
+elseif(BUNA_NCCL AND NOT BUNA_NCCL STREQUAL AUTO)
+  message(FATAL_ERROR "NCCL was not found; set NCCL_INCLUDE_DIR and NCCL_LIBRARY")
+else()
+  target_sources(buna_cuda PRIVATE nccl/without_nccl.cc)
+endif()
+
+# The runtime is static and cuBLAS and NCCL are loaded on demand, so the programs start anywhere.
 target_sources(buna_cudamatrix PRIVATE $<TARGET_OBJECTS:buna_cuda>)
 target_link_libraries(buna_cudamatrix PRIVATE CUDA::cudart_static ${CMAKE_DL_LIBS})

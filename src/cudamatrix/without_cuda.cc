@@ -1,10 +1,15 @@
 // Stands in for the CUDA back end in a build without it.
 #include "cudamatrix/cuda_device.h"
+#include "cudamatrix/gpu_collectives.h"
 
 namespace buna::gpu {
 
 std::unique_ptr<Device> open_device(GpuPrecision /*precision*/, GpuPaths /*paths*/) {
   fail("this program was built without CUDA; install the CUDA Toolkit and build it again");
 }
+
+void assign_card(int /*index*/) {}
+
+bool is_gpu(Device& /*device*/) { return false; }
 
 }  // namespace buna::gpu

@@ -5,12 +5,15 @@
 
 #include "cudamatrix/cuda/status.h"
 #include "cudamatrix/cuda_device.h"
+#include "cudamatrix/gpu_collectives.h"
 
 namespace buna::gpu {
 namespace {
 
 constexpr int kOldestCapability = 75;
 constexpr size_t kLeastFreeBytes = size_t{256} << 20;  // cuBLAS alone needs much of this
+
+std::optional<int> assigned_card;
 
 int count_cards() {
   int driver = 0;
@@ -64,6 +67,7 @@ void leave(const Card& card) {
 }
 
 Card best_card() {
+  if (assigned_card) return examine(*assigned_card % count_cards());
   std::optional<Card> best;
   std::string obstacles;
   bool busy = false;
@@ -88,6 +92,8 @@ Card best_card() {
 }
 
 }  // namespace
+
+void assign_card(int index) { assigned_card = index; }
 
 std::shared_ptr<const Card> choose_card() {
   // Choosing again could leave a card that an open device is using.

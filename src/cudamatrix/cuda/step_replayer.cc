@@ -9,6 +9,7 @@
 
 #include "cudamatrix/cuda/status.h"
 #include "cudamatrix/cuda/step_signature.h"
+#include "cudamatrix/gpu_collectives.h"
 #include "matrix/forwarding_device.h"
 
 namespace buna::gpu {
@@ -22,6 +23,7 @@ class StepReplayer final : public ForwardingDevice<StepReplayer> {
   explicit StepReplayer(std::unique_ptr<BackEnd> back_end)
       : ForwardingDevice(*back_end), back_end_(std::move(back_end)) {}
 
+  BackEnd& back_end() const { return *back_end_; }
   Counters counters() const override {
     Counters counters = inner_.counters();
     counters.replayed_steps = replayed_steps_;
@@ -139,5 +141,12 @@ class StepReplayer final : public ForwardingDevice<StepReplayer> {
 std::unique_ptr<Device> with_step_replay(std::unique_ptr<BackEnd> back_end) {
   return std::make_unique<StepReplayer>(std::move(back_end));
 }
+
+BackEnd* back_end_of(Device& device) {
+  if (auto* replayer = dynamic_cast<StepReplayer*>(&device)) return &replayer->back_end();
+  return dynamic_cast<BackEnd*>(&device);
+}
+
+bool is_gpu(Device& device) { return back_end_of(device) != nullptr; }
 
 }  // namespace buna::gpu

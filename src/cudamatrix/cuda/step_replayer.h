@@ -13,4 +13,7 @@ namespace buna::gpu {
 
 std::unique_ptr<Device> with_step_replay(std::unique_ptr<BackEnd> back_end);
 
+// With or without replay in front of it. Null for a device of another kind.
+BackEnd* back_end_of(Device& device);
+
 }  // namespace buna::gpu

@@ -1,0 +1,23 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_library(buna_parallel STATIC ${sources})
+target_link_libraries(buna_parallel PUBLIC buna_cudamatrix buna_learn)
+
+# Only programs link this, so the libraries never bring MPI into a process.
+add_library(buna_mpi STATIC mpi/join_ranks.cc)
+target_link_libraries(buna_mpi PUBLIC buna_parallel)
+
+set(MPI_CXX_SKIP_MPICXX ON)
+if(BUNA_MPI STREQUAL AUTO)
+  find_package(MPI 3.0 QUIET COMPONENTS CXX)
+elseif(BUNA_MPI)
+  find_package(MPI 3.0 REQUIRED COMPONENTS CXX)
+endif()
+if(BUNA_MPI AND MPI_CXX_FOUND)
+  message(STATUS "Building with MPI")
+  target_sources(buna_mpi PRIVATE mpi/mpi_ranks.cc mpi/mpi_session.cc)
+  target_link_libraries(buna_mpi PRIVATE MPI::MPI_CXX)
+  target_compile_options(buna_mpi PRIVATE -fopenmp-simd)
+else()
+  message(STATUS "Building without MPI")
+  target_sources(buna_mpi PRIVATE mpi/without_mpi.cc)
+endif()
