@@ -28,6 +28,17 @@ buna_library(rnnlm buna_nnet3 buna_parallel buna_text)
 buna_library(lat buna_rnnlm ${OPENFST_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(buna_lat SYSTEM PRIVATE ${OPENFST_INCLUDE_DIR})
 buna_library(classify buna_rnnlm)
+buna_library(capi buna_lat)
+
+# The C interface. SOVERSION changes only if a program built against an older buna.h could break.
+add_library(buna SHARED $<TARGET_OBJECTS:buna_capi>)
+target_link_libraries(buna PRIVATE buna_lat)
+target_include_directories(buna INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/capi>)
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
+target_link_options(buna PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+set_target_properties(buna PROPERTIES VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${exports}
+  LINKER_LANGUAGE CXX PUBLIC_HEADER capi/buna.h
+  LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_custom_target(programs)
 set(program_folders rnnlmbin latbin nnetbin)

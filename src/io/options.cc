@@ -122,6 +122,8 @@ void print_to_stderr(const std::string& text) { std::fputs(text.c_str(), stderr)
 class Options::Parser {
  public:
   Parser(Options* options, std::string_view usage) : options_(*options), usage_(trim(usage)) {
+    // Without a usage text this is a library's call, which prints nothing unless told to.
+    print_args_ = !usage_.empty();
     for (const Option& option : options_.options_) describe(&own_, option);
     describe(&standard_,
              {"config", &config_, "File of options, one a line; the command line wins"});
@@ -207,6 +209,7 @@ class Options::Parser {
   }
 
   void print_usage() const {
+    if (usage_.empty() && !help_) return;
     std::ostringstream text;
     text << usage_ << "\n\n";
     if (!own_.options().empty()) text << own_ << '\n';

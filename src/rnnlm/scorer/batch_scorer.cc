@@ -4,6 +4,8 @@
 #include <numeric>
 #include <utility>
 
+#include "base/cancellation.h"
+
 namespace buna {
 namespace {
 
@@ -23,6 +25,7 @@ class Queries {
   }
 
   void answer() {
+    throw_if_cancelled();
     std::vector<float> scores(tokens_.size());
     scorer_.score(histories_, words_, scores);
     for (size_t i = 0; i < scores.size(); ++i) {

@@ -135,6 +135,28 @@ void Scorer::restart_from(HistoryId history) {
   start_at(histories_[history].state);
 }
 
+void Scorer::restart_from(const SavedState& saved) {
+  workspace_->pool.keep_only(StatePool::kVoid);
+  successors_.clear();
+  histories_.clear();
+  restore(saved);
+}
+
+SavedState Scorer::save(HistoryId history) {
+  BUNA_ASSERT(history >= 0 && history < size());
+  const auto lock = arithmetic_->lock();
+  advance({&history, 1});
+  SavedState saved = workspace_->pool.save(histories_[history].state);
+  saved.log_normalizer = histories_[history].log_normalizer;
+  return saved;
+}
+
+HistoryId Scorer::restore(const SavedState& saved) {
+  const auto lock = arithmetic_->lock();
+  histories_.push_back({0, 0, workspace_->pool.restore(saved), saved.log_normalizer});
+  return size() - 1;
+}
+
 void Scorer::check(HistoryId history, int32_t word) const {
   BUNA_ASSERT(history >= 0 && history < size());
   if (word < 1 || word >= model_.vocab_size()) {

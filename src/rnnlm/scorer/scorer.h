@@ -7,6 +7,7 @@
 
 #include "base/span.h"
 #include "rnnlm/scorer/id_map.h"
+#include "rnnlm/scorer/saved_state.h"
 #include "rnnlm/scorer/scoring_model.h"
 
 namespace buna {
@@ -49,6 +50,12 @@ class Scorer {
   void clear();
   // The same, but `history` becomes start().
   void restart_from(HistoryId history);
+  void restart_from(const SavedState& saved);
+
+  // Computes `history` if it must.
+  SavedState save(HistoryId history);
+  // Names a new history, which needs no computing.
+  HistoryId restore(const SavedState& saved);
 
  private:
   class Workspace;

@@ -95,21 +95,50 @@ void StatePool::compute() {
   }
 }
 
-int32_t StatePool::keep_only(int32_t state) {
+// The ancestors that later steps can read, oldest first, and `state` itself.
+std::vector<int32_t> StatePool::lineage(int32_t state) const {
   const int longest = std::max(delays_.empty() ? 1 : delays_.back(),
                                word_delays_.empty() ? 1 : word_delays_.back());
   std::vector<int32_t> kept;
   for (; state != kVoid && static_cast<int>(kept.size()) < longest; state = links_[state].parent) {
     kept.push_back(state);
   }
-  // Oldest first, so that each moves down to a row that is no longer needed.
+  std::reverse(kept.begin(), kept.end());
+  return kept;
+}
+
+int32_t StatePool::keep_only(int32_t state) {
+  // Each moves down to a row that is no longer needed.
   int32_t last = kVoid;
-  for (auto from = kept.rbegin(); from != kept.rend(); ++from, ++last) {
-    links_[last + 1] = {last, links_[*from].word};
-    device_.copy(states_->view().row_range(*from, 1), states_->view().row_range(last + 1, 1));
+  for (const int32_t from : lineage(state)) {
+    links_[last + 1] = {last, links_[from].word};
+    device_.copy(states_->view().row_range(from, 1), states_->view().row_range(++last, 1));
   }
   links_.resize(first_ = last + 1);
   return last;
+}
+
+SavedState StatePool::save(int32_t state) const {
+  SavedState saved;
+  const std::vector<int32_t> steps = lineage(state);
+  saved.values.resize(steps.size() * width_);
+  for (const int32_t step : steps) {
+    device_.download(&saved.values[saved.words.size() * width_], states_->view().row(step),
+                     width_ * sizeof(float));
+    saved.words.push_back(links_[step].word);
+  }
+  return saved;
+}
+
+int32_t StatePool::restore(const SavedState& saved) {
+  compute();
+  int32_t state = kVoid;
+  for (const int32_t word : saved.words) state = add(state, word);
+  reserve(state + 1);
+  for (const float* row = saved.values.data(); first_ <= state; ++first_, row += width_) {
+    device_.upload(states_->view().row(first_), row, width_ * sizeof(float));
+  }
+  return state;
 }
 
 void StatePool::reserve(int states) {

@@ -6,6 +6,7 @@
 
 #include "matrix/device_array.h"
 #include "rnnlm/scorer/arithmetic.h"
+#include "rnnlm/scorer/saved_state.h"
 #include "rnnlm/scorer/word_cache.h"
 
 namespace buna {
@@ -30,6 +31,11 @@ class StatePool {
   // Drops all states but kVoid, `state` and the ancestors that it needs. Returns its new number.
   int32_t keep_only(int32_t state);
 
+  // `state` has been computed.
+  SavedState save(int32_t state) const;
+  // Returns the new state's number.
+  int32_t restore(const SavedState& saved);
+
  private:
   struct Link {
     int32_t parent, word;
@@ -41,6 +47,7 @@ class StatePool {
   };
 
   void note_reads(const PackedLayer& layer);
+  std::vector<int32_t> lineage(int32_t state) const;
   void reserve(int states);
   void find_rows();
   // For each state of the batch, in device memory.

@@ -1,0 +1,81 @@
+#include "capi/encoded_texts.h"
+
+#include <algorithm>
+#include <numeric>
+#include <utility>
+
+#include "base/error.h"
+#include "io/fields.h"
+#include "io/utf8.h"
+#include "text/symbols.h"
+
+namespace buna {
+
+double WordScores::total(size_t text) const {
+  return std::accumulate(scores.data() + offsets[text], scores.data() + offsets[text + 1], 0.);
+}
+
+void check_utf8(std::string_view text) {
+  if (valid_utf8_length(text) != text.size()) fail("the text is not UTF-8; convert it first");
+}
+
+bool spell_as_read(const ScoringModel& model, std::string_view word, std::vector<int32_t>* ids) {
+  const size_t first = ids->size();
+  const bool known = model.spell(word, ids);
+  if (model.reversed()) std::reverse(ids->data() + first, ids->data() + ids->size());
+  return known;
+}
+
+void EncodedTexts::add(std::string_view text, Boundaries boundaries) {
+  check_utf8(text);
+  if (starts_with(text, kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  bool ended = false, first = true;
+  for (std::string_view word; !(word = take_field(&text)).empty(); first = false) {
+    const Symbol symbol = word[0] == '<' ? symbol_of(word) : Symbol::kNone;
+    if (symbol == Symbol::kEos) {
+      if (words_.empty() && (ended || !trim(text).empty())) continue;
+      add_sentence({boundaries.start, true});
+      ended = boundaries.start = true;
+    } else if (symbol == Symbol::kBos) {
+      if (!first) fail("{} may only start a text", word);
+      boundaries.start = true;
+    } else if (symbol == Symbol::kEpsilon || symbol == Symbol::kBreak) {
+      fail("{} is reserved and cannot be a word of the text", word);
+    } else {
+      words_.push_back(word);
+    }
+  }
+  if (!words_.empty() || !ended) add_sentence(boundaries);
+  offsets_.push_back(terms_.size());
+}
+
+void EncodedTexts::add_sentence(Boundaries boundaries) {
+  if (model_.reversed()) {
+    std::swap(boundaries.start, boundaries.end);
+    std::reverse(words_.begin(), words_.end());
+  }
+  if (!boundaries.start) sentences_.ids.push_back(gap_);
+  const size_t first_term = terms_.size();
+  for (const std::string_view word : words_) {
+    const int64_t first = sentences_.tokens();
+    const bool known = spell_as_read(model_, word, &sentences_.ids);
+    terms_.push_back({first, static_cast<int>(sentences_.tokens() - first), known});
+  }
+  if (model_.reversed()) std::reverse(terms_.data() + first_term, terms_.data() + terms_.size());
+  if (boundaries.end) terms_.push_back({sentences_.tokens(), 1, true});
+  sentences_.end_sentence();
+  words_.clear();
+}
+
+WordScores EncodedTexts::collect(const TokenScores& tokens) const {
+  WordScores result{{}, {}, offsets_};
+  for (const Term& term : terms_) {
+    double score = 0;
+    for (int i = 0; i < term.tokens; ++i) score += tokens.log_prob(term.first_token + i);
+    result.scores.push_back(score);
+    result.unknown.push_back(!term.known);
+  }
+  return result;
+}
+
+}  // namespace buna

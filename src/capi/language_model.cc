@@ -1,0 +1,159 @@
+#include "capi/language_model.h"
+
+#include <algorithm>
+#include <atomic>
+
+#include "base/error.h"
+#include "capi/flags.h"
+#include "text/symbols.h"
+
+namespace buna {
+namespace {
+
+// Bounds the chain of states that one holds on to if it is never scored.
+constexpr int kMostPendingWords = 256;
+// Fewer are not worth waking threads for.
+constexpr int64_t kLeastParallelTokens = 512;
+
+ScoringOptions parse_options(const std::vector<std::string>& list) {
+  ScoringOptions options;
+  options.normalize = true;
+  Flags flags(list);
+  options.device.add_to(flags);
+  flags.add("normalize-probs", &options.normalize, "False trusts the model to normalize itself");
+  flags.apply();
+  return options;
+}
+
+}  // namespace
+
+LanguageModel::LanguageModel(const std::string& path, const std::vector<std::string>& flags)
+    : LanguageModel(path, parse_options(flags)) {}
+
+LanguageModel::LanguageModel(const std::string& path, const ScoringOptions& options)
+    : model_(path, options),
+      scorers_([this] { return std::make_unique<Scorer>(model_); }),
+      serial_scorers_([this] { return std::make_unique<BatchScorer>(model_, 1); }),
+      parallel_scorers_(
+          [this, threads = options.device.num_threads] {
+            return std::make_unique<BatchScorer>(model_, threads);
+          },
+          /*own_threads=*/true),
+      gap_(model_.vocabulary().unk() > 0 ? model_.vocabulary().unk() : model_.vocabulary().brk()),
+      sentence_start_(compute_start()),
+      no_context_(sentence_start_.after(gap_)) {}
+
+State LanguageModel::compute_start() const {
+  static std::atomic<uint64_t> models_opened{0};
+  SavedState saved;
+  scorers_.lend([&](Scorer& scorer) { saved = scorer.save(Scorer::start()); });
+  return {++models_opened, std::move(saved)};
+}
+
+std::string_view LanguageModel::token(int32_t id) const {
+  if (id < 0 || id >= model_.vocab_size()) {
+    fail("the id {} is outside 0 to {}, the model's", id, model_.vocab_size() - 1);
+  }
+  return model_.vocabulary().word(id);
+}
+
+bool LanguageModel::spell(std::string_view word, std::vector<int32_t>* ids) const {
+  check_utf8(word);
+  if (symbol_of(word) != Symbol::kEos) return spell_as_read(model_, word, ids);
+  ids->push_back(model_.eos());
+  return true;
+}
+
+WordScores LanguageModel::score(Span<const std::string_view> texts, Boundaries boundaries) const {
+  EncodedTexts encoded(model_, gap_);
+  for (size_t i = 0; i < texts.size(); ++i) {
+    try {
+      encoded.add(texts[i], boundaries);
+    } catch (const Error& error) {
+      if (texts.size() == 1) throw;
+      fail("the sentence at index {}: {}", i, error.what());
+    }
+  }
+  const Sentences& sentences = encoded.sentences();
+  TokenScores tokens;
+  (sentences.tokens() < kLeastParallelTokens ? serial_scorers_ : parallel_scorers_)
+      .lend([&](BatchScorer& scorer) { tokens = scorer.score(sentences); });
+  return encoded.collect(tokens);
+}
+
+void LanguageModel::check(const State& state) const {
+  if (state.owner() != sentence_start_.owner()) fail("the state belongs to another model");
+}
+
+template <typename Job>
+void LanguageModel::with_histories(Span<const State> states, const Job& job) const {
+  scorers_.lend([&](Scorer& scorer) {
+    StateBatch batch(scorer, sentence_start_);
+    std::vector<HistoryId> histories;
+    histories.reserve(states.size());
+    for (const State& state : states) histories.push_back(batch.add(state));
+    job(scorer, histories);
+    batch.save();
+  });
+}
+
+State LanguageModel::after(const State& state, int32_t id) const {
+  check(state);
+  if (id < 1 || id >= model_.vocab_size()) {
+    fail("the id {} is outside 1 to {}, the model's words", id, model_.vocab_size() - 1);
+  }
+  if (state.pending() >= kMostPendingWords) {
+    with_histories({&state, 1}, [](Scorer& scorer, const auto& last) { scorer.save(last[0]); });
+  }
+  return state.after(id);
+}
+
+std::vector<State> LanguageModel::advance(Span<const State> states, Span<const int32_t> ids,
+                                          Span<float> scores) const {
+  BUNA_ASSERT(states.size() == ids.size());
+  std::vector<State> next;
+  next.reserve(ids.size());
+  for (size_t i = 0; i < ids.size(); ++i) next.push_back(after(states[i], ids[i]));
+  if (scores.empty()) return next;
+  with_histories(states, [&](Scorer& scorer, const std::vector<HistoryId>& histories) {
+    scorer.score(histories, ids, scores);
+  });
+  return next;
+}
+
+std::vector<State> LanguageModel::advance(Span<const State> states,
+                                          Span<const std::string_view> words,
+                                          Span<float> scores) const {
+  BUNA_ASSERT(states.size() == words.size());
+  std::vector<State> next, before;  // after each word, and before each id
+  std::vector<int32_t> ids;
+  std::vector<size_t> word_of_id;
+  for (size_t i = 0; i < words.size(); ++i) {
+    check(states[i]);
+    spell(words[i], &ids);
+    word_of_id.resize(ids.size(), i);
+    State state = states[i];
+    while (before.size() < ids.size()) {
+      before.push_back(state);
+      state = after(state, ids[before.size() - 1]);
+    }
+    next.push_back(std::move(state));
+  }
+  if (scores.empty()) return next;
+  std::vector<float> terms(ids.size());
+  with_histories(before, [&](Scorer& scorer, const std::vector<HistoryId>& histories) {
+    scorer.score(histories, ids, terms);
+  });
+  std::fill(scores.begin(), scores.end(), 0.F);
+  for (size_t i = 0; i < terms.size(); ++i) scores[word_of_id[i]] += terms[i];
+  return next;
+}
+
+void LanguageModel::distributions(Span<const State> states, Span<float> out) const {
+  for (const State& state : states) check(state);
+  with_histories(states, [&](Scorer& scorer, const std::vector<HistoryId>& histories) {
+    scorer.distributions(histories, out);
+  });
+}
+
+}  // namespace buna

@@ -1,0 +1,55 @@
+// A model as the C and Python interfaces present it: text in, scores out, from any thread.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "capi/encoded_texts.h"
+#include "capi/state.h"
+#include "capi/workers.h"
+#include "rnnlm/scorer/batch_scorer.h"
+
+namespace buna {
+
+class LanguageModel {
+ public:
+  // `flags` are rnnlm-score's.
+  LanguageModel(const std::string& path, const std::vector<std::string>& flags);
+
+  const ScoringModel& model() const { return model_; }
+  std::string_view token(int32_t id) const;
+  // Appends the word's ids in the order in which the model reads them. Returns whether it is known.
+  bool spell(std::string_view word, std::vector<int32_t>* ids) const;
+
+  // Each text is read as rnnlm-score reads a line.
+  WordScores score(Span<const std::string_view> texts, Boundaries boundaries) const;
+
+  const State& sentence_start() const { return sentence_start_; }
+  const State& no_context() const { return no_context_; }
+  // Fills `scores` unless it is empty, and returns the states after the words or ids.
+  std::vector<State> advance(Span<const State> states, Span<const std::string_view> words,
+                             Span<float> scores) const;
+  std::vector<State> advance(Span<const State> states, Span<const int32_t> ids,
+                             Span<float> scores) const;
+  // As Scorer::distributions().
+  void distributions(Span<const State> states, Span<float> out) const;
+
+ private:
+  LanguageModel(const std::string& path, const ScoringOptions& options);
+
+  State compute_start() const;
+  void check(const State& state) const;
+  State after(const State& state, int32_t id) const;
+  template <typename Job>
+  void with_histories(Span<const State> states, const Job& job) const;
+
+  ScoringModel model_;
+  Workers<Scorer> scorers_;
+  Workers<BatchScorer> serial_scorers_, parallel_scorers_;
+  int32_t gap_;  // the id that stands for unknown words before a text
+  State sentence_start_, no_context_;
+};
+
+}  // namespace buna
