@@ -38,6 +38,7 @@ class NetworkOptimizer {
   // Waits for the device. The groups are the parameters'; steps whose gradient was not finite are
   // counted with those whose change was not.
   ChangeLimiter::Counts counts() const;
+  int64_t clipped_steps() const { return clipper_.counts().global; }
   // All that training changes, parameters included, unless natural gradient is on.
   std::vector<View> state() const;
 

@@ -1,29 +1,69 @@
 #include "nnet/training_dropout.h"
 
 namespace buna {
+namespace {
 
-NetworkSpec with_dropout(const NetworkSpec& network, const DropoutSpec& dropout) {
-  NetworkSpec result{network.input_dim, {}, network.output};
-  std::vector<int> new_index;
-  const auto renumber = [&](InputSpec& input) {
+// Copies a network layer by layer, so that others can be put in between.
+class Rebuilder {
+ public:
+  explicit Rebuilder(int input_dim) : result_{input_dim, {}, {}} {}
+
+  // What stands for the input from now on.
+  void replace_input(int source) { input_ = source; }
+
+  InputSpec renumbered(InputSpec input) const {
     for (InputPart& part : input) {
       for (Term& term : part) {
-        if (term.source != Term::kNetworkInput) term.source = new_index[term.source];
+        term.source = term.source == Term::kNetworkInput ? input_ : new_index_[term.source];
       }
     }
-  };
-  for (LayerSpec layer : network.layers) {
-    renumber(layer.input);
+    return input;
+  }
+
+  int add_dropout(InputSpec input, const DropoutSpec& dropout) {
+    result_.layers.push_back({"training-dropout", std::move(input), dropout});
+    return static_cast<int>(result_.layers.size()) - 1;
+  }
+
+  void add_original(LayerSpec layer, InputSpec input) {
+    layer.input = std::move(input);
+    new_index_.push_back(static_cast<int>(result_.layers.size()));
+    result_.layers.push_back(std::move(layer));
+  }
+
+  NetworkSpec finish(const InputSpec& output) {
+    result_.output = renumbered(output);
+    return std::move(result_);
+  }
+
+ private:
+  NetworkSpec result_;
+  int input_ = Term::kNetworkInput;
+  std::vector<int> new_index_;
+};
+
+}  // namespace
+
+NetworkSpec with_dropout(const NetworkSpec& network, const DropoutSpec& dropout) {
+  Rebuilder copy(network.input_dim);
+  for (const LayerSpec& layer : network.layers) {
+    InputSpec input = copy.renumbered(layer.input);
     const auto* plain = std::get_if<FeedForwardSpec>(&layer.kind);
     if (std::holds_alternative<LstmSpec>(layer.kind) || (plain && plain->affine)) {
-      result.layers.push_back({layer.name + ".training-dropout", layer.input, dropout});
-      layer.input = {{Term{static_cast<int>(result.layers.size()) - 1}}};
+      input = {{Term{copy.add_dropout(input, dropout)}}};
     }
-    new_index.push_back(static_cast<int>(result.layers.size()));
-    result.layers.push_back(std::move(layer));
+    copy.add_original(layer, std::move(input));
   }
-  renumber(result.output);
-  return result;
+  return copy.finish(network.output);
+}
+
+NetworkSpec with_input_dropout(const NetworkSpec& network, const DropoutSpec& dropout) {
+  Rebuilder copy(network.input_dim);
+  copy.replace_input(copy.add_dropout({{Term{}}}, dropout));
+  for (const LayerSpec& layer : network.layers) {
+    copy.add_original(layer, copy.renumbered(layer.input));
+  }
+  return copy.finish(network.output);
 }
 
 }  // namespace buna

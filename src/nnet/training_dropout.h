@@ -1,12 +1,15 @@
-// Dropout that exists only in training, so that what is saved needs no such layer.
+// Dropout that a network has only in training. The results have the same components, in the same
+// order, so their parameters can be copied back.
 #pragma once
 
 #include "nnet/network_spec.h"
 
 namespace buna {
 
-// The same components, in the same order, with `dropout` on the input of every layer that
-// has any.
+// `network` with a dropout layer before every layer that has weights.
 NetworkSpec with_dropout(const NetworkSpec& network, const DropoutSpec& dropout);
+
+// `network` with one dropout layer, which all that read the input read instead.
+NetworkSpec with_input_dropout(const NetworkSpec& network, const DropoutSpec& dropout);
 
 }  // namespace buna

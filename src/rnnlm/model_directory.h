@@ -19,6 +19,9 @@ constexpr const char* kSymbols = "special_symbol_opts.txt";
 constexpr const char* kWords = "config/words.txt";
 constexpr const char* kUnknownWord = "config/oov.txt";
 constexpr const char* kSubwords = "config/subwords.model";
+constexpr const char* kFeatures = "config/features.txt";
+constexpr const char* kXconfig = "config/xconfig";
+constexpr const char* kUnigram = "unigram_probs.txt";
 constexpr const char* kDescription = "model.json";
 }  // namespace model_file
 

@@ -27,9 +27,11 @@ class Trainer {
 
   Network& network() { return network_; }
   Embedding& embedding() { return embedding_; }
+  bool trains_embedding() const { return embedding_trainer_.has_value(); }
 
   // These wait for the device.
   int64_t skipped_updates() const;  // because they were not finite
+  int64_t clipped_steps() const { return core_trainer_.optimizer().clipped_steps(); }
   void log_max_change_statistics() const;
 
   // All that training changes, in a fixed order, unless natural gradient is on.

@@ -48,7 +48,9 @@ Corpus::Corpus(const std::vector<std::string>& paths, const CorpusOptions& optio
                std::optional<Vocabulary> vocabulary)
     : spool_(options.spool_directory, options.window_tokens / kBlocksPerWindow),
       vocabulary_(vocabulary ? spool_known_words(paths, std::move(*vocabulary))
-                             : spool_new_words(paths, options.limits)) {
+                             : spool_new_words(paths, options)),
+      weights_(options.weights) {
+  weights_.resize(paths.size(), 1);
   BUNA_ASSERT(!paths.empty() && options.window_tokens > 0);
   spool_.finish();
   if (spool_.sentence_count() == 0) {
@@ -59,12 +61,13 @@ Corpus::Corpus(const std::vector<std::string>& paths, const CorpusOptions& optio
   }
   counts_[vocabulary_.eos()] = spool_.sentence_count();
   if (options.hold_out) hold_out(options);
-  token_count_ = std::accumulate(counts_.begin(), counts_.end(), int64_t{0});
+  weigh_counts();
+  find_singletons(options.known_words);
   window_count_ = std::min((token_count_ - 1) / options.window_tokens + 1, spool_.block_count());
 }
 
 Vocabulary Corpus::spool_new_words(const std::vector<std::string>& paths,
-                                   const VocabularyLimits& limits) {
+                                   const CorpusOptions& options) {
   WordTable words;
   std::vector<int64_t> counts;
   std::vector<int32_t> ids;
@@ -83,9 +86,11 @@ Vocabulary Corpus::spool_new_words(const std::vector<std::string>& paths,
       }
     }
     detector.warn(reader.lines().name());
+    end_text();
   }
 
-  Vocabulary vocabulary = Vocabulary::from_counts(words, counts, limits);
+  Vocabulary vocabulary =
+      Vocabulary::from_counts(words, counts, options.limits, options.known_words);
   counts_.resize(vocabulary.size());
   id_of_spooled_.resize(words.size());
   for (int32_t spooled = 0; spooled < words.size(); ++spooled) {
@@ -108,6 +113,7 @@ Vocabulary Corpus::spool_known_words(const std::vector<std::string>& paths, Voca
       for (int64_t i = 0; i < line.size(); ++i) spool_.add(line[i]);
     }
     encoder.warn_of_mismatch(reader.lines().name());
+    end_text();
   }
   return vocabulary;
 }
@@ -167,8 +173,42 @@ void Corpus::visit_training_sentences(int64_t block, Sentences* scratch, const V
     if (skipped != held_out_.end() && *skipped == first + i) {
       ++skipped;
     } else {
-      visit((*scratch)[i]);
+      visit((*scratch)[i], first + i);
     }
+  }
+}
+
+size_t Corpus::text_of(int64_t sentence) const {
+  return std::upper_bound(text_ends_.begin(), text_ends_.end(), sentence) - text_ends_.begin();
+}
+
+double Corpus::greatest_weight_in(int64_t block) const {
+  return *std::max_element(&weights_[text_of(spool_.first_sentence_of(block))],
+                           &weights_[text_of(spool_.first_sentence_of(block + 1) - 1)] + 1);
+}
+
+void Corpus::weigh_counts() {
+  weighted_counts_.assign(counts_.begin(), counts_.end());
+  if (std::any_of(weights_.begin(), weights_.end(), [](double weight) { return weight != 1; })) {
+    std::fill(weighted_counts_.begin(), weighted_counts_.end(), 0);
+    Sentences scratch;
+    for (int64_t block = 0; block < spool_.block_count(); ++block) {
+      visit_training_sentences(block, &scratch, [&](Span<const int32_t> sentence, int64_t number) {
+        const double weight = weights_[text_of(number)];
+        for (const int32_t id : sentence) weighted_counts_[id] += weight;
+        weighted_counts_[vocabulary_.eos()] += weight;
+      });
+    }
+  }
+  token_count_ = std::max<int64_t>(
+      std::llround(std::accumulate(weighted_counts_.begin(), weighted_counts_.end(), 0.0)), 1);
+}
+
+void Corpus::find_singletons(const Vocabulary* known_words) {
+  singletons_.resize(counts_.size());
+  for (int32_t id = 0; id < vocabulary_.size(); ++id) {
+    singletons_[id] = counts_[id] == 1 && id != vocabulary_.eos() &&
+                      !(known_words && known_words->find(vocabulary_.word(id)) != kNoWord);
   }
 }
 
@@ -179,7 +219,7 @@ double Corpus::share_in_training(const Sentences& sentences) const {
   int64_t seen = 0;
   Sentences scratch;
   for (int64_t block = 0; block < spool_.block_count(); ++block) {
-    visit_training_sentences(block, &scratch, [&](Span<const int32_t> sentence) {
+    visit_training_sentences(block, &scratch, [&](Span<const int32_t> sentence, int64_t) {
       const auto found = unseen.find(hash_of(sentence));
       if (found != unseen.end()) seen += std::exchange(found->second, 0);
     });
@@ -187,18 +227,25 @@ double Corpus::share_in_training(const Sentences& sentences) const {
   return static_cast<double>(seen) / static_cast<double>(sentences.size());
 }
 
-// Each run of window_count() blocks is dealt out to the windows, starting at a random one.
+// Each run of window_count() blocks is dealt out to the windows, starting at a random one. A
+// text of weight 2.5 is dealt three times, and the third takes a random half of its sentences.
 void Corpus::read_window(uint64_t seed, int64_t epoch, int64_t index, Sentences* window) const {
   BUNA_ASSERT(index >= 0 && index < window_count_);
   const uint64_t epoch_seed = mix(mix(seed, 0), epoch);
   Random dealer(epoch_seed);
   Sentences in_order, scratch;
   in_order.ids.reserve(token_count_ / window_count_);
-  for (int64_t run = 0; run < spool_.block_count(); run += window_count_) {
-    const int64_t block = run + (index + dealer.below(window_count_)) % window_count_;
-    if (block >= spool_.block_count()) continue;
-    visit_training_sentences(block, &scratch,
-                             [&](Span<const int32_t> sentence) { in_order.add(sentence); });
+  const double most = *std::max_element(weights_.begin(), weights_.end());
+  for (int deal = 0; deal < most; ++deal) {
+    for (int64_t run = 0; run < spool_.block_count(); run += window_count_) {
+      const int64_t block = run + (index + dealer.below(window_count_)) % window_count_;
+      if (block >= spool_.block_count() || greatest_weight_in(block) <= deal) continue;
+      visit_training_sentences(block, &scratch, [&](Span<const int32_t> sentence, int64_t number) {
+        const double chance = weights_[text_of(number)] - deal;
+        if (chance >= 1 || Random(mix(~epoch_seed, number)).uniform() < chance)
+          in_order.add(sentence);
+      });
+    }
   }
   std::vector<int64_t> order(in_order.size());
   std::iota(order.begin(), order.end(), 0);

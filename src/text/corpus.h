@@ -18,6 +18,10 @@ struct CorpusOptions {
   double dev_share = 0.05;
   int64_t max_dev_tokens = 50'000;
   int64_t window_tokens = 4'000'000;
+  // How often an epoch has each sentence of each text, on average. Empty is once for all.
+  std::vector<double> weights;
+  // Those of a model that is being adapted. A vocabulary made from the text starts with them.
+  const Vocabulary* known_words = nullptr;
 };
 
 // Training text of any size. It is read once, kept on disk as ids, and handed back in shuffled
@@ -37,7 +41,11 @@ class Corpus {
   // These leave out the held-out sentences. Counts are by word id, with one </s> a sentence.
   const std::vector<int64_t>& counts() const { return counts_; }
   int64_t sentence_count() const { return counts_[vocabulary_.eos()]; }
+  // The same in an average epoch, in which the texts have their weights.
+  const std::vector<double>& weighted_counts() const { return weighted_counts_; }
   int64_t token_count() const { return token_count_; }
+  // Whether the word occurs once, and is not one of the known words.
+  bool is_singleton(int32_t word) const { return singletons_[word]; }
 
   // With `hold_out`, sentences from all over the text; never empty. A text with none to spare lends
   // its beginning instead, which stays in training, and draws a warning.
@@ -45,27 +53,36 @@ class Corpus {
   // The fraction of `sentences` that are also training sentences. Scans the whole corpus.
   double share_in_training(const Sentences& sentences) const;
 
-  // An epoch's windows hold every training sentence once. Each takes small blocks from all over the
-  // text, and is shuffled. The result, which may be empty, depends on the arguments alone, and
-  // threads may call this at the same time.
+  // An epoch's windows hold every training sentence as often as its weight says. Each takes small
+  // blocks from all over the text, and is shuffled. The result, which may be empty, depends on the
+  // arguments alone, and threads may call this at the same time.
   int64_t window_count() const { return window_count_; }
   void read_window(uint64_t seed, int64_t epoch, int64_t index, Sentences* window) const;
 
  private:
-  Vocabulary spool_new_words(const std::vector<std::string>& paths, const VocabularyLimits& limits);
+  Vocabulary spool_new_words(const std::vector<std::string>& paths, const CorpusOptions& options);
   Vocabulary spool_known_words(const std::vector<std::string>& paths, Vocabulary vocabulary);
   void hold_out(const CorpusOptions& options);
+  void weigh_counts();
+  void find_singletons(const Vocabulary* known_words);
+  void end_text() { text_ends_.push_back(spool_.added_sentences()); }
+  size_t text_of(int64_t sentence) const;
+  double greatest_weight_in(int64_t block) const;
   void lend_beginning(int64_t max_tokens);
   // With the vocabulary's ids, and held-out sentences too.
   void read_block(int64_t block, Sentences* sentences) const;
+  // Calls visit(sentence, its number).
   template <typename Visit>
   void visit_training_sentences(int64_t block, Sentences* scratch, const Visit& visit) const;
 
-  // The first three are filled while the vocabulary is made.
+  // The first four are filled while the vocabulary is made.
   SentenceSpool spool_;
+  std::vector<int64_t> text_ends_;      // as numbers of sentences
   std::vector<int32_t> id_of_spooled_;  // empty if the spool has the vocabulary's ids
   std::vector<int64_t> counts_;
   Vocabulary vocabulary_;
+  std::vector<double> weights_, weighted_counts_;
+  std::vector<bool> singletons_;
   Sentences dev_;
   std::vector<int64_t> held_out_;  // the rising numbers of the sentences that training skips
   int64_t token_count_ = 0, window_count_ = 0;

@@ -16,6 +16,7 @@ class SentenceSpool {
   SentenceSpool(const std::string& directory, int64_t block_tokens);
 
   void add(Span<const int32_t> sentence);
+  int64_t added_sentences() const { return sentence_count() + pending_sentences_; }
   // Call after the last add().
   void finish();
 

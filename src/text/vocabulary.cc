@@ -122,11 +122,19 @@ Vocabulary Vocabulary::from_word_list(const FileName& name) {
 }
 
 Vocabulary Vocabulary::from_counts(const WordTable& words, Span<const int64_t> counts,
-                                   const VocabularyLimits& limits) {
+                                   const VocabularyLimits& limits, const Vocabulary* base) {
   BUNA_ASSERT(counts.size() == static_cast<size_t>(words.size()));
   WordTable chosen;
-  for (const SymbolName& special : kSymbolNames) chosen.add(special.usual);
-  if (limits.max_size != 0 && limits.max_size <= chosen.size()) {
+  for (int32_t id = 0; base && id < base->size(); ++id) chosen.add(base->word(id));
+  const std::string_view unknown = base && base->unk() != kNoWord ? base->word(base->unk()) : "";
+  for (const SymbolName& special : kSymbolNames) {
+    if (special.symbol == Symbol::kUnknown && !unknown.empty()) continue;
+    if (find_symbol(chosen, special.symbol) == kNoWord) chosen.add(special.usual);
+  }
+  if (base && limits.max_size != 0 && limits.max_size < chosen.size()) {
+    fail("a vocabulary of {} has no room for the model's {} words", limits.max_size, chosen.size());
+  }
+  if (!base && limits.max_size != 0 && limits.max_size <= chosen.size()) {
     fail("a vocabulary of {} has no room for words beside the {} special symbols", limits.max_size,
          chosen.size());
   }
@@ -139,7 +147,7 @@ Vocabulary Vocabulary::from_counts(const WordTable& words, Span<const int64_t> c
     if (counts[id] < limits.min_count || chosen.size() == limits.max_size) break;
     if (symbol_of(words[id]) == Symbol::kNone) chosen.add(words[id]);
   }
-  return Vocabulary(std::move(chosen));
+  return Vocabulary(std::move(chosen), unknown);
 }
 
 bool Vocabulary::spell(std::string_view word, std::vector<int32_t>* ids) const {

@@ -33,8 +33,10 @@ class Vocabulary {
   // symbols are appended.
   static Vocabulary from_word_list(const FileName& name);
   // <eps> <s> </s> <brk> <unk>, then the words by falling count, ties in the order of their bytes.
+  // With a `base`, its words come first in place of those symbols, and keep their ids.
   static Vocabulary from_counts(const WordTable& words, Span<const int64_t> counts,
-                                const VocabularyLimits& limits = {});
+                                const VocabularyLimits& limits = {},
+                                const Vocabulary* base = nullptr);
 
   void write(const FileName& name) const;
 

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "text/unigram.h"
+
 namespace buna {
 namespace {
 
@@ -21,8 +23,11 @@ std::vector<float> sampling_weights(const Corpus& corpus) {
   return weights;
 }
 
-bool is_singleton(const Corpus& corpus, int32_t word) {
-  return corpus.counts()[word] == 1 && word != corpus.vocabulary().eos();
+std::vector<float> log_unigram(const Corpus& corpus) {
+  const std::vector<double> probs = unigram_probs(corpus.vocabulary(), streamed_counts(corpus));
+  std::vector<float> logs(probs.size());
+  std::transform(probs.begin(), probs.end(), logs.begin(), [](double p) { return std::log(p); });
+  return logs;
 }
 
 uint64_t window_seed(uint64_t seed, StreamPosition position) {
@@ -32,11 +37,12 @@ uint64_t window_seed(uint64_t seed, StreamPosition position) {
 }  // namespace
 
 std::vector<double> streamed_counts(const Corpus& corpus) {
-  std::vector<double> counts(corpus.counts().begin(), corpus.counts().end());
+  std::vector<double> counts = corpus.weighted_counts();
   for (int32_t word = 0; word < corpus.vocabulary().size(); ++word) {
-    if (!is_singleton(corpus, word)) continue;
-    counts[word] -= kUnknownShare;
-    counts[corpus.vocabulary().unk()] += kUnknownShare;
+    if (!corpus.is_singleton(word)) continue;
+    const double moved = kUnknownShare * corpus.weighted_counts()[word];
+    counts[word] -= moved;
+    counts[corpus.vocabulary().unk()] += moved;
   }
   return counts;
 }
@@ -46,6 +52,7 @@ BatchStream::BatchStream(const Corpus& corpus, const SparseMatrix& word_features
     : corpus_(corpus),
       options_(options),
       position_(start),
+      log_unigram_(log_unigram(corpus)),
       sampler_(sampling_weights(corpus)),
       builder_(corpus.vocabulary().size(), &word_features, EmbeddingGradient::kActiveRows) {
   load_window();
@@ -60,6 +67,10 @@ void BatchStream::next(StreamedBatch* batch) {
   }
   const Span<const Piece> pieces = batches_[position_.batch];
   fill_example(pieces);
+  batch->unigram_log_prob = 0;
+  for (size_t p = 0; p < example_.output_words.size(); ++p) {
+    batch->unigram_log_prob += example_.output_weights[p] * log_unigram_[example_.output_words[p]];
+  }
   Random random(mix(window_seed(options_.seed, position_), position_.batch));
   sample(random);
   builder_.build(example_, &batch->minibatch);
@@ -74,7 +85,7 @@ void BatchStream::load_window() {
   if (options_.reverse) window_.reverse();
   Random random(window_seed(options_.seed, position_));
   for (int32_t& word : window_.ids) {
-    if (is_singleton(corpus_, word) && random.uniform() < kUnknownShare) {
+    if (corpus_.is_singleton(word) && random.uniform() < kUnknownShare) {
       word = corpus_.vocabulary().unk();
     }
   }

@@ -26,6 +26,7 @@ struct StreamOptions {
 struct StreamedBatch {
   Minibatch minibatch;
   int64_t tokens = 0;
+  double unigram_log_prob = 0;  // of those tokens
   StreamPosition next;
 };
 
@@ -61,6 +62,7 @@ class BatchStream {
   const Corpus& corpus_;
   StreamOptions options_;
   StreamPosition position_;
+  std::vector<float> log_unigram_;
   Sampler sampler_;
   Sampler::Scratch scratch_;
   MinibatchBuilder builder_;

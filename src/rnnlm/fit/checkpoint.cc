@@ -1,5 +1,7 @@
 #include "rnnlm/fit/checkpoint.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "io/fields.h"
 #include "io/safetensors.h"
@@ -8,11 +10,11 @@ namespace buna {
 namespace {
 
 constexpr const char* kFormat = "buna-checkpoint";
-constexpr int kVersion = 1;
+constexpr int kVersion = 2;
 
 // Calls visit(name, field) on each number.
 template <typename Progress, typename Visit>
-void for_numbers(Progress& p, const Visit& visit) {
+void for_numbers(Progress& p, int version, const Visit& visit) {
   visit("step", p.step);
   visit("tokens", p.tokens);
   visit("epoch", p.position.epoch);
@@ -25,20 +27,65 @@ void for_numbers(Progress& p, const Visit& visit) {
   visit("sums.weight", p.sums.weight);
   visit("sums.target_score", p.sums.target_score);
   visit("sums.log_normalizer", p.sums.log_normalizer);
+  if (version < 2) return;
+  visit("rollbacks", p.rollbacks);
+  visit("averaged", p.averaged);
 }
 
 std::string state_name(size_t index) { return fmt::format("state.{}", index); }
 
+// A checkpoint's texts as the present version has them.
+class Header {
+ public:
+  Header(const SafetensorsReader& reader, const std::string& path) : reader_(reader) {
+    if (reader.metadata("format") != kFormat) fail("{} is not a checkpoint of rnnlm-fit", path);
+    version_ = parse_number<int>(reader.metadata("version")).value_or(0);
+    if (version_ < 1 || version_ > kVersion) {
+      fail("{} has format version {}, and this release reads up to {}; use a newer Buna", path,
+           reader.metadata("version"), kVersion);
+    }
+    with_context(path, [&] {
+      recipe_.read_flags(version_ == 1 ? old_options().second : reader.metadata("recipe"));
+    });
+    if (version_ > 1) recipe_.xconfig = reader.metadata("xconfig");
+  }
+
+  int version() const { return version_; }
+  const Recipe& recipe() const { return recipe_; }
+  std::string curves() const { return version_ == 1 ? "" : reader_.metadata("curves"); }
+
+  std::string input(const std::string& name) const {
+    if (version_ == 1 && name == "options") return old_options().first;
+    if (version_ == 1 && name == "--init") return "";
+    return reader_.metadata("input." + name);
+  }
+
+ private:
+  // Version 1 has its recipe at the end of its options.
+  std::pair<std::string, std::string> old_options() const {
+    const std::string& both = reader_.metadata("input.options");
+    const size_t cut = std::min(both.find(" --dropout="), both.size());
+    return {both.substr(0, cut), both.substr(cut)};
+  }
+
+  const SafetensorsReader& reader_;
+  int version_ = 0;
+  Recipe recipe_;
+};
+
 }  // namespace
 
-void write_checkpoint(const std::string& path, const FitInputs& inputs, const FitProgress& progress,
-                      Device& device, const std::vector<View>& state) {
+void write_checkpoint(const std::string& path, const FitInputs& inputs, const Recipe& recipe,
+                      const FitProgress& progress, Device& device, const std::vector<View>& state) {
   SafetensorsWriter writer;
   writer.set_metadata("format", kFormat);
   writer.set_metadata("version", std::to_string(kVersion));
   writer.set_metadata("metrics", progress.metrics);
+  writer.set_metadata("curves", progress.curves);
+  writer.set_metadata("recipe", recipe.flags());
+  writer.set_metadata("xconfig", recipe.xconfig);
   for (const auto& [name, value] : inputs) writer.set_metadata("input." + name, value);
-  for_numbers(progress,
+  for_numbers(progress, kVersion,
               [&](const char* name, const auto& field) { writer.add(name, {1}, &field); });
   for (size_t i = 0; i < state.size(); ++i) {
     const View view = state[i];
@@ -50,25 +97,29 @@ void write_checkpoint(const std::string& path, const FitInputs& inputs, const Fi
   writer.write(path);
 }
 
-FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, Device& device,
-                            const std::vector<View>& state) {
+Recipe read_checkpoint_recipe(const std::string& path) {
   const SafetensorsReader reader(path);
-  if (reader.metadata("format") != kFormat) fail("{} is not a checkpoint of rnnlm-fit", path);
-  if (const std::string& version = reader.metadata("version");
-      parse_number<int>(version) != kVersion) {
-    fail("{} has format version {}, and this release reads up to {}; use a newer Buna", path,
-         version, kVersion);
-  }
-  for (const auto& [name, value] : inputs) {
-    const std::string& stored = reader.metadata("input." + name);
-    if (stored == value) continue;
+  return Header(reader, path).recipe();
+}
+
+FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, const Recipe& recipe,
+                            Device& device, const std::vector<View>& state) {
+  const SafetensorsReader reader(path);
+  const Header header(reader, path);
+  const auto require_same = [&](std::string_view name, const std::string& then,
+                                const std::string& now) {
+    if (then == now) return;
     fail("cannot resume from {}, which was made with other {} (then: {}; now: {})", path, name,
-         stored, value);
-  }
+         then, now);
+  };
+  for (const auto& [name, value] : inputs) require_same(name, header.input(name), value);
+  require_same("options", header.recipe().flags(), recipe.flags());
 
   FitProgress progress;
   progress.metrics = reader.metadata("metrics");
-  for_numbers(progress, [&](const char* name, auto& field) { reader.read(name, {1}, &field); });
+  progress.curves = header.curves();
+  for_numbers(progress, header.version(),
+              [&](const char* name, auto& field) { reader.read(name, {1}, &field); });
   for (size_t i = 0; i < state.size(); ++i) {
     if (state[i].empty()) continue;
     Matrix values(state[i].rows, state[i].cols);

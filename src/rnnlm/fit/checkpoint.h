@@ -8,6 +8,7 @@
 
 #include "matrix/device.h"
 #include "rnnlm/fit/batch_stream.h"
+#include "rnnlm/fit/preset.h"
 
 namespace buna {
 
@@ -20,19 +21,23 @@ struct FitProgress {
   // Where the last evaluation was.
   int64_t evaluated_tokens = 0;
   double evaluation_seconds = 0;
-  ObjectiveSums sums;   // since then
-  std::string metrics;  // the lines of metrics.jsonl
+  ObjectiveSums sums;           // since then
+  std::string metrics, curves;  // the lines of metrics.jsonl and curves.jsonl
+  int64_t rollbacks = 0;
+  int64_t averaged = 0;  // how many times the weights have been added to their mean
 };
 
 // What a run was given, by the name that an error should use for it.
 using FitInputs = std::vector<std::pair<std::string, std::string>>;
 
 // Replaces the file at once, and returns when it is on the disk.
-void write_checkpoint(const std::string& path, const FitInputs& inputs, const FitProgress& progress,
-                      Device& device, const std::vector<View>& state);
+void write_checkpoint(const std::string& path, const FitInputs& inputs, const Recipe& recipe,
+                      const FitProgress& progress, Device& device, const std::vector<View>& state);
 
-// Overwrites `state`. Refuses a checkpoint that was made from other inputs, or by a newer release.
-FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, Device& device,
-                            const std::vector<View>& state);
+// These refuse a checkpoint from a newer release.
+Recipe read_checkpoint_recipe(const std::string& path);
+// Overwrites `state`. Refuses a checkpoint that was made from other inputs or with another recipe.
+FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, const Recipe& recipe,
+                            Device& device, const std::vector<View>& state);
 
 }  // namespace buna

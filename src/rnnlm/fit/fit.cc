@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <optional>
 #include <utility>
 
 #include "base/error.h"
@@ -10,30 +9,46 @@
 #include "base/prefetcher.h"
 #include "base/progress.h"
 #include "base/stop_request.h"
-#include "rnnlm/fit/checkpoint.h"
-#include "rnnlm/fit/fit_data.h"
-#include "rnnlm/fit/metrics.h"
+#include "rnnlm/fit/fit_model.h"
+#include "rnnlm/fit/learners.h"
 #include "rnnlm/fit/recipe.h"
-#include "rnnlm/fit/run_directory.h"
 #include "rnnlm/fit/schedule.h"
+#include "rnnlm/fit/training_monitor.h"
 #include "rnnlm/objective_tracker.h"
-#include "rnnlm/score_summary.h"
 
 namespace buna {
 namespace {
 
-constexpr double kDefaultEpochs = 10, kMaxEpochsInTimeLimit = 30;
 // Steps between looks at the objective; a look waits for the device.
 constexpr int64_t kCheckInterval = 8;
-constexpr double kWordsToJudge = 256;
 constexpr double kCheckpointSeconds = 120;
 constexpr double kEvaluationShare = 0.03;  // of the work, about
 constexpr double kMaxEvaluations = 40;
+constexpr double kRateAfterRollback = 0.25;
 
-Budget budget_of(const FitOptions& options, int64_t epoch_tokens) {
-  const double by_default = options.time_limit > 0 ? kMaxEpochsInTimeLimit : kDefaultEpochs;
-  return {(options.epochs > 0 ? options.epochs : by_default) * epoch_tokens, options.time_limit};
+std::optional<Recipe> earlier_recipe(const RunDirectory& directory) {
+  if (!directory.has_checkpoint()) return std::nullopt;
+  return read_checkpoint_recipe(directory.checkpoint_path());
 }
+
+// What the program does in place of an observer.
+class ConsoleObserver {
+ public:
+  bool operator()(const FitStatus& status) {
+    if (bar_.due()) {
+      const std::optional<double>& perplexity = status.train_perplexity;
+      bar_.update(status.fraction,
+                  fmt::format("epoch {:.2f}, {}{:.0f} words/s", status.epochs,
+                              perplexity ? fmt::format("perplexity {:.1f}, ", *perplexity) : "",
+                              status.words_per_second));
+    }
+    return !stop_.made();
+  }
+
+ private:
+  StopRequest stop_;
+  Progress bar_{"Training"};
+};
 
 class Fitter {
  public:
@@ -41,34 +56,38 @@ class Fitter {
       : device_(device),
         options_(options),
         directory_(options.directory, options.resume),
-        data_(options),
-        minibatch_size_(fit_minibatch_size(options, data_.corpus.token_count())),
-        model_(make_initial_model(vocabulary(), streamed_counts(data_.corpus), data_.xconfig,
-                                  options.xconfig, options.seed)),
-        trainer_(device, fit_training_network(model_.network, options), model_.embedding,
-                 fit_trainer_options(options, minibatch_size_)),
-        scorer_(trainer_.network(), vocabulary().bos(), vocabulary().eos()),
+        data_(options, device.nominal_speed(), earlier_recipe(directory_)),
+        minibatch_size_(fit_minibatch_size(data_.recipe, data_.corpus.token_count())),
+        model_(device, options, data_, minibatch_size_),
         objective_(device),
-        budget_(budget_of(options, data_.corpus.token_count())),
-        evaluation_cost_(estimate_evaluation_cost()) {
-    BUNA_LOG("The network has {} parameters, and the embedding {} features of dimension {}",
-             model_.network.parameter_count(), model_.features.size(), model_.network.input_dim);
-    model_.embedding.table = Matrix();
-  }
+        monitor_(vocabulary().size(), !adapts()),
+        budget_{data_.epochs * static_cast<double>(data_.corpus.token_count()), options.time_limit},
+        evaluation_cost_(estimate_evaluation_cost()) {}
 
-  void run() {
+  void prepare() {
     if (directory_.has_checkpoint()) {
-      progress_ =
-          read_checkpoint(directory_.checkpoint_path(), data_.inputs, device_, trainer_.state());
+      load_checkpoint();
       earlier_seconds_ = progress_.seconds;
       BUNA_LOG("Resuming after {:.2f} epochs", epochs());
     } else {
       save_checkpoint();  // first, as it marks the directory as one to resume in
     }
-    directory_.write_fixed_files(vocabulary(), model_, data_.xconfig);
-    directory_.write_metrics(progress_.metrics);
-    train();
-    if (progress_.evaluated_tokens < progress_.tokens) evaluate();
+    directory_.write_fixed_files(vocabulary(), model_.parts(), data_.recipe.xconfig);
+    directory_.write_records(progress_);
+  }
+
+  void train(const FitObserver& observer) {
+    for (;;) {
+      try {
+        train_to_the_end(observer);
+        return;
+      } catch (const Divergence& divergence) {
+        roll_back(divergence);
+      }
+    }
+  }
+
+  void finish() const {
     const std::optional<ModelDescription> best = directory_.best();
     if (!best) fail("{} has lost its best model; train on with more --epochs", options_.directory);
     BUNA_LOG("Wrote {} in {}; its dev perplexity is {:.2f}, after {:.2f} epochs",
@@ -77,18 +96,24 @@ class Fitter {
 
  private:
   const Vocabulary& vocabulary() const { return data_.corpus.vocabulary(); }
+  bool adapts() const { return !options_.init.empty(); }
   double epochs() const {
     return static_cast<double>(progress_.tokens) / data_.corpus.token_count();
   }
   double seconds() const { return earlier_seconds_ + clock_.seconds(); }
 
+  // The seconds since the last call.
+  double lap() {
+    const double now = clock_.seconds();
+    return now - std::exchange(lap_start_, now);
+  }
+
   // As a number of training tokens, from the arithmetic of each.
   double estimate_evaluation_cost() const {
-    const double dim = model_.network.input_dim, words = vocabulary().size();
-    const auto network = static_cast<double>(model_.network.parameter_count());
-    const double sampled = options_.num_samples == 0
-                               ? words
-                               : std::min(words, options_.num_samples + minibatch_size_ / 4.0);
+    const double dim = model_.parts().network.input_dim, words = vocabulary().size();
+    const auto network = static_cast<double>(model_.parts().network.parameter_count());
+    const int samples = data_.recipe.num_samples;
+    const double sampled = samples == 0 ? words : std::min(words, samples + minibatch_size_ / 4.0);
     return data_.dev.tokens() * (network + words * dim) / (3 * (network + sampled * dim));
   }
 
@@ -106,114 +131,123 @@ class Fitter {
   bool evaluation_due(double fraction) const {
     const auto tokens = static_cast<double>(progress_.tokens - progress_.evaluated_tokens);
     const double gap = tokens > 0 ? fraction * tokens / progress_.tokens : 0;
+    const double most_epochs = adapts() ? 1 : 3;
     const double worthwhile =
-        std::min(evaluation_cost_ / kEvaluationShare, 3.0 * data_.corpus.token_count());
+        std::min(evaluation_cost_ / kEvaluationShare, most_epochs * data_.corpus.token_count());
     return tokens >= worthwhile && gap >= 1 / kMaxEvaluations && 1 - fraction > gap / 3;
   }
 
-  void train() {
+  void train_to_the_end(const FitObserver& observer) {
     BatchStream stream(
-        data_.corpus, *model_.embedding.word_features,
-        {mix(options_.seed, 2), minibatch_size_, options_.num_samples, options_.reverse},
+        data_.corpus, *model_.parts().embedding.features_or_null(),
+        {mix(options_.seed, 2), minibatch_size_, data_.recipe.num_samples, data_.reverse},
         progress_.position);
     Prefetcher<StreamedBatch> batches([&](StreamedBatch& batch) {
       stream.next(&batch);
       return true;
     });
-    const StopRequest stop;
-    Progress bar("Training");
+    monitor_.restart(progress_, model_.trainer().clipped_steps());
     lap();
     for (double fraction = fraction_used(); fraction < 1; fraction = fraction_used()) {
       if (evaluation_due(fraction)) evaluate();
-      if (stop.made() || seconds() - progress_.seconds > kCheckpointSeconds) save_checkpoint();
-      if (stop.made()) fail("stopped after {:.2f} epochs; add --resume to go on", epochs());
+      if (seconds() - progress_.seconds > kCheckpointSeconds) save_checkpoint();
       step(*batches.next(), fraction);
-      if (bar.due()) bar.update(fraction, status());
+      if (observer({progress_.step, epochs(), seconds(), fraction_used(),
+                    progress_.tokens / progress_.seconds_trained, monitor_.recent_perplexity(),
+                    dev_perplexity_})) {
+        continue;
+      }
+      save_checkpoint();
+      fail("stopped after {:.2f} epochs; add --resume to go on", epochs());
     }
-  }
-
-  std::string status() const {
-    return fmt::format(
-        "epoch {:.2f}, {}{:.0f} words/s", epochs(),
-        recent_perplexity_ ? fmt::format("perplexity {:.1f}, ", *recent_perplexity_) : "",
-        progress_.tokens / progress_.seconds_trained);
+    if (progress_.evaluated_tokens < progress_.tokens) evaluate();
   }
 
   void step(const StreamedBatch& batch, double fraction) {
+    const Recipe& recipe = data_.recipe;
     const int64_t number = ++progress_.step;
-    const StepState state{mix(mix(options_.seed, 3), number), static_cast<float>(number),
-                          rate_scale(number, fraction), dropout_scale(epochs())};
-    trainer_.train(batch.minibatch, number, state, objective_.on_device());
+    const auto rate =
+        static_cast<float>(rate_scale(number, fraction, recipe.average) *
+                           (options_.learning_rate > 0 ? 1 : recipe.default_rate_scale) *
+                           std::pow(kRateAfterRollback, progress_.rollbacks));
+    const StepState state{mix(mix(options_.seed, 3), number), static_cast<float>(number), rate,
+                          adapts() ? 1 : dropout_scale(epochs())};
+    model_.trainer().train(batch.minibatch, number, state, objective_.on_device());
     progress_.tokens += batch.tokens;
     progress_.position = batch.next;
-    if (number % kCheckInterval == 0) check_objective();
+    unigram_log_prob_ += batch.unigram_log_prob;
+    if (fraction < 1 - recipe.average) progress_.averaged = 0;  // a resumed run may be longer
+    if (number % kCheckInterval == 0) {
+      check_objective();
+      if (fraction >= 1 - recipe.average) model_.add_to_average(++progress_.averaged);
+    }
     progress_.seconds_trained += lap();
-  }
-
-  // The seconds since the last call.
-  double lap() {
-    const double now = clock_.seconds();
-    return now - std::exchange(lap_start_, now);
+    if (number % kCheckInterval == 0 && monitor_.point_due(fraction)) add_to_curves(fraction, rate);
   }
 
   void check_objective() {
     const ObjectiveSums sums = objective_.take();
     progress_.sums += sums;
-    unjudged_ += sums;
-    if (unjudged_.weight < kWordsToJudge) return;
-    recent_perplexity_ = std::exp(-log_probability(std::exchange(unjudged_, {})));
-    check_not_diverged("training", *recent_perplexity_);
+    monitor_.add(sums, std::exchange(unigram_log_prob_, 0));
   }
 
-  // The model starts as a unigram, so one that does far worse than chance has diverged.
-  void check_not_diverged(const char* text, double perplexity) const {
-    if (perplexity < 10.0 * vocabulary().size()) return;
-    const bool has_model = directory_.best().has_value();
-    if (!has_model) directory_.discard();
-    fail(
-        "training diverged at step {}, with a {} perplexity of {:.4g}; start again{} with a lower "
-        "--learning-rate",
-        progress_.step, text, perplexity, has_model ? " in a new directory," : "");
+  void add_to_curves(double fraction, float rate_scale) {
+    CurvePoint point = monitor_.take_point(progress_, fraction, model_.trainer().clipped_steps());
+    point.epochs = epochs();
+    point.seconds = seconds();
+    point.learning_rate = rate_scale * fit_peak_rate(options_);
+    progress_.curves += point.line();
   }
 
   void evaluate() {
     check_objective();
     progress_.seconds_trained += lap();
-    ScoreSummary dev;
-    dev.add(data_.dev, scorer_.score(data_.dev, trainer_.embedding().all_words(), true),
-            vocabulary().unk());
+    if (progress_.averaged > 0) model_.exchange_with_average();
+    const ScoreSummary dev = model_.score_dev();
     const std::optional<ModelDescription> best = directory_.best();
-    if (!best) check_not_diverged("dev", dev.perplexity_known());  // later, it may be overfitting
-    if (!best || dev.perplexity() < best->dev_perplexity) save_best(dev);
+    if (!best) monitor_.check_dev(dev.perplexity_known());  // later, it may be overfitting
+    if (!best || dev.perplexity() < best->dev_perplexity) {
+      model_.save_as_best(directory_, dev, progress_.step, epochs());
+    }
+    if (progress_.averaged > 0) model_.exchange_with_average();
+    dev_perplexity_ = dev.perplexity();
     progress_.metrics += report_evaluation(progress_, epochs(), seconds(), dev);
-    directory_.write_metrics(progress_.metrics);
     progress_.evaluated_tokens = progress_.tokens;
     progress_.sums = {};
     progress_.evaluation_seconds = lap() + checkpoint_seconds_;
     save_checkpoint();
   }
 
-  // The saved model's scores are shifted so that log Z has a mean of zero on the dev text.
-  void save_best(const ScoreSummary& dev) {
-    trainer_.network().download_values(model_.network);
-    shift_scores(model_.network, static_cast<float>(-dev.log_z_mean()));
-    model_.embedding.table = download(device_, trainer_.embedding().table());
-    ModelDescription description =
-        ModelDescription::of(vocabulary(), model_.network, model_.embedding);
-    description.reversed = options_.reverse;
-    description.step = progress_.step;
-    description.epochs = epochs();
-    description.dev_perplexity = dev.perplexity();
-    directory_.replace_best(model_.network, std::exchange(model_.embedding.table, {}).view(),
-                            description);
+  void roll_back(const Divergence& divergence) {
+    const std::string what =
+        fmt::format("training diverged at step {}, with a {} perplexity of {:.4g}", progress_.step,
+                    divergence.text, divergence.perplexity);
+    if (progress_.rollbacks >= options_.max_rollbacks) {
+      const bool has_model = directory_.best().has_value();
+      if (!has_model) directory_.discard();
+      fail("{}; start again{} with a lower --learning-rate", what,
+           has_model ? " in a new directory," : "");
+    }
+    load_checkpoint();
+    ++progress_.rollbacks;
+    BUNA_WARN("{}; going back to step {}, with {:.3g} of the rate", what, progress_.step,
+              std::pow(kRateAfterRollback, progress_.rollbacks));
+    save_checkpoint();
+  }
+
+  void load_checkpoint() {
+    progress_ = read_checkpoint(directory_.checkpoint_path(), data_.inputs, data_.recipe, device_,
+                                model_.state());
+    monitor_.restart(progress_, model_.trainer().clipped_steps());
   }
 
   void save_checkpoint() {
     check_objective();
     lap();
     progress_.seconds = seconds();
-    write_checkpoint(directory_.checkpoint_path(), data_.inputs, progress_, device_,
-                     trainer_.state());
+    if (directory_.has_checkpoint()) directory_.write_records(progress_);
+    write_checkpoint(directory_.checkpoint_path(), data_.inputs, data_.recipe, progress_, device_,
+                     model_.state());
     checkpoint_seconds_ = lap();
   }
 
@@ -223,20 +257,29 @@ class Fitter {
   RunDirectory directory_;
   FitData data_;
   int minibatch_size_;
-  InitialModel model_;  // its values are those of the last model saved
-  Trainer trainer_;
-  SentenceScorer scorer_;
+  FitModel model_;
   ObjectiveAccumulator objective_;
+  TrainingMonitor monitor_;
   Budget budget_;
   double evaluation_cost_;
   FitProgress progress_;
   double earlier_seconds_ = 0, lap_start_ = 0, checkpoint_seconds_ = 0;
-  ObjectiveSums unjudged_;
-  std::optional<double> recent_perplexity_;
+  double unigram_log_prob_ = 0;  // of the steps whose objective is still on the device
+  std::optional<double> dev_perplexity_;
 };
 
 }  // namespace
 
-void fit(Device& device, const FitOptions& options) { Fitter(device, options).run(); }
+void fit(Device& device, const FitOptions& options, const FitObserver& observer) {
+  Fitter fitter(device, options);
+  fitter.prepare();
+  if (observer) {
+    fitter.train(observer);
+  } else {
+    ConsoleObserver console;
+    fitter.train(std::ref(console));
+  }
+  fitter.finish();
+}
 
 }  // namespace buna

@@ -2,9 +2,11 @@
 
 #include <unistd.h>
 
+#include <numeric>
+
 #include "base/log.h"
 #include "base/random.h"
-#include "rnnlm/fit/initial_model.h"
+#include "rnnlm/fit/adaptation.h"
 #include "text/text_encoder.h"
 
 namespace buna {
@@ -12,13 +14,22 @@ namespace {
 
 // Parses it too, so that a mistake is reported before hours of text are read.
 std::string read_checked_xconfig(const std::string& path) {
-  if (path.empty()) return kDefaultXconfig;
+  if (path.empty()) return {};
   std::string text = read_text(plain_path(path));
   parse_fit_xconfig(text, path, 0);
   return text;
 }
 
-Corpus read_corpus(const FitOptions& options) {
+std::optional<BaseModel> read_base(const FitOptions& options) {
+  if (options.init.empty()) return std::nullopt;
+  BaseModel base = with_context("--init", [&] { return BaseModel::read(options.init); });
+  if (options.reverse && !base.model.reversed) {
+    fail("--reverse cannot turn {}, which is a forward model", options.init);
+  }
+  return base;
+}
+
+Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& base) {
   if (!options.dev.empty() && options.dev != "-" && access(options.dev.c_str(), R_OK) != 0) {
     fail_with_errno("cannot read the dev text " + options.dev);
   }
@@ -26,9 +37,33 @@ Corpus read_corpus(const FitOptions& options) {
   corpus.spool_directory = options.directory;
   corpus.limits = options.vocabulary;
   corpus.hold_out = options.dev.empty();
+  corpus.weights = options.text_weights();
+  if (base) corpus.known_words = &base->model.vocabulary;
   std::optional<Vocabulary> vocabulary;
   if (!options.words.empty()) vocabulary = Vocabulary::from_word_list(plain_path(options.words));
   return {options.texts, corpus, std::move(vocabulary)};
+}
+
+double epochs_of(const FitOptions& options) {
+  constexpr double kDefault = 10, kInTimeLimit = 30, kToAdapt = 5;
+  if (options.epochs > 0) return options.epochs;
+  if (!options.init.empty()) return kToAdapt;
+  return options.time_limit > 0 ? kInTimeLimit : kDefault;
+}
+
+Recipe choose_recipe(const FitOptions& options, const JobSize& job,
+                     const std::optional<Recipe>& earlier) {
+  if (earlier) {
+    Recipe recipe = *earlier;
+    // So that another preset is refused, as another xconfig would be.
+    if (options.preset != "auto") recipe.xconfig = preset_recipe(options.preset, job).xconfig;
+    return recipe;
+  }
+  if (options.preset != "auto") return preset_recipe(options.preset, job);
+  if (!options.init.empty()) return adaptation_recipe();
+  if (!options.xconfig.empty()) return preset_recipe("small", job);
+  BUNA_LOG("Choosing the preset {} for this text, device and time", choose_preset(job));
+  return preset_recipe(choose_preset(job), job);
 }
 
 template <typename Values>
@@ -41,13 +76,18 @@ uint64_t hash(const Values& values, uint64_t seed) {
 
 }  // namespace
 
-FitData::FitData(const FitOptions& options)
-    : xconfig(read_checked_xconfig(options.xconfig)),
-      corpus(read_corpus(options)),
+FitData::FitData(const FitOptions& options, double device_speed,
+                 const std::optional<Recipe>& earlier)
+    : given_xconfig(read_checked_xconfig(options.xconfig)),
+      base(read_base(options)),
+      reverse(base ? base->model.reversed : options.reverse),
+      corpus(read_corpus(options, base)),
       dev(options.dev.empty() ? corpus.dev()
-                              : read_sentences(plain_path(options.dev), corpus.vocabulary())) {
+                              : read_sentences(plain_path(options.dev), corpus.vocabulary())),
+      epochs(epochs_of(options)) {
   if (dev.empty()) fail("the dev text {} has no sentences", options.dev);
-  const int64_t words = corpus.token_count() - corpus.sentence_count();
+  const int64_t words =
+      std::accumulate(corpus.counts().begin(), corpus.counts().end(), -corpus.sentence_count());
   if (corpus.counts()[corpus.vocabulary().unk()] == words) {
     fail("every word of the text is unknown; check --words, --min-count and --max-words");
   }
@@ -57,12 +97,30 @@ FitData::FitData(const FitOptions& options)
   BUNA_LOG_AT(share > 0.2 ? "WARNING" : "LOG",
               "Of the {} dev sentences, {:.1f}% are also in the training text", dev.size(),
               100 * share);
+  recipe = choose_recipe(
+      options,
+      {corpus.token_count(), corpus.vocabulary().size(), epochs, options.time_limit, device_speed},
+      earlier);
+  recipe.override_with(options);
+  if (!given_xconfig.empty()) recipe.xconfig = given_xconfig;
+  if (base) recipe.xconfig = base->xconfig;
   inputs = {
       {"text or words", fmt::format("{:016x}", corpus.fingerprint())},
       {"dev text", fmt::format("{:016x}", hash(dev.ids, hash(dev.offsets, options.dev.empty())))},
-      {"xconfig", fmt::format("{:016x}", hash(xconfig, 0))},
-      {"options", options.recipe()}};
-  if (options.reverse) dev.reverse();
+      {"xconfig", fmt::format("{:016x}", hash(recipe.xconfig, 0))},
+      {"options", options.recipe()},
+      {"--init", base ? base->checksum : ""}};
+  if (reverse) dev.reverse();
+}
+
+InitialModel FitData::make_model(const FitOptions& options) {
+  const std::vector<double> counts = streamed_counts(corpus);
+  if (!base)
+    return make_initial_model(corpus.vocabulary(), counts, recipe.xconfig, options.xconfig,
+                              options.seed);
+  InitialModel model = adapt_model(std::move(*base), corpus.vocabulary(), counts);
+  base.reset();
+  return model;
 }
 
 }  // namespace buna

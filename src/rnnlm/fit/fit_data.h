@@ -1,20 +1,31 @@
 #pragma once
 
+#include <optional>
 #include <string>
 
+#include "rnnlm/fit/base_model.h"
 #include "rnnlm/fit/checkpoint.h"
 #include "rnnlm/fit/fit_options.h"
+#include "rnnlm/fit/initial_model.h"
 #include "text/corpus.h"
 
 namespace buna {
 
-// What rnnlm-fit reads from the user's files. Making it logs a summary of the text.
+// What rnnlm-fit reads from the user's files, and the settings that follow from it. Making it logs
+// a summary.
 struct FitData {
-  explicit FitData(const FitOptions& options);
+  // A resumed run takes the settings that it is not given from `earlier`, and not from a preset.
+  FitData(const FitOptions& options, double device_speed, const std::optional<Recipe>& earlier);
 
-  std::string xconfig;
+  InitialModel make_model(const FitOptions& options);
+
+  std::string given_xconfig;
+  std::optional<BaseModel> base;  // until make_model()
+  bool reverse;
   Corpus corpus;
   Sentences dev;  // in the model's direction
+  double epochs;  // at most
+  Recipe recipe;
   FitInputs inputs;
 };
 

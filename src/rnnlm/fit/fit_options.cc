@@ -1,7 +1,9 @@
 #include "rnnlm/fit/fit_options.h"
 
+#include "io/fields.h"
 #include "io/option_checks.h"
 #include "learn/learner.h"
+#include "rnnlm/fit/preset.h"
 
 namespace buna {
 
@@ -11,22 +13,48 @@ void FitOptions::add_to(Options& options) {
               "The vocabulary: `word id` lines or a word a line; by default the text's words");
   options.add("min-count", &vocabulary.min_count, "Leave rarer words out of the vocabulary");
   options.add("max-words", &vocabulary.max_size, "Limits the vocabulary; 0 is no limit");
-  options.add("xconfig", &xconfig, "The network; by default one LSTM layer of 256 cells");
+  options.add("weights", &weights,
+              "How often each TEXT is seen in an epoch, such as 1,0.5,3; by default once");
+  options.add("preset", &preset,
+              "small, medium or large; auto chooses by the text, the device and the time");
+  options.add("xconfig", &xconfig, "The network, in place of the preset's");
+  options.add("init", &init,
+              "A model to adapt: Buna's, Kaldi's or packed. The text's new words are added");
+  options.add("freeze", &freeze,
+              "Parts that are not trained, between commas: embedding, network, or the names of "
+              "layers and components, with * and ?");
   options.add("reverse", &reverse, "Train a backward model, which reads sentences from their end");
   options.add("epochs", &epochs,
-              "Passes over the text; by default 10, or with --time-limit as many as fit, up to 30");
+              "Passes over the text; by default 10, or with --time-limit as many as fit, up to 30; "
+              "5 with --init");
   options.add("time-limit", &time_limit,
               "Seconds for the whole run; the schedule fits itself to them");
   options.add("resume", &resume, "Go on from the directory's checkpoint, if it has one");
   options.add("seed", &seed, "Of the initial model, the shuffling, the samples and dropout");
   options.add("learner", &learner, "One of " + learner_names());
   options.add("learning-rate", &learning_rate, "The peak rate; 0 is the learner's default");
-  options.add("dropout", &dropout,
-              "The proportion that dropout approaches; it is off in the first epoch");
+  options.add("max-rollbacks", &max_rollbacks,
+              "How often a run that diverges goes back to its checkpoint with a lower rate");
   options.add("minibatch-size", &minibatch_size,
-              "Words in a minibatch, about; 0 is 2048, or less for a small text");
+              "Words in a minibatch, about; 0 is 2048, or less for a small text. This and the "
+              "options below are the preset's unless set");
   options.add("num-samples", &num_samples,
               "Words sampled for each minibatch, besides its own; 0 is the full softmax");
+  options.add("dropout", &dropout,
+              "Of each layer's inputs. All dropout is off in the first epoch, and then rises "
+              "towards its proportion");
+  options.add("sequence-dropout", &sequence_dropout, "The same, with one mask for a sentence");
+  options.add("word-dropout", &word_dropout, "Of whole input words");
+  options.add("weight-dropout", &weight_dropout, "Of the LSTMs' recurrent weights");
+  options.add("activation-penalty", &activation_penalty,
+              "On the mean square of the last LSTM's output");
+  options.add("temporal-penalty", &temporal_penalty,
+              "On the mean square of that output's change from word to word");
+  options.add("weight-decay", &weight_decay, "Of the network, times the rate, in each step");
+  options.add("embedding-decay", &embedding_decay,
+              "The same for the embedding's rows, when they are used");
+  options.add("average", &average,
+              "The model is the mean of the weights over this last share of the run");
 }
 
 void FitOptions::check(const Options& options) const {
@@ -36,21 +64,55 @@ void FitOptions::check(const Options& options) const {
   if (options.given("epochs")) require_at_least("epochs", epochs, 1e-6);
   if (options.given("time-limit")) require_at_least("time-limit", time_limit, 1e-3);
   require_at_least("learning-rate", learning_rate, 0);
-  require_fraction("dropout", dropout);
-  require_at_least("minibatch-size", minibatch_size, 0);
-  require_at_least("num-samples", num_samples, 0);
+  require_at_least("max-rollbacks", max_rollbacks, 0);
+  require_fraction("dropout", dropout.value_or(0));
+  require_fraction("sequence-dropout", sequence_dropout.value_or(0));
+  require_fraction("word-dropout", word_dropout.value_or(0));
+  require_fraction("weight-dropout", weight_dropout.value_or(0));
+  require_fraction("average", average.value_or(0));
+  require_at_least("activation-penalty", activation_penalty.value_or(0), 0);
+  require_at_least("temporal-penalty", temporal_penalty.value_or(0), 0);
+  require_at_least("weight-decay", weight_decay.value_or(0), 0);
+  require_at_least("embedding-decay", embedding_decay.value_or(0), 0);
+  require_at_least("minibatch-size", minibatch_size.value_or(0), 0);
+  require_at_least("num-samples", num_samples.value_or(0), 0);
   constexpr int kMaxMinibatch = 1 << 20;
   if (minibatch_size > kMaxMinibatch) fail("--minibatch-size must be at most {}", kMaxMinibatch);
+  check_preset_name(preset);
+  text_weights();
+  if (!init.empty() && (preset != "auto" || !xconfig.empty())) {
+    fail("--init brings its own network, so --preset and --xconfig cannot choose one");
+  }
   if (!words.empty() && (vocabulary.min_count > 1 || vocabulary.max_size > 0)) {
     fail("--words fixes the vocabulary, so --min-count and --max-words cannot limit it");
   }
 }
 
+std::vector<double> FitOptions::text_weights() const {
+  if (weights.empty()) return {};
+  constexpr double kLeast = 0.001, kMost = 1000;
+  std::vector<double> values;
+  for (const std::string_view field : split_at(weights, ',')) {
+    const double value = parse_number<double>(trim(field)).value_or(0);
+    if (!(value >= kLeast && value <= kMost)) {
+      fail("--weights: {} is not a number from {} to {}", in_quotes(field), kLeast, kMost);
+    }
+    values.push_back(value);
+  }
+  if (values.size() != texts.size()) {
+    fail("--weights needs a number for each of the {} texts, and has {}", texts.size(),
+         values.size());
+  }
+  return values;
+}
+
+// Checkpoints hold this text, so an option that is added appears only when it is set.
 std::string FitOptions::recipe() const {
-  return fmt::format(
-      "--seed={} --reverse={} --learner={} --learning-rate={} --dropout={} --minibatch-size={} "
-      "--num-samples={}",
-      seed, reverse, learner, learning_rate, dropout, minibatch_size, num_samples);
+  std::string flags = fmt::format("--seed={} --reverse={} --learner={} --learning-rate={}", seed,
+                                  reverse, learner, learning_rate);
+  if (!weights.empty()) flags += fmt::format(" --weights={}", fmt::join(text_weights(), ","));
+  if (!freeze.empty()) flags += " --freeze=" + freeze;
+  return flags;
 }
 
 }  // namespace buna

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,7 +14,8 @@ struct FitOptions {
   std::vector<std::string> texts;
   std::string directory;
 
-  std::string dev, words, xconfig;
+  std::string dev, words, weights;
+  std::string preset = "auto", xconfig, init, freeze;
   VocabularyLimits vocabulary;
   bool reverse = false;
 
@@ -23,14 +25,19 @@ struct FitOptions {
   uint64_t seed = 0;
   std::string learner = "muon";
   float learning_rate = 0;  // 0 is the learner's default
-  float dropout = 0.3F;
-  int minibatch_size = 0;  // 0 suits the text
-  int num_samples = 768;
+  int32_t max_rollbacks = 8;
+
+  // The preset supplies those that are unset.
+  std::optional<int32_t> minibatch_size, num_samples;
+  std::optional<float> dropout, sequence_dropout, word_dropout, weight_dropout;
+  std::optional<float> activation_penalty, temporal_penalty, weight_decay, embedding_decay, average;
 
   void add_to(Options& options);
   // After `options` has parsed the command line.
   void check(const Options& options) const;
-  // The options that a resumed run must share with the first, as flags.
+  // One for each text, or none. Throws Error if they are not that.
+  std::vector<double> text_weights() const;
+  // The options besides the preset's that a resumed run must share with the first, as flags.
   std::string recipe() const;
 };
 

@@ -12,11 +12,6 @@
 
 namespace buna {
 
-const char* const kDefaultXconfig =
-    "input dim=256 name=input\n"
-    "fast-lstm-layer name=lstm1 cell-dim=256 clipping-threshold=0 zeroing-threshold=0\n"
-    "output-layer name=output include-log-softmax=false dim=256\n";
-
 namespace {
 
 constexpr int kConstantColumn = 0, kBiasColumn = 1, kSpecialColumns = 2;
@@ -165,6 +160,19 @@ InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<
   Random random(mix(seed, 1));
   model.embedding.table = initial_table(vocabulary, model, model.network.input_dim, random);
   return model;
+}
+
+bool finds_constant_column(const InitialModel& model) {
+  constexpr float kTolerance = 0.01F;  // feature values have three digits
+  const Term* output = only_term(model.network.output);
+  if (!ends_in_affine(model.network) || !output ||
+      output->source + 1 != static_cast<int>(model.network.layers.size())) {
+    return false;
+  }
+  const Matrix column = word_embedding(*model.embedding.features_or_null(),
+                                       model.embedding.table.view().col_range(kConstantColumn, 1));
+  return std::all_of(column.values().begin() + 1, column.values().end(),
+                     [](float x) { return std::abs(x - 1) < kTolerance; });
 }
 
 void shift_scores(NetworkSpec& network, float amount) {

@@ -18,13 +18,12 @@ namespace buna {
 // The constant column comes first.
 constexpr int kFixedEmbeddingColumns = 1;
 
-extern const char* const kDefaultXconfig;
-
 struct InitialModel {
   std::vector<double> unigram;
   std::vector<Feature> features;
   NetworkSpec network;
-  EmbeddingSpec embedding;
+  EmbeddingSpec embedding;          // it has word features
+  bool has_constant_column = true;  // a model from Kaldi has none
 };
 
 // Refuses a network that cannot be a language model.
@@ -35,7 +34,10 @@ InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<
                                 const std::string& xconfig, const std::string& xconfig_name,
                                 uint64_t seed);
 
-// Adds `amount` to the score of every word, in a network that began as an InitialModel's.
+// Whether every word has 1 in the first column, and a bias of the network's output meets it.
+bool finds_constant_column(const InitialModel& model);
+
+// Adds `amount` to the score of every word, in a model with a constant column.
 void shift_scores(NetworkSpec& network, float amount);
 
 }  // namespace buna

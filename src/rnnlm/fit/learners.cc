@@ -1,7 +1,5 @@
 #include "rnnlm/fit/learners.h"
 
-#include "rnnlm/fit/initial_model.h"
-
 namespace buna {
 namespace {
 
@@ -12,15 +10,17 @@ constexpr float kWeightDecay = 0.1F;
 
 }  // namespace
 
+float fit_peak_rate(const FitOptions& options) {
+  if (options.learning_rate > 0) return options.learning_rate;
+  return parse_learner(options.learner) == LearnerKind::kSgd ? kSgdRate : kAdamRate;
+}
+
 TrainerOptions fit_learners(const FitOptions& options, int minibatch_size) {
   const LearnerKind kind = parse_learner(options.learner);
   const bool sgd = kind == LearnerKind::kSgd;
   const auto words = static_cast<float>(minibatch_size);
   // The trainers' gradients are sums.
-  const float rate = (options.learning_rate > 0 ? options.learning_rate
-                      : sgd                     ? kSgdRate
-                                                : kAdamRate) /
-                     (sgd ? words : 1);
+  const float rate = fit_peak_rate(options) / (sgd ? words : 1);
   const float max_gradient_norm = kMaxGradientNorm * words;
 
   TrainerOptions trainer;
@@ -39,7 +39,6 @@ TrainerOptions fit_learners(const FitOptions& options, int minibatch_size) {
   embedding.natural_gradient = false;
   embedding.max_change = 0;
   embedding.max_gradient_norm = max_gradient_norm;
-  embedding.fixed_columns = kFixedEmbeddingColumns;
   return trainer;
 }
 

@@ -7,6 +7,9 @@
 
 namespace buna {
 
+// For the mean gradient.
+float fit_peak_rate(const FitOptions& options);
+
 // Sets `core.optimizer` and `embedding`, and leaves the objective to the caller.
 TrainerOptions fit_learners(const FitOptions& options, int minibatch_size);
 

@@ -30,4 +30,15 @@ std::string report_evaluation(const FitProgress& progress, double epochs, double
   return line.dump() + "\n";
 }
 
+std::string CurvePoint::line() const {
+  const nlohmann::ordered_json line{{"step", step},
+                                    {"epochs", epochs},
+                                    {"seconds", seconds},
+                                    {"train_perplexity", train_perplexity},
+                                    {"learning_rate", learning_rate},
+                                    {"clipped", clipped},
+                                    {"words_per_second", words_per_second}};
+  return line.dump() + "\n";
+}
+
 }  // namespace buna

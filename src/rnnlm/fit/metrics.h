@@ -11,4 +11,15 @@ namespace buna {
 std::string report_evaluation(const FitProgress& progress, double epochs, double seconds,
                               const ScoreSummary& dev);
 
+// Training since the point before.
+struct CurvePoint {
+  int64_t step = 0;
+  double epochs = 0, seconds = 0;
+  double train_perplexity = 0, learning_rate = 0;
+  double clipped = 0;  // the share of steps
+  double words_per_second = 0;
+
+  std::string line() const;  // for curves.jsonl
+};
+
 }  // namespace buna

@@ -1,16 +1,21 @@
-// How rnnlm-fit sets up the trainers. The constants were chosen on the default corpus's dev text.
+// How rnnlm-fit turns its settings into a trainer.
 #pragma once
 
-#include "rnnlm/fit/fit_options.h"
+#include "rnnlm/fit/initial_model.h"
+#include "rnnlm/fit/preset.h"
 #include "rnnlm/trainer.h"
 
 namespace buna {
 
-int fit_minibatch_size(const FitOptions& options, int64_t epoch_tokens);
+int fit_minibatch_size(const Recipe& recipe, int64_t epoch_tokens);
 
-TrainerOptions fit_trainer_options(const FitOptions& options, int minibatch_size);
+// These two refuse a --freeze that names nothing, or everything.
+TrainerOptions fit_trainer_options(const FitOptions& options, const Recipe& recipe,
+                                   const InitialModel& model, int minibatch_size);
 
-// The network as it is trained: with dropout and without self-repair. It has the same components.
-NetworkSpec fit_training_network(NetworkSpec network, const FitOptions& options);
+// The network as it is trained: with its regularizers, without self-repair, and with a rate factor
+// of zero for what is frozen. It has the same components.
+NetworkSpec fit_training_network(NetworkSpec network, const FitOptions& options,
+                                 const Recipe& recipe);
 
 }  // namespace buna

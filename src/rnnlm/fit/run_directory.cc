@@ -19,8 +19,8 @@ namespace {
 namespace fs = std::filesystem;
 using namespace model_file;
 
-constexpr const char* kUnigram = "unigram_probs.txt";
 constexpr const char* kMetrics = "metrics.jsonl";
+constexpr const char* kCurves = "curves.jsonl";
 constexpr const char* kBest = "best";
 constexpr const char* kBestPrefix = "best.";
 // Output's unfinished files have this prefix too.
@@ -71,18 +71,19 @@ void RunDirectory::write_fixed_files(const Vocabulary& vocabulary, const Initial
   write_vocabulary_files(root_, vocabulary);
   write_word_features(plain_path(root_ / kWordFeatures), *model.embedding.word_features);
   write_unigram_probs(plain_path(root_ / kUnigram), model.unigram);
-  write_features(plain_path(root_ / "config/features.txt"), model.features);
-  write_file(plain_path(root_ / "config/xconfig"), xconfig);
+  write_features(plain_path(root_ / kFeatures), model.features);
+  if (!xconfig.empty()) write_file(plain_path(root_ / kXconfig), xconfig);
   write_file(plain_path(root_ / "config/data_weights.txt"), "train 1 1.0\n");
   if (best()) link_best_files();
 }
 
-void RunDirectory::write_metrics(const std::string& lines) const {
-  write_file(plain_path(root_ / kMetrics), lines);
+void RunDirectory::write_records(const FitProgress& progress) const {
+  write_file(plain_path(root_ / kMetrics), progress.metrics);
+  write_file(plain_path(root_ / kCurves), progress.curves);
 }
 
 void RunDirectory::discard() const {
-  for (const char* name : {"config", kSymbols, kWordFeatures, kUnigram, kMetrics}) {
+  for (const char* name : {"config", kSymbols, kWordFeatures, kUnigram, kMetrics, kCurves}) {
     fs::remove_all(root_ / name);
   }
   fs::remove(checkpoint_path());

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "io/descriptor.h"
+#include "rnnlm/fit/checkpoint.h"
 #include "rnnlm/fit/initial_model.h"
 #include "rnnlm/model_description.h"
 
@@ -26,7 +27,8 @@ class RunDirectory {
   // The files that do not change in training.
   void write_fixed_files(const Vocabulary& vocabulary, const InitialModel& model,
                          const std::string& xconfig) const;
-  void write_metrics(const std::string& lines) const;
+  // The files that tell how training has gone.
+  void write_records(const FitProgress& progress) const;
 
   // Removes what a run without a best model has written, so that another can start here.
   void discard() const;

@@ -23,11 +23,12 @@ struct Budget {
 };
 
 // The share of the peak rate for update `step`, counted from 1: a short rise, a plateau, and then a
-// straight line to zero.
-inline float rate_scale(int64_t step, double fraction_used) {
+// straight line to zero. It falls no further once the weights are being averaged.
+inline float rate_scale(int64_t step, double fraction_used, double averaged_share) {
   constexpr double kWarmUpSteps = 40, kWarmUpFraction = 0.05, kDecayFraction = 0.7;
   const double rise = std::max(step / kWarmUpSteps, fraction_used / kWarmUpFraction);
-  return static_cast<float>(std::min({rise, 1.0, (1 - fraction_used) / kDecayFraction}));
+  return static_cast<float>(
+      std::min({rise, 1.0, std::max(1 - fraction_used, averaged_share) / kDecayFraction}));
 }
 
 // The share of the full dropout. A model cannot overfit text that it sees for the first time, so

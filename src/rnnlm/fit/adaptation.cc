@@ -1,0 +1,126 @@
+#include "rnnlm/fit/adaptation.h"
+
+#include <algorithm>
+#include <set>
+
+#include "base/log.h"
+#include "text/spelling_neighbours.h"
+#include "text/unigram.h"
+#include "text/word_features.h"
+
+namespace buna {
+namespace {
+
+// For each word its id in `old`, or kNoWord.
+std::vector<int32_t> match_words(const Vocabulary& vocabulary, const Vocabulary& old) {
+  std::vector<int32_t> old_ids(vocabulary.size());
+  for (int32_t id = 1; id < vocabulary.size(); ++id) old_ids[id] = old.find(vocabulary.word(id));
+  old_ids[vocabulary.bos()] = old.bos();
+  old_ids[vocabulary.eos()] = old.eos();
+  old_ids[vocabulary.brk()] = old.brk();
+  if (old_ids[vocabulary.unk()] == kNoWord) old_ids[vocabulary.unk()] = old.unk();
+  return old_ids;
+}
+
+// Old words keep the probabilities that their features were made from. A new word that the text
+// lacks is as rare as the rarest of them.
+std::vector<double> merged_unigram(const BaseModel& base, const Vocabulary& vocabulary,
+                                   const std::vector<int32_t>& old_ids,
+                                   const std::vector<double>& counts) {
+  std::vector<double> probs = unigram_probs(vocabulary, counts);
+  if (base.unigram.empty()) return probs;
+  double rarest = 1;
+  for (const double p : base.unigram) rarest = p > 0 ? std::min(rarest, p) : rarest;
+  for (int32_t id = 1; id < vocabulary.size(); ++id) {
+    if (probs[id] == 0) continue;
+    if (old_ids[id] != kNoWord) {
+      probs[id] = std::max(base.unigram[old_ids[id]], rarest);
+    } else if (counts[id] == 0) {
+      probs[id] = rarest;
+    }
+  }
+  return probs;
+}
+
+bool describes_spelling(const Feature& feature) {
+  return feature.kind == FeatureKind::kMatch || feature.kind == FeatureKind::kInitial ||
+         feature.kind == FeatureKind::kFinal;
+}
+
+// Each new word of the text also gets a feature of its own, which starts at zero.
+void extend_features(BaseModel& base, const Vocabulary& vocabulary,
+                     const std::vector<int32_t>& old_ids, const std::vector<double>& counts,
+                     InitialModel& model) {
+  model.features = std::move(base.features);
+  // Words that an earlier adaptation dropped have left their features behind.
+  std::set<std::string> have_one;
+  for (const Feature& feature : model.features) {
+    if (feature.kind == FeatureKind::kWord) have_one.insert(feature.text);
+  }
+  for (int32_t id = 1; id < vocabulary.size(); ++id) {
+    std::string word(vocabulary.word(id));
+    if (old_ids[id] != kNoWord || counts[id] == 0 || have_one.count(word) > 0) continue;
+    model.features.push_back({FeatureKind::kWord, std::move(word)});
+  }
+  std::vector<double> probs = model.unigram;  // the symbols that have none are replaced below
+  std::replace(probs.begin(), probs.end(), 0.0, 1.0);
+  const SparseMatrix fresh = make_word_features(vocabulary, model.features, probs, {"#0"});
+
+  EmbeddingSpec& old = base.model.embedding;
+  SparseMatrix& merged = model.embedding.word_features.emplace();
+  merged.cols = fresh.cols;
+  for (int32_t id = 0; id < vocabulary.size(); ++id) {
+    const SparseMatrix& from = old_ids[id] == kNoWord ? fresh : *old.features_or_null();
+    const int32_t row = old_ids[id] == kNoWord ? id : old_ids[id];
+    for (int i = from.offsets[row]; i < from.offsets[row + 1]; ++i) {
+      merged.add(from.columns[i], from.values[i]);
+    }
+    merged.end_row();
+  }
+  model.embedding.table = Matrix(merged.cols, old.table.cols());
+  std::copy(old.table.values().begin(), old.table.values().end(),
+            model.embedding.table.values().begin());
+}
+
+// Every word becomes a feature of its own.
+void extend_words(const BaseModel& base, const Vocabulary& vocabulary,
+                  const std::vector<int32_t>& old_ids, InitialModel& model) {
+  const EmbeddingSpec& old = base.model.embedding;
+  const Matrix expanded =
+      old.word_features ? word_embedding(*old.word_features, old.table.view()) : Matrix();
+  const ConstView known = old.word_features ? expanded.view() : old.table.view();
+  std::vector<std::string_view> added;
+  for (int32_t id = 1; id < vocabulary.size(); ++id) {
+    model.features.push_back({FeatureKind::kWord, std::string(vocabulary.word(id))});
+    if (old_ids[id] == kNoWord) added.push_back(vocabulary.word(id));
+  }
+  const Matrix guessed = embed_by_spelling(added, base.model.vocabulary, known);
+  model.embedding.word_features = make_word_features(vocabulary, model.features, {});
+  model.embedding.table = Matrix(vocabulary.size() - 1, known.cols);
+  for (int32_t id = 1, next_guess = 0; id < vocabulary.size(); ++id) {
+    const float* row = old_ids[id] == kNoWord ? guessed.row(next_guess++) : known.row(old_ids[id]);
+    std::copy_n(row, known.cols, model.embedding.table.row(id - 1));
+  }
+}
+
+}  // namespace
+
+InitialModel adapt_model(BaseModel base, const Vocabulary& vocabulary,
+                         const std::vector<double>& counts) {
+  const std::vector<int32_t> old_ids = match_words(vocabulary, base.model.vocabulary);
+  const auto added = std::count(old_ids.begin(), old_ids.end(), kNoWord);
+  BUNA_LOG("Adapting a model of {} words: {} are kept and {} added", base.model.vocabulary.size(),
+           vocabulary.size() - added, added);
+  InitialModel model;
+  model.unigram = merged_unigram(base, vocabulary, old_ids, counts);
+  if (std::any_of(base.features.begin(), base.features.end(), describes_spelling)) {
+    extend_features(base, vocabulary, old_ids, counts, model);
+  } else {
+    extend_words(base, vocabulary, old_ids, model);
+  }
+  model.network = std::move(base.model.network);
+  model.has_constant_column = finds_constant_column(model);
+  return model;
+}
+
+}  // namespace buna

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "rnnlm/fit/base_model.h"
+#include "rnnlm/fit/initial_model.h"
+
+namespace buna {
+
+// The base model with another vocabulary, matched by spelling. Its words keep their embeddings. A
+// new word gets the model's features for its spelling and for its frequency in `counts` or, if the
+// model has no such features, a mean of words that are spelt like it.
+InitialModel adapt_model(BaseModel base, const Vocabulary& vocabulary,
+                         const std::vector<double>& counts);
+
+}  // namespace buna

@@ -1,0 +1,55 @@
+#include "rnnlm/fit/base_model.h"
+
+#include <filesystem>
+
+#include "base/error.h"
+#include "io/line_reader.h"
+#include "rnnlm/fit/unpack_network.h"
+#include "rnnlm/model_description.h"
+#include "rnnlm/scorer/scoring_model.h"
+#include "text/unigram.h"
+
+namespace buna {
+namespace {
+
+namespace fs = std::filesystem;
+
+LanguageModel read_packed(const std::string& path) {
+  PackedModel packed = read_model(path);
+  if (!packed.vocabulary) fail("{} has no vocabulary", path);
+  Matrix words(packed.embedding.vocab_size(), packed.embedding.table.cols);
+  packed.embedding.look_up(0, words.view());
+  return {std::move(*packed.vocabulary),
+          unpack_network(packed.network),
+          {std::move(words), std::nullopt},
+          packed.reversed};
+}
+
+}  // namespace
+
+BaseModel BaseModel::read(const std::string& path) {
+  const fs::path root = path;
+  BaseModel base{
+      fs::is_regular_file(root) ? read_packed(path) : read_model_directory(path), {}, {}, {}, {}};
+  const LanguageModel& model = base.model;
+  const auto parts = ModelDescription::of(model.vocabulary, model.network, model.embedding);
+  base.checksum = parts.vocabulary_checksum + parts.network_checksum + parts.embedding_checksum;
+
+  if (const fs::path file = root / model_file::kFeatures;
+      model.embedding.word_features && fs::exists(file)) {
+    base.features = read_features(plain_path(file));
+    if (static_cast<int>(base.features.size()) != model.embedding.table.rows()) {
+      fail("{} lists {} features, but {} has {}", file.string(), base.features.size(),
+           (root / model_file::kFeatureEmbedding).string(), model.embedding.table.rows());
+    }
+  }
+  if (const fs::path file = root / model_file::kUnigram; fs::exists(file)) {
+    base.unigram = read_unigram_probs(plain_path(file), model.vocabulary.size());
+  }
+  if (const fs::path file = root / model_file::kXconfig; fs::exists(file)) {
+    base.xconfig = read_text(plain_path(file));
+  }
+  return base;
+}
+
+}  // namespace buna

@@ -1,0 +1,133 @@
+#include "rnnlm/fit/preset.h"
+
+#include <algorithm>
+#include <optional>
+#include <type_traits>
+
+#include "base/error.h"
+#include "io/fields.h"
+
+namespace buna {
+namespace {
+
+// Calls visit(name, setting, option) on each.
+template <typename R, typename Visit>
+void for_settings(R& recipe, const FitOptions& options, const Visit& visit) {
+  visit("dropout", recipe.dropout, options.dropout);
+  visit("minibatch-size", recipe.minibatch_size, options.minibatch_size);
+  visit("num-samples", recipe.num_samples, options.num_samples);
+  visit("sequence-dropout", recipe.sequence_dropout, options.sequence_dropout);
+  visit("word-dropout", recipe.word_dropout, options.word_dropout);
+  visit("weight-dropout", recipe.weight_dropout, options.weight_dropout);
+  visit("activation-penalty", recipe.activation_penalty, options.activation_penalty);
+  visit("temporal-penalty", recipe.temporal_penalty, options.temporal_penalty);
+  visit("weight-decay", recipe.weight_decay, options.weight_decay);
+  visit("embedding-decay", recipe.embedding_decay, options.embedding_decay);
+  visit("average", recipe.average, options.average);
+  visit("default-rate-scale", recipe.default_rate_scale, std::optional<float>());
+}
+
+struct Preset {
+  std::string_view name;
+  int dim, layers;
+  // A smaller network does better on less text than this, or if it is to see fewer words in all.
+  double least_epoch_tokens, least_tokens;
+  std::string_view flags;
+
+  // Forward and backward, with about 2,000 candidates for each output.
+  double operations_per_token() const { return 6.0 * dim * ((8 * layers + 1) * dim + 2000); }
+};
+
+constexpr Preset kPresets[] = {
+    {"small", 256, 1, 0, 0, ""},
+    {"medium", 640, 2, 5e5, 2e7,
+     "--dropout=0.45 --word-dropout=0.1 --weight-dropout=0.3 --default-rate-scale=0.67"},
+    {"large", 1024, 2, 1e7, 2e8,
+     "--dropout=0.2 --weight-dropout=0.1 --minibatch-size=4096 --num-samples=2048 "
+     "--default-rate-scale=0.5"}};
+
+// How long a user who sets no time limit is assumed to be ready to wait.
+constexpr double kPatienceSeconds = 4 * 3600;
+// The full softmax is used if it takes no longer than this for a minibatch.
+constexpr double kFullSoftmaxSeconds = 0.01, kTypicalMinibatch = 2048;
+
+const Preset& find_preset(std::string_view name) {
+  for (const Preset& preset : kPresets) {
+    if (preset.name == name) return preset;
+  }
+  fail("there is no preset {}; choose auto, small, medium or large", in_quotes(name));
+}
+
+std::string xconfig_of(const Preset& preset) {
+  std::string text = fmt::format("input dim={} name=input\n", preset.dim);
+  for (int layer = 1; layer <= preset.layers; ++layer) {
+    text += fmt::format(
+        "fast-lstm-layer name=lstm{} cell-dim={} clipping-threshold=0 zeroing-threshold=0\n", layer,
+        preset.dim);
+  }
+  return text +
+         fmt::format("output-layer name=output include-log-softmax=false dim={}\n", preset.dim);
+}
+
+}  // namespace
+
+void Recipe::override_with(const FitOptions& options) {
+  for_settings(*this, options, [](std::string_view, auto& setting, const auto& option) {
+    setting = option.value_or(setting);
+  });
+}
+
+std::string Recipe::flags() const {
+  std::string text;
+  for_settings(*this, {}, [&](std::string_view name, const auto& setting, const auto&) {
+    text += fmt::format("{}--{}={}", text.empty() ? "" : " ", name, setting);
+  });
+  return text;
+}
+
+void Recipe::read_flags(std::string_view text) {
+  for (std::string_view flag; !(flag = take_field(&text)).empty();) {
+    bool understood = false;
+    for_settings(*this, {}, [&](std::string_view name, auto& setting, const auto&) {
+      const std::string prefix = fmt::format("--{}=", name);
+      if (!starts_with(flag, prefix)) return;
+      const auto value = parse_number<std::decay_t<decltype(setting)>>(flag.substr(prefix.size()));
+      understood = value && *value >= 0;
+      setting = value.value_or(setting);
+    });
+    if (!understood) fail("{} is not a setting of rnnlm-fit", in_quotes(flag));
+  }
+}
+
+void check_preset_name(std::string_view name) {
+  if (name != "auto") find_preset(name);
+}
+
+std::string_view choose_preset(const JobSize& job) {
+  const auto text = static_cast<double>(job.epoch_tokens);
+  const double operations = job.speed * (job.seconds > 0 ? job.seconds : kPatienceSeconds);
+  std::string_view chosen;
+  for (const Preset& preset : kPresets) {
+    const double tokens = std::min(job.epochs * text, operations / preset.operations_per_token());
+    if (text >= preset.least_epoch_tokens && tokens >= preset.least_tokens) chosen = preset.name;
+  }
+  return chosen;
+}
+
+Recipe preset_recipe(std::string_view name, const JobSize& job) {
+  const Preset& preset = find_preset(name);
+  Recipe recipe;
+  recipe.xconfig = xconfig_of(preset);
+  recipe.read_flags(preset.flags);
+  const double softmax_operations = 6 * kTypicalMinibatch * preset.dim * job.vocab_size;
+  if (softmax_operations <= kFullSoftmaxSeconds * job.speed) recipe.num_samples = 0;
+  return recipe;
+}
+
+Recipe adaptation_recipe() {
+  Recipe recipe;
+  recipe.read_flags("--dropout=0.2 --weight-decay=0 --default-rate-scale=0.5");
+  return recipe;
+}
+
+}  // namespace buna
