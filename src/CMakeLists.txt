@@ -28,6 +28,8 @@ buna_library(rnnlm buna_nnet3 buna_parallel buna_text)
 buna_library(lat buna_rnnlm ${OPENFST_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(buna_lat SYSTEM PRIVATE ${OPENFST_INCLUDE_DIR})
 buna_library(classify buna_rnnlm)
+target_link_libraries(buna_classify PRIVATE PkgConfig::pugixml PkgConfig::stb)
+target_compile_options(buna_classify PRIVATE -fopenmp-simd)
 buna_library(capi buna_lat)
 
 # The C interface. SOVERSION changes only if a program built against an older buna.h could break.

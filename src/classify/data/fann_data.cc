@@ -1,0 +1,78 @@
+// FANN's training data: `samples inputs outputs`, then each sample's inputs and targets, with any
+// white space between the numbers.
+#include "classify/data/readers.h"
+
+namespace buna {
+namespace {
+
+class FannFile {
+ public:
+  explicit FannFile(const std::string& path) : lines_(plain_path(path)) {}
+
+  const LineReader& lines() const { return lines_; }
+  // Empty at the end.
+  std::string_view next_field() {
+    std::string_view field;
+    while ((field = take_field(&rest_)).empty() && lines_.next()) rest_ = lines_.line();
+    return field;
+  }
+  int32_t header_number(std::string_view what, int32_t least) {
+    const std::string_view field = next_field();
+    const int32_t number = lines_.number<int32_t>(field, what);
+    if (number < least) lines_.fail("expected {}, found {}", what, in_quotes(field));
+    return number;
+  }
+  // False if the file ends first.
+  bool append_numbers(int32_t count, std::vector<float>& to) {
+    for (int32_t i = 0; i < count; ++i) {
+      const std::string_view field = next_field();
+      if (field.empty()) return false;
+      to.push_back(lines_.number<float>(field, "a number"));
+    }
+    return true;
+  }
+
+ private:
+  LineReader lines_;
+  std::string_view rest_;
+};
+
+}  // namespace
+
+std::unique_ptr<Dataset> read_fann(Paths paths, DataSettings& settings, Targets targets) {
+  std::vector<float> inputs, outputs;
+  size_t total = 0;
+  bool has_targets = true;
+  for (const std::string& path : paths) {
+    FannFile file(path);
+    const int32_t samples = file.header_number("the number of samples", 0);
+    const int32_t input_dim = file.header_number("the number of inputs", 1);
+    const int32_t output_dim =
+        file.header_number("the number of outputs", targets == Targets::kRequired ? 1 : 0);
+    if (total == 0) has_targets = output_dim > 0;
+    if (settings.input_dim == 0) settings.input_dim = input_dim;
+    if (settings.target_dim == 0) settings.target_dim = output_dim;
+    if (input_dim != settings.input_dim || output_dim != (has_targets ? settings.target_dim : 0)) {
+      file.lines().fail("there are {} inputs and {} outputs here, but {} and {} are expected",
+                        input_dim, output_dim, settings.input_dim,
+                        has_targets ? settings.target_dim : 0);
+    }
+    for (int32_t sample = 1; sample <= samples; ++sample) {
+      if (!file.append_numbers(input_dim, inputs) || !file.append_numbers(output_dim, outputs)) {
+        file.lines().fail("the file ends within sample {} of {}", sample, samples);
+      }
+    }
+    if (!file.next_field().empty()) {
+      file.lines().fail("there is more than the {} samples that the first line announces", samples);
+    }
+    total += samples;
+  }
+  Samples all;
+  all.input.value = Matrix(checked_count(total), settings.input_dim, std::move(inputs));
+  if (!has_targets) return make_dense_dataset(std::move(all), {}, settings);
+  all.targets = Matrix(checked_count(total), settings.target_dim, std::move(outputs));
+  return make_dense_dataset(std::move(all), {TargetShape::Kind::kVectors, settings.target_dim},
+                            settings);
+}
+
+}  // namespace buna

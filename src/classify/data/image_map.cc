@@ -1,0 +1,87 @@
+// CNTK's image map files: lines `path<TAB>class`.
+#include <stb_image.h>
+
+#include <filesystem>
+
+#include "classify/data/image_dataset.h"
+
+namespace buna {
+namespace {
+
+std::string read_bytes(const std::string& path) {
+  Input input(plain_path(path));
+  std::string bytes;
+  for (std::string_view piece; !(piece = input.look_ahead(1)).empty(); input.skip(piece.size())) {
+    bytes += piece;
+  }
+  return bytes;
+}
+
+// One map is grey, and three are blue, green and red, as OpenCV has them.
+Picture decode(const std::string& file, int maps) {
+  ImageShape shape{0, 0, maps};
+  uint8_t* bytes =
+      stbi_load_from_memory(reinterpret_cast<const uint8_t*>(file.data()),
+                            checked_count(file.size()), &shape.width, &shape.height, nullptr, maps);
+  if (!bytes) fail("this is not a whole JPEG, PNG, BMP, GIF or PNM image");
+  Picture picture{shape, bytes, std::shared_ptr<void>(bytes, stbi_image_free)};
+  if (shape.size() == 0) fail("the image has no pixels");
+  for (int i = 0; maps == 3 && i < shape.size(); i += 3) std::swap(bytes[i], bytes[i + 2]);
+  return picture;
+}
+
+class ImageFiles final : public ImageDataset {
+ public:
+  ImageFiles(DataSettings& settings, const ImageShape& first, Labels labels,
+             std::vector<std::string> files)
+      : ImageDataset(settings, first, std::move(labels)), files_(std::move(files)) {}
+
+  int size() const override { return static_cast<int>(files_.size()); }
+
+ private:
+  Picture picture(int sample) const override { return decode(files_[sample], shape().maps); }
+
+  std::vector<std::string> files_;
+};
+
+struct MapLine {
+  std::string_view path, label;
+};
+
+// A path may hold spaces. Without a tab, the label is the last field if that is a number.
+MapLine split_line(std::string_view line) {
+  const size_t tab = line.rfind('\t');
+  const size_t gap = tab != line.npos ? tab : line.rfind(' ');
+  if (gap == line.npos || (gap != tab && !parse_number<double>(line.substr(gap + 1)))) {
+    return {line, ""};
+  }
+  return {trim(line.substr(0, gap)), trim(line.substr(gap + 1))};
+}
+
+}  // namespace
+
+std::unique_ptr<Dataset> read_image_maps(Paths paths, DataSettings& settings, Targets targets) {
+  const int maps = given_image_shape(settings).value_or(ImageShape{0, 0, 3}).maps;
+  if (maps != 1 && maps != 3) fail("image files give 1 or 3 maps, not {}", maps);
+  std::vector<std::string> files;
+  ImageShape first;
+  Labels labels(targets);
+  for (const std::string& path : paths) {
+    const std::filesystem::path folder = std::filesystem::path(path).parent_path();
+    for (LineReader lines(plain_path(path)); lines.next_nonblank();) {
+      MapLine line = split_line(trim(lines.line()));
+      labels.add(lines, line.label);
+      if (starts_with(line.path, ".../")) line.path.remove_prefix(4);  // CNTK's name for `folder`
+      const std::string image = ((folder.empty() ? "." : folder) / line.path).string();
+      with_context(lines.where(), [&] {
+        files.push_back(read_bytes(image));
+        const Picture picture = with_context(image, [&] { return decode(files.back(), maps); });
+        if (files.size() == 1) first = picture.shape;
+      });
+    }
+  }
+  if (files.empty()) fail("{}: there are no samples", paths[0]);
+  return std::make_unique<ImageFiles>(settings, first, std::move(labels), std::move(files));
+}
+
+}  // namespace buna
