@@ -5,102 +5,158 @@
 #include <numeric>
 #include <utility>
 
-#include "base/error.h"
+#include "learn/regularizer.h"
 
 namespace buna {
 namespace {
 
-constexpr std::pair<std::string_view, LearnerKind> kLearners[] = {{"sgd", LearnerKind::kSgd},
-                                                                  {"adam", LearnerKind::kAdam},
-                                                                  {"adamw", LearnerKind::kAdamW},
-                                                                  {"muon", LearnerKind::kMuon}};
-
-constexpr float kEpsilon = 1e-8F;
 // The typical size of an element of Adam's step, which lets Muon share Adam's rate.
 constexpr float kAdamStepSize = 0.2F;
 
+LearnerRule rule_of(const LearnerOptions& options) {
+  switch (options.kind) {
+    case LearnerKind::kSgd:
+    case LearnerKind::kMomentum:
+      return options.momentum.largest() > 0 ? LearnerRule::kMomentum : LearnerRule::kSgd;
+    case LearnerKind::kNesterov:
+      return LearnerRule::kNesterov;
+    case LearnerKind::kAdaGrad:
+      return LearnerRule::kAdaGrad;
+    case LearnerKind::kFsAdaGrad:
+      return LearnerRule::kFsAdaGrad;
+    case LearnerKind::kRmsProp:
+      return LearnerRule::kRmsProp;
+    case LearnerKind::kAdaDelta:
+      return LearnerRule::kAdaDelta;
+    case LearnerKind::kAdamax:
+      return LearnerRule::kAdamax;
+    default:
+      return LearnerRule::kAdam;
+  }
+}
+
+// Of an element whose gradient has always been 0.
+float first_multiplier(const LearnerOptions& options) {
+  if (options.kind == LearnerKind::kAdaDelta) return 1;
+  const LearnerScalars s = options.scalars({});
+  const float size = options.kind == LearnerKind::kRmsProp ? kFirstRmsPropStep : 1;
+  return size / (std::sqrt(s.root_epsilon) + s.epsilon);
+}
+
+template <typename T>
+BasicView<T> columns_if_any(BasicView<T> view, int col, int cols) {
+  return view.empty() ? view : view.col_range(col, cols);
+}
+
 }  // namespace
 
-LearnerKind parse_learner(std::string_view name) {
-  for (const auto& [known, kind] : kLearners) {
-    if (name == known) return kind;
-  }
-  fail("there is no learner '{}'; choose {}", name, learner_names());
-}
-
-std::string learner_names() {
-  std::string names;
-  for (const auto& learner : kLearners)
-    names.append(names.empty() ? "" : "|").append(learner.first);
-  return names;
-}
-
-Learner::Learner(Device& device, const LearnerOptions& options, int rows, int cols,
-                 std::vector<int> blocks, Orthogonalizer* orthogonalizer)
+Learner::Learner(Device& device, const LearnerOptions& options, const TrainedParameter& parameter)
     : device_(device),
-      options_(options),
-      blocks_(options.kind == LearnerKind::kMuon ? std::move(blocks) : std::vector<int>()),
+      rule_(rule_of(options)),
+      averaged_(options.average_multiplier &&
+                (rule_ == LearnerRule::kAdaGrad || rule_ == LearnerRule::kRmsProp)),
+      blocks_(options.kind == LearnerKind::kMuon && !parameter.row_sparse ? parameter.blocks
+                                                                          : std::vector<int>()),
       muon_cols_(std::accumulate(blocks_.begin(), blocks_.end(), 0)),
-      orthogonalizer_(orthogonalizer),
       first_(device),
-      second_(device) {
-  if (options.momentum != 0 || muon_cols_ > 0) first_.resize(rows, cols);
-  if (options.kind != LearnerKind::kSgd) second_.resize(rows, cols - muon_cols_);
+      second_(device),
+      third_(device),
+      multipliers_(device),
+      column_means_(device),
+      mean_(device),
+      times_(device),
+      count_(device) {
+  const int rows = parameter.values.rows, cols = parameter.values.cols;
+  const bool adaptive = has_multipliers(options.kind);
+  if (adaptive ? rule_ != LearnerRule::kAdaGrad
+               : options.momentum.largest() > 0 || muon_cols_ > 0) {
+    first_.resize(rows, cols);
+  }
+  if (!is_plain(options.kind)) second_.resize(rows, cols - muon_cols_);
+  if (rule_ == LearnerRule::kRmsProp) third_.resize(rows, cols);
+  if (rule_ == LearnerRule::kAdaDelta && parameter.row_sparse) times_.resize(1, rows);
+  if (rule_ == LearnerRule::kFsAdaGrad) count_.resize(1, 1);
+  if (averaged_ || (adaptive && options.proximal)) {
+    device.fill(multipliers_.resize(rows, cols), first_multiplier(options));
+  }
+  if (averaged_) {
+    column_means_.resize(1, cols);
+    mean_.resize(1, 1);
+  }
 }
 
-LearnerStep Learner::step_for(LearnerRule rule, const LearnerInput& input, int col,
-                              int cols) const {
-  LearnerStep op;
+LearnerStep Learner::on_columns(const LearnerStep& shared, LearnerRule rule, int col,
+                                int cols) const {
+  LearnerStep op = shared;
   op.rule = rule;
-  op.gradient = op.change = input.gradient.col_range(col, cols);
-  op.values = input.values.col_range(col, cols);
-  if (!first_.view().empty()) op.first = first_.view().col_range(col, cols);
-  op.rows = input.rows;
-  op.gradient_scale = input.gradient_scale;
-  op.step = input.step;
-  op.rate = options_.rate;
-  op.decay = options_.kind == LearnerKind::kAdam ? 0 : input.decay;
+  op.gradient = shared.gradient.col_range(col, cols);
+  op.values = shared.values.col_range(col, cols);
+  op.change = columns_if_any(shared.change, col, cols);
+  op.mask = columns_if_any(shared.mask, col, cols);
+  op.first = columns_if_any(first_.view(), col, cols);
   return op;
 }
 
-void Learner::find_directions(const LearnerInput& input) {
+void Learner::find_directions(const LearnerStep& shared, Orthogonalizer& orthogonalizer) {
   int col = 0;
   for (const int width : blocks_) {
-    LearnerStep direction = step_for(LearnerRule::kNesterov, input, col, width);
-    direction.beta1 = options_.muon_momentum;
-    device_.learner_step(direction);
+    LearnerStep op = on_columns(shared, LearnerRule::kMuon, col, width);
+    op.change = op.gradient;
+    device_.learner_step(op);
     // An orthogonal matrix's elements have a mean square of one over its longer side.
-    const auto longer_side = static_cast<float>(std::max(input.gradient.rows, width));
-    orthogonalizer_->add(direction.change, kAdamStepSize * std::sqrt(longer_side));
+    const auto longer_side = static_cast<float>(std::max(op.change.rows, width));
+    orthogonalizer.add(op.change, kAdamStepSize * std::sqrt(longer_side));
     col += width;
   }
 }
 
-View Learner::propose(const LearnerInput& input) {
-  const int cols = input.gradient.cols;
-  if (options_.kind == LearnerKind::kSgd) {
-    LearnerStep op = step_for(LearnerRule::kSgd, input, 0, cols);
-    op.beta1 = options_.momentum;
-    if (options_.momentum != 0) op.change = std::exchange(op.first, View());
-    device_.learner_step(op);
-    return op.change;
+View Learner::step(const LearnerStep& shared) {
+  if (muon_cols_ > 0) {
+    const LearnerStep op = on_columns(shared, LearnerRule::kDescend, 0, muon_cols_);
+    mask_gradient(device_, op);
+    descend(op);
   }
+  LearnerStep op = on_columns(shared, rule_, muon_cols_, shared.gradient.cols - muon_cols_);
+  op.second = second_.view();
+  op.third = third_.view();
+  op.multipliers = multipliers_.view();
+  op.times = times_.view();
+  op.count = count_.view().data;
+  // A change that is not finite is zeroed, and this way the momentum recovers with it.
+  const bool is_moment =
+      rule_ == LearnerRule::kMomentum && !op.change.empty() && !op.rows && !op.trial;
+  if (is_moment) op.change = op.first;
+  averaged_ ? step_by_mean_multiplier(op) : device_.learner_step(op);
+  return is_moment ? op.first : shared.change;
+}
 
-  int col = 0;
-  for (const int width : blocks_) {
-    LearnerStep descent = step_for(LearnerRule::kSgd, input, col, width);
-    descent.gradient_scale = nullptr;
-    device_.learner_step(descent);
-    col += width;
+// From a direction in the gradient's place.
+void Learner::descend(LearnerStep op) {
+  op.rule = LearnerRule::kDescend;
+  op.mean_multiplier = mean_.view().data;
+  device_.learner_step(op);
+}
+
+void Learner::step_by_mean_multiplier(LearnerStep op) {
+  const View change = std::exchange(op.change, op.gradient);
+  op.without_rate = true;
+  device_.learner_step(op);
+
+  const View means = column_means_.view();
+  device_.column_sums({Summand::kValue, op.multipliers, means, {}, 1.F / op.multipliers.rows});
+  device_.column_sums(
+      {Summand::kValue, {means.data, means.cols, 1, 1}, mean_.view(), {}, 1.F / means.cols});
+  op.change = change;
+  op.without_rate = false;
+  descend(op);
+}
+
+std::vector<View> Learner::state() const {
+  std::vector<View> state{first_.view(), second_.view()};
+  for (const DeviceMatrix* more : {&third_, &multipliers_, &times_, &count_}) {
+    if (!more->view().empty()) state.push_back(more->view());
   }
-
-  LearnerStep adam = step_for(LearnerRule::kAdam, input, col, cols - col);
-  adam.second = second_.view();
-  adam.beta1 = options_.momentum;
-  adam.beta2 = options_.variance_momentum;
-  adam.epsilon = kEpsilon;
-  device_.learner_step(adam);
-  return input.gradient;
+  return state;
 }
 
 }  // namespace buna

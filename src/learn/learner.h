@@ -1,68 +1,60 @@
 // The rules that turn a gradient into a change of the parameters.
 #pragma once
 
-#include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
+#include "learn/learner_options.h"
 #include "learn/orthogonalizer.h"
-#include "matrix/learner_operations.h"
 
 namespace buna {
 
-// kAdam differs from kAdamW in having no weight decay. kMuon takes weight matrices by Muon, at a
-// step size matched to Adam's, and all else by AdamW.
-enum class LearnerKind { kSgd, kAdam, kAdamW, kMuon };
+// A matrix on a device, to be trained.
+struct TrainedParameter {
+  std::string name;
+  View values;
+  // It points uphill, is a sum over the minibatch, and is used up by an update. A row-sparse one is
+  // given anew for each update, with Optimizer::set_gradient().
+  View gradient = {};
+  bool row_sparse = false;
+  // The widths of the leading column ranges that are weight matrices, for Muon.
+  std::vector<int> blocks = {};
+  int fixed_columns = 0;  // this many leading columns are not trained
 
-// Throws Error for a name that is not one of learner_names().
-LearnerKind parse_learner(std::string_view name);
-std::string learner_names();
-
-struct LearnerOptions {
-  LearnerKind kind = LearnerKind::kSgd;
-  float rate = 0;
-  float momentum = 0;  // SGD's, and Adam's first beta
-  float variance_momentum = 0.99F;
-  float muon_momentum = 0.95F;
+  // What the model asks for, beside the options.
+  float rate_factor = 1;  // 0 makes it static: it needs no gradient, and has no moments or decay
+  float max_change = 0;
+  float l2 = 0;  // for the minibatch, times Optimizer::update()'s l2_scale
 };
 
-// What one update is given.
-struct LearnerInput {
-  View gradient;  // used up
-  ConstView values;
-  const StepState* step = nullptr;
-  float decay = 0;                        // the change includes -rate * decay * values
-  const float* gradient_scale = nullptr;  // device memory; null means 1
-  // For a gradient of some rows only; the other rows' moments do not decay. Not for Muon, nor for
-  // SGD with momentum.
-  const int32_t* rows = nullptr;
-};
-
-// The learner of one matrix, with its moments.
+// The learner of one matrix, with its moments. Each function takes a LearnerStep in which the
+// caller has set what is not the learner's own: the gradient, rows, scalars and so on.
 class Learner {
  public:
-  // `blocks` are the widths of the leading column ranges that are weight matrices, for Muon.
-  Learner(Device& device, const LearnerOptions& options, int rows, int cols,
-          std::vector<int> blocks = {}, Orthogonalizer* orthogonalizer = nullptr);
+  Learner(Device& device, const LearnerOptions& options, const TrainedParameter& parameter);
 
-  // With Muon, this and then Orthogonalizer::finish() must come before propose().
-  void find_directions(const LearnerInput& input);
-  // The change, for the gradient's rows.
-  View propose(const LearnerInput& input);
+  // For Muon, this and then Orthogonalizer::finish() must come before step().
+  void find_directions(const LearnerStep& shared, Orthogonalizer& orthogonalizer);
+  // Returns the change for the gradient's rows; or, if `shared` has no room for it, applies it.
+  View step(const LearnerStep& shared);
 
-  // All that must be saved for training to go on. Some may be empty.
-  std::vector<View> state() const { return {first_.view(), second_.view()}; }
+  // Empty unless the options need them.
+  View multipliers() const { return multipliers_.view(); }
+  // All that must be saved for training to go on. The first two may be empty.
+  std::vector<View> state() const;
 
  private:
-  LearnerStep step_for(LearnerRule rule, const LearnerInput& input, int col, int cols) const;
+  LearnerStep on_columns(const LearnerStep& shared, LearnerRule rule, int col, int cols) const;
+  void descend(LearnerStep op);
+  void step_by_mean_multiplier(LearnerStep op);
 
   Device& device_;
-  LearnerOptions options_;
+  LearnerRule rule_;
+  bool averaged_;
   std::vector<int> blocks_;
-  int muon_cols_ = 0;
-  Orthogonalizer* orthogonalizer_;
-  DeviceMatrix first_, second_;  // the second has only the columns that Adam takes
+  int muon_cols_;
+  DeviceMatrix first_, second_, third_;  // with Muon, the second has only Adam's columns
+  DeviceMatrix multipliers_, column_means_, mean_, times_, count_;
 };
 
 }  // namespace buna

@@ -117,22 +117,3 @@ BUNA_LANE_FUNCTION Lanes linearized_slope(Lanes z) { return exp_of(if_positive(z
 BUNA_LANE_FUNCTION Lanes linearized_exp(Lanes z, Lanes slope) {
   return slope + if_positive(z, z, 0.F);
 }
-
-// Updates the moments and returns the change. For kSgd, `first` is the previous change.
-BUNA_LANE_FUNCTION Lanes learner_element(LearnerRule rule, const LearnerConstants& k,
-                                         Lanes gradient, Lanes value, Lanes& first, Lanes& second) {
-  const Lanes g = gradient * k.gradient_scale;
-  switch (rule) {
-    case LearnerRule::kAdam: {
-      first = k.beta1 * first + (1 - k.beta1) * g;
-      second = k.beta2 * second + (1 - k.beta2) * g * g;
-      const Lanes deviation = sqrt_of(second * k.second_correction) + k.epsilon;
-      return k.rate * (first * k.first_correction / deviation - k.decay * value);
-    }
-    case LearnerRule::kNesterov:
-      first = k.beta1 * first + g;
-      return g + k.beta1 * first;
-    default:
-      return k.beta1 * first + k.rate * (g - k.decay * value);
-  }
-}

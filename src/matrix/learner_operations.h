@@ -1,34 +1,94 @@
 // The arguments and contracts of the operations that update parameters; see operations.h.
 #pragma once
 
+#include <cfloat>
+#include <type_traits>
+
 #include "matrix/operations.h"
 
 namespace buna {
 
-// With g = gradient * *gradient_scale, w the value, and rate times step->rate_scale:
-enum class LearnerRule {
-  kSgd,      // change = beta1 * change + rate * (g - decay * w); with beta1 0, change is not read
-  kAdam,     // change = rate * (corrected first / (sqrt(corrected second) + epsilon) - decay * w)
-  kNesterov  // first = beta1 * first + g; change = g + beta1 * first
+// A learner's numbers for one update. They live on the device, so that a step can be replayed. All
+// are finite floats, so that a checkpoint can hold them as a row.
+struct LearnerScalars {
+  // Updates are counted modulo this, below which a float holds every whole number.
+  static constexpr int kTimePeriod = 1 << 24;
+
+  float time = 0;
+  float samples = 1;
+  float gradient_scale = 1, clip = FLT_MAX;
+  float rate = 0;
+  float beta1 = 0, gain1 = 1, correction1 = 1;
+  float beta2 = 0, gain2 = 1, correction2 = 1;
+  float epsilon = 0, root_epsilon = 0;
+  float muon_momentum = 0;
+  float step_growth = 0, step_shrinkage = 0, least_step = 0, largest_step = 0;
+  float l1 = 0, l2 = 0;  // of kShrink, for one update, the rate included
+  float noise = 0, seed_high = 0, seed_low = 0;
 };
 
-// Turns a gradient into a proposed change; see learner_element(). If *gradient_scale is 0, the
-// change is zero and the moments stay as they are, whatever the gradient holds.
+constexpr float kFirstRmsPropStep = 0.02F;
+
+// With w the value, m = first, v = second and
+//
+//   g = clamp(gradient * scalars.gradient_scale * *gradient_scale, clip) - l2 * w
+enum class LearnerRule {
+  kSgd,        // change = rate g
+  kMomentum,   // m = beta1 m + gain1 rate g;  change = m
+  kNesterov,   // the same m;  change = beta1 m + gain1 rate g
+  kAdaGrad,    // v += g^2;  a = 1 / (sqrt(v + root_epsilon) + epsilon);  change = rate a g
+  kFsAdaGrad,  // v = beta2 v + gain2 g^2;  *count += gain2 (samples - *count);
+               // m = beta1 m + gain1 g min(10, sqrt(*count / v));  change = rate m
+  kRmsProp,    // the same v, from g^2;  s = third grows while m = sign(g) stays, and else shrinks;
+               // a = s / sqrt(v + root_epsilon);  change = rate a g
+  kAdaDelta,   // the same v;  a = sqrt((m + root_epsilon) / (v + root_epsilon));
+               // m = beta2 m + gain2 (a g)^2;  change = rate a g
+  kAdam,       // the same v;  m = beta1 m + gain1 g;
+               // change = rate (correction1 m / (sqrt(correction2 v) + epsilon) - decay w)
+  kAdamax,     // the same m;  v = max(beta2 v, |g|);  change = rate correction1 m / (v + epsilon)
+  kMuon,       // m = muon_momentum m + g;  change = g + muon_momentum m
+  // These take the gradient as it is.
+  kDescend,  // change = rate (gradient / *mean_multiplier - decay w)
+  kMask,     // change = gradient * mask
+  // These change w, and use only the gradient's shape.
+  kNoise,  // w += noise * mask * N(0, 1), drawn from the seed and the place
+  kShrink  // w = sign(w) max(|w| - n a l1, 0) / (1 + n a l2), for the n updates that the row owes
+};
+
+// Turns a gradient into a change. If *gradient_scale is 0, the change is zero and the moments stay
+// as they are, whatever the gradient holds. Moments below 1e-30 become 0, as subnormals are slow.
 struct LearnerStep {
   LearnerRule rule = LearnerRule::kSgd;
-  ConstView gradient;
-  View change;  // may be `gradient`
-  // Row i of the gradient belongs to row rows[i] of these three. The rows are distinct.
-  ConstView values;
-  View first, second;                     // moments; `first` may be empty for kAdam with beta1 0
-  const int32_t* rows = nullptr;          // null means row i
-  const float* gradient_scale = nullptr;  // null means 1
-  const StepState* step = nullptr;
-  float rate = 0;
+  const LearnerScalars* scalars = nullptr;
+  View gradient;
+  View change;  // may be `gradient` or `first`; if it is empty, the change is added to the values
+
+  // Row i of the gradient belongs to row rows[i] of the views below. The rows are distinct.
+  const int32_t* rows = nullptr;  // null means row i
+  View values;
+  View first, second, third;  // `first` may be empty where beta1 is 0
+  View multipliers;           // a, written by the rules that have one; empty means ones
+  ConstView mask;             // empty means ones
+  // One row, of when each row was last visited; empty means in every update. kAdaDelta decays the
+  // moments for the updates that a row missed.
+  View times;
+
+  float* count = nullptr;
+  const float* gradient_scale = nullptr;   // null means 1
+  const float* mean_multiplier = nullptr;  // null means 1
+  float l2 = 0;
   float decay = 0;
-  float beta1 = 0;
-  float beta2 = 0;
-  float epsilon = 0;
+  bool trial = false;         // leaves the moments, *count and the times as they are
+  bool without_rate = false;  // change = a g
+  bool before_step = false;   // kShrink pays for the updates before this one only
 };
+
+// Calls visit(std::integral_constant<LearnerRule, rule>()).
+template <int Rule = 0, typename Visit>
+void with_constant_rule(LearnerRule rule, const Visit& visit) {
+  constexpr auto kRule = static_cast<LearnerRule>(Rule);
+  if (rule == kRule) return visit(std::integral_constant<LearnerRule, kRule>());
+  if constexpr (kRule != LearnerRule::kShrink) with_constant_rule<Rule + 1>(rule, visit);
+}
 
 }  // namespace buna

@@ -8,7 +8,6 @@
 
 #include "base/host_device.h"
 #include "base/random.h"
-#include "matrix/learner_operations.h"
 #include "matrix/operations.h"
 
 namespace buna {
@@ -130,23 +129,6 @@ BUNA_HOST_DEVICE inline bool update_fisher_spectrum(const NaturalGradientUpdate&
   for (int i = 0; i < rank; ++i) spectrum[i] = fmax(sqrt(c[i]) - rho, least);
   spectrum[rank] = fmax(rho, least);
   return floored || c[0] > 1e6 * c[rank - 1];
-}
-
-// The numbers that all elements of a LearnerStep share.
-struct LearnerConstants {
-  float gradient_scale, rate, decay, beta1, beta2, epsilon;
-  float first_correction, second_correction;
-};
-
-BUNA_HOST_DEVICE inline LearnerConstants learner_constants(const LearnerStep& op) {
-  return {op.gradient_scale ? *op.gradient_scale : 1,
-          op.rate * op.step->rate_scale,
-          op.decay,
-          op.beta1,
-          op.beta2,
-          op.epsilon,
-          1 / (1 - powf(op.beta1, op.step->number)),
-          1 / (1 - powf(op.beta2, op.step->number))};
 }
 
 BUNA_HOST_DEVICE inline void max_change_factors(const MaxChange& op) {

@@ -73,7 +73,10 @@ void train_on_archive(Device& device, const ArchiveTrainingOptions& options,
         embedding.word_features ? options.read_word_features : options.read_embedding,
         trains_embedding ? EmbeddingGradient::kAllFeatures : EmbeddingGradient::kNone);
     TrainerOptions trainer_options{options.core, std::nullopt, options.backstitch_interval};
-    if (trains_embedding) trainer_options.embedding = options.embedding;
+    trainer_options.core.optimizer.learner.momentum = options.momentum;
+    if (trains_embedding) {
+      trainer_options.embedding.emplace(options.embedding).learner.rate = options.embedding_rate;
+    }
     Trainer trainer(device, std::move(network), embedding, trainer_options);
     embedding.table = Matrix();
     run_minibatches(trainer, reader, options.print_interval);

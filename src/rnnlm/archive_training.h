@@ -18,6 +18,7 @@ struct ArchiveTrainingOptions {
   CoreTrainerOptions core;
   int backstitch_interval = 1;
   EmbeddingTrainerOptions embedding;
+  float momentum = 0, embedding_rate = 0.01F;  // for the two learners
 
   // Under Kaldi's names.
   void add_to(Options& options);

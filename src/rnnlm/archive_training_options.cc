@@ -17,7 +17,7 @@ void ArchiveTrainingOptions::add_to(Options& options) {
               "Damps the gradient while the objective's second term is below this; 0 is off");
 
   NetworkOptimizerOptions& network = core.optimizer;
-  options.add("rnnlm.momentum", &network.learner.momentum,
+  options.add("rnnlm.momentum", &momentum,
               "Momentum; it does not change the effective learning rate");
   options.add("rnnlm.max-param-change", &network.max_change,
               "Limits the norm of a minibatch's change to the whole network; 0 is off");
@@ -28,7 +28,7 @@ void ArchiveTrainingOptions::add_to(Options& options) {
   options.add("rnnlm.backstitch-training-interval", &backstitch_interval,
               "Backstitch one minibatch in this many");
 
-  options.add("embedding.learning-rate", &embedding.learner.rate, "The embedding's learning rate");
+  options.add("embedding.learning-rate", &embedding_rate, "The embedding's learning rate");
   options.add("embedding.momentum", &embedding.momentum, "The embedding's momentum");
   options.add("embedding.max-param-change", &embedding.max_change,
               "Limits the norm of a minibatch's change to the embedding; 0 is off");
@@ -60,13 +60,13 @@ void ArchiveTrainingOptions::check() const {
   }
   const NetworkOptimizerOptions& network = core.optimizer;
   const PreconditionerOptions& preconditioner = embedding.preconditioner;
-  require_fraction("rnnlm.momentum", network.learner.momentum);
+  require_fraction("rnnlm.momentum", momentum);
   require_fraction("embedding.momentum", embedding.momentum);
   require_at_least("rnnlm.max-param-change", network.max_change, 0);
   require_at_least("rnnlm.l2-regularize-factor", network.l2_factor, 0);
   require_at_least("rnnlm.backstitch-training-scale", network.backstitch_scale, 0);
   require_at_least("rnnlm.backstitch-training-interval", backstitch_interval, 1);
-  require_at_least("embedding.learning-rate", embedding.learner.rate, 0);
+  require_at_least("embedding.learning-rate", embedding_rate, 0);
   require_at_least("embedding.max-param-change", embedding.max_change, 0);
   require_at_least("embedding.l2-regularize", embedding.l2_regularize, 0);
   require_at_least("embedding.backstitch-training-scale", embedding.backstitch_scale, 0);
@@ -77,7 +77,7 @@ void ArchiveTrainingOptions::check() const {
                    preconditioner.calls_history, 1);
   const float limit = core.objective.den_term_limit;
   if (!(limit == 0 || limit < -0.5F)) fail("--den-term-limit={} must be 0 or below -0.5", limit);
-  if (network.backstitch_scale > 0 && (network.learner.momentum > 0 || embedding.momentum > 0)) {
+  if (network.backstitch_scale > 0 && (momentum > 0 || embedding.momentum > 0)) {
     fail("backstitch cannot be combined with --rnnlm.momentum or --embedding.momentum");
   }
 }

@@ -22,9 +22,10 @@ class CoreTrainer {
               ObjectiveSums* sums, View word_gradient, Stitch stitch) {
     computation_.differentiate(batch, words, step, sums, optimizer_.begin_pass(stitch),
                                word_gradient);
-    optimizer_.update(step, batch.shape.sequences, stitch);
+    optimizer_.update(batch.shape.sequences, stitch);
   }
 
+  NetworkOptimizer& optimizer() { return optimizer_; }
   const NetworkOptimizer& optimizer() const { return optimizer_; }
 
  private:

@@ -24,12 +24,23 @@ Trainer::Trainer(Device& device, NetworkSpec network, const EmbeddingSpec& embed
       step_(device),
       word_gradient_(device) {
   if (options.embedding) embedding_trainer_.emplace(device, embedding_, *options.embedding);
+  std::vector<std::string> names{kEmbeddingParameter};
+  for (const ParameterGroup& group : network_.parameters().groups()) {
+    names.push_back(group.settings->name);
+  }
+  options.core.optimizer.check_groups(names);
 }
 
 void Trainer::train(const Minibatch& batch, int64_t number, const StepState& step,
-                    ObjectiveSums* sums) {
+                    ObjectiveSums* sums, double epochs) {
   batch_.upload(batch);
   step_.upload_one(step);
+  const double samples = options_.minibatch_samples;
+  UpdateTime time{number, samples,         static_cast<int64_t>(samples * (number - 1)),
+                  epochs, step.rate_scale, step.seed};
+  core_trainer_.optimizer().begin_update(time);
+  time.seed = ~time.seed;
+  if (embedding_trainer_) embedding_trainer_->begin_update(time);
   if (options_.core.optimizer.backstitch_scale > 0 &&
       (number - kBackstitchPhase) % options_.backstitch_interval == 0) {
     pass(Stitch::kBack, sums);
@@ -52,8 +63,13 @@ void Trainer::pass(Stitch stitch, ObjectiveSums* sums) {
   const bool replayable =
       !batch_.sampled() || (embedding_.has_features() && batch_.active_features.size() == 0);
   if (!replayable) device.end_step();
-  if (embedding_trainer_) embedding_trainer_->update(batch_, gradient, step_.data(), stitch);
+  if (embedding_trainer_) embedding_trainer_->update(batch_, gradient, stitch);
   if (replayable) device.end_step();
+}
+
+void Trainer::catch_up() {
+  core_trainer_.optimizer().catch_up();
+  if (embedding_trainer_) embedding_trainer_->catch_up();
 }
 
 int64_t Trainer::skipped_updates() const {

@@ -12,6 +12,7 @@ struct TrainerOptions {
   CoreTrainerOptions core;
   std::optional<EmbeddingTrainerOptions> embedding;  // without them the embedding is fixed
   int backstitch_interval = 1;
+  double minibatch_samples = 1;  // what the learners take a gradient to be a sum over
 };
 
 // A language model on a device, with its two trainers.
@@ -22,8 +23,11 @@ class Trainer {
 
   // Learns from minibatch `number`, counted from 1, and adds its objective to `sums` on the device.
   // Once it has seen two minibatches as large, it allocates nothing; and it never waits for the
-  // device.
-  void train(const Minibatch& batch, int64_t number, const StepState& step, ObjectiveSums* sums);
+  // device. `epochs` are those done, for the learners' schedules.
+  void train(const Minibatch& batch, int64_t number, const StepState& step, ObjectiveSums* sums,
+             double epochs = 0);
+  // Before the model is evaluated; see Optimizer::catch_up().
+  void catch_up();
 
   Network& network() { return network_; }
   Embedding& embedding() { return embedding_; }

@@ -62,14 +62,14 @@ TEST_P(LearnTest, MuonTakesWeightsAndAdamTheBias) {
   Random random(2);
   const Matrix gradient = gaussian_matrix(12, 8, random), values = gaussian_matrix(12, 8, random);
   const DeviceMatrix g(device(), gradient.view()), w(device(), values.view());
-  DeviceArray<StepState> step(device());
-  step.upload_one({0, 1, 0.5F});
-  Orthogonalizer orthogonalizer(device());
-  Learner learner(device(), {LearnerKind::kMuon, 0.2F, 0.9F}, 12, 8, {4, 3}, &orthogonalizer);
-  const LearnerInput input{g.view(), w.view(), step.data(), 0.3F};
-  learner.find_directions(input);
-  orthogonalizer.finish();
-  const Matrix change = download(device(), learner.propose(input));
+  OptimizerOptions options{{LearnerKind::kMuon, 0.2, 0.9}, {}};
+  options.weight_decay = 0.3F;
+  Optimizer optimizer(device(), {{"w", w.view(), g.view(), false, {4, 3}}}, options);
+  UpdateTime time;
+  time.rate_scale = 0.5F;
+  optimizer.begin_update(time);
+  optimizer.update();
+  const Matrix change = plus(download(device(), w.view()), -1, values);
 
   const Matrix direction = plus(plus(Matrix(12, 8), 1 / 0.1, change), 0.3, values);
   for (const auto& [first, width] : {std::pair{0, 4}, {4, 3}}) {
@@ -125,7 +125,6 @@ class OptimizerTest : public DeviceTest {
                                    "test", 0),
                      Network::Purpose::kTraining);
     optimizer_.emplace(device(), network_->parameters(), options);
-    step_.emplace(device()).upload_one({});
   }
 
   // Each component has four elements, which all start at `value`. Returns the norms of the changes.
@@ -136,7 +135,8 @@ class OptimizerTest : public DeviceTest {
       device().fill(groups[g].values, value);
       device().fill(groups[g].gradient, (g == 0 ? first : second) / 2 / 0.001F);
     }
-    optimizer_->update(step_->data(), 10, stitch);
+    optimizer_->begin_update({});
+    optimizer_->update(10, stitch);
     return {2 * (download(device(), groups[0].values)(0, 0) - value),
             2 * (download(device(), groups[1].values)(0, 0) - value)};
   }
@@ -147,7 +147,6 @@ class OptimizerTest : public DeviceTest {
 
   std::optional<Network> network_;
   std::optional<NetworkOptimizer> optimizer_;
-  std::optional<DeviceArray<StepState>> step_;
 };
 
 TEST_P(OptimizerTest, MaxChangeLimitsComponentsAndThenTheWhole) {

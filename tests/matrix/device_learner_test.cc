@@ -1,4 +1,4 @@
-// Proposing, limiting and applying changes.
+// Limiting and applying changes. The tests of the learners cover proposing them.
 #include <numeric>
 
 #include "matrix/operation_fixture.h"
@@ -6,37 +6,10 @@
 namespace buna {
 namespace {
 
-constexpr LearnerRule kRules[] = {LearnerRule::kSgd, LearnerRule::kAdam, LearnerRule::kNesterov};
-constexpr StepState kStep{0, 3, 0.5};
-
 struct LearnerState {
-  Table gradient, change, values, first, second;
+  Table change, values;
   std::vector<int32_t> rows;
 };
-
-LearnerState stepped(LearnerState s, const LearnerStep& op, double gradient_scale) {
-  const double rate = op.rate * kStep.rate_scale;
-  for (int r = 0; r < s.gradient.rows; ++r) {
-    for (int c = 0; c < s.gradient.cols; ++c) {
-      const double g = gradient_scale * s.gradient(r, c);
-      const double decay = op.decay * s.values(s.rows[r], c);
-      double &first = s.first(s.rows[r], c), &second = s.second(s.rows[r], c);
-      if (op.rule == LearnerRule::kSgd) {
-        s.change(r, c) = op.beta1 * s.change(r, c) + rate * (g - decay);
-      } else if (op.rule == LearnerRule::kNesterov) {
-        first = op.beta1 * first + g;
-        s.change(r, c) = g + op.beta1 * first;
-      } else {
-        first = op.beta1 * first + (1 - op.beta1) * g;
-        second = op.beta2 * second + (1 - op.beta2) * g * g;
-        const double mean = first / (1 - std::pow(op.beta1, kStep.number));
-        const double variance = second / (1 - std::pow(op.beta2, kStep.number));
-        s.change(r, c) = rate * (mean / (std::sqrt(variance) + op.epsilon) - decay);
-      }
-    }
-  }
-  return s;
-}
 
 class DeviceLearnerTest : public OperationTest {
  protected:
@@ -49,38 +22,7 @@ class DeviceLearnerTest : public OperationTest {
 
   LearnerState make(const Shape& shape, bool listed) {
     const int all = shape.rows + (listed ? 3 : 0), cols = shape.cols;
-    LearnerState s{random(shape.rows, cols), random(shape.rows, cols),
-                   random(all, cols),        random(all, cols),
-                   random(all, cols),        make_rows(shape.rows, listed)};
-    for (double& second : s.second.values) second = std::abs(second);
-    return s;
-  }
-
-  LearnerStep upload(const LearnerState& s, LearnerRule rule, float beta1) {
-    LearnerStep op;
-    op.rule = rule;
-    op.gradient = input(s.gradient);
-    op.change = put_if_read(s.change, rule == LearnerRule::kSgd ? beta1 : 0);
-    op.values = input(s.values);
-    if (rule == LearnerRule::kNesterov || (rule == LearnerRule::kAdam && beta1 != 0)) {
-      op.first = put(s.first);
-    }
-    if (rule == LearnerRule::kAdam) op.second = put(s.second);
-    if (s.values.rows != s.gradient.rows) op.rows = input(s.rows);
-    op.step = input_one(kStep);
-    op.rate = 0.75;
-    op.decay = 0.125;
-    op.beta1 = beta1;
-    op.beta2 = 0.875;
-    op.epsilon = 0.0625;
-    return op;
-  }
-
-  void expect_state(const LearnerStep& op, const LearnerState& wanted) {
-    SCOPED_TRACE(testing::Message() << "rule " << static_cast<int>(op.rule));
-    EXPECT_TRUE(close(get(op.change), wanted.change));
-    EXPECT_TRUE(op.first.empty() || close(get(op.first), wanted.first));
-    EXPECT_TRUE(op.second.empty() || close(get(op.second), wanted.second));
+    return {random(shape.rows, cols), random(all, cols), make_rows(shape.rows, listed)};
   }
 
   // Returns the factors, then the counts, which start at 10.
@@ -101,44 +43,6 @@ class DeviceLearnerTest : public OperationTest {
     return as_row(results);
   }
 };
-
-TEST_P(DeviceLearnerTest, MatchesTheReference) {
-  int variant = 0;
-  for (const Shape shape : kShapes) {
-    for (const LearnerRule rule : kRules) {
-      for (const float beta1 : {0.F, 0.5F}) {
-        const LearnerState state = make(shape, ++variant % 5 < 2);
-        LearnerStep op = upload(state, rule, beta1);
-        const float scale = variant % 7 < 3 ? -0.5 : 1;
-        if (scale != 1) op.gradient_scale = input_one(scale);
-        run([&] { device().learner_step(op); });
-        expect_state(op, stepped(state, op, scale));
-      }
-    }
-  }
-}
-
-TEST_P(DeviceLearnerTest, MayOverwriteTheGradient) {
-  for (const LearnerRule rule : kRules) {
-    const LearnerState state = make({7, 37}, true);
-    LearnerStep op = upload(state, rule, rule == LearnerRule::kSgd ? 0 : 0.5);
-    op.gradient = op.change = put(state.gradient);
-    run([&] { device().learner_step(op); });
-    expect_state(op, stepped(state, op, 1));
-  }
-}
-
-TEST_P(DeviceLearnerTest, SkipsAGradientWithAScaleOfZero) {
-  for (const LearnerRule rule : kRules) {
-    LearnerState state = make({7, 37}, true);
-    state.gradient = Table(7, 37, NAN);
-    LearnerStep op = upload(state, rule, 0.5);
-    op.gradient_scale = input_one(0.F);
-    run([&] { device().learner_step(op); });
-    state.change = Table(7, 37);
-    expect_state(op, state);
-  }
-}
 
 TEST_P(DeviceLearnerTest, LimitsEachGroupThenTheTotal) {
   MaxChange op;

@@ -19,7 +19,7 @@ TEST_P(FitTest, TrainsAndResumesAsOneCpuThreadDoes) {
                                  "input dim=8 name=input\n"
                                  "fast-lstm-layer name=lstm cell-dim=6\n"
                                  "output-layer name=output dim=8 include-log-softmax=false\n");
-  options.learning_rate = 0.05F;
+  options.learners.all.learning_rate = "0.05";
   options.num_samples = 1;
   options.resume = true;
   const auto perplexity = [&](Device& on, const std::string& name, double epochs) {

@@ -39,7 +39,7 @@ class GpuFitTest : public DeviceTest {
                          "output-layer name=output include-log-softmax=false dim=16\n");
     options.directory = directory_.path(std::to_string(++runs_));
     options.epochs = 3;
-    options.learning_rate = 0.03F;
+    options.learners.all.learning_rate = "0.03";
     options.minibatch_size = 60;
     options.num_samples = 10;
     fit(device, options);

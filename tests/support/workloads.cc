@@ -20,7 +20,7 @@ int32_t zipf(int limit, Random& random) {
 
 TrainerOptions fit_recipe(const char* learner, BatchShape shape) {
   FitOptions options;
-  options.learner = learner;
+  options.learners.all.learner = learner;
   return fit_trainer_options(options, shape.positions());
 }
 

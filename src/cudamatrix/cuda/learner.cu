@@ -1,40 +1,78 @@
 #include "cudamatrix/cuda/back_end.h"
-#include "cudamatrix/cuda/lanes.cuh"
 #include "cudamatrix/cuda/quad.cuh"
+#include "matrix/learner_operations.h"
+#include "matrix/scalar_math.h"
 
 namespace buna::gpu {
 namespace {
 
-__device__ Quad propose_change(const LearnerStep& op, const LearnerConstants& constants, int r,
-                               int q) {
-  if (constants.gradient_scale == 0) return {};
-  const int row = op.rows ? op.rows[r] : r;
-  const bool sgd = op.rule == LearnerRule::kSgd, adam = op.rule == LearnerRule::kAdam;
-  const bool has_first = !sgd && !op.first.empty();
-  const bool decays = op.decay != 0 && op.rule != LearnerRule::kNesterov;
-  Quad first = has_first              ? load_quad(op.first, row, q)
-               : sgd && op.beta1 != 0 ? load_quad(op.change, r, q)
-                                      : Quad{};
-  Quad second = adam ? load_quad(op.second, row, q) : Quad{};
-  const Quad value = decays ? load_quad(op.values, row, q) : Quad{};
-  const Quad gradient = load_quad(op.gradient, r, q);
-  const Quad change = make_quad([&](int i) {
-    return learner_element(op.rule, constants, gradient[i], value[i], first[i], second[i]);
+#define BUNA_LANE_FUNCTION __device__ inline
+
+// A thread's lanes are a quad.
+struct Lanes {
+  __device__ Lanes(float x) : v{{x, x, x, x}} {}
+  __device__ Lanes(Quad x) : v(x) {}
+  Quad v;
+};
+
+template <typename Element>
+__device__ Lanes lanes_from(int offset, const Element& element) {
+  return make_quad([&](int i) { return element(offset + i); });
+}
+
+#define BUNA_LANE_OPERATOR(op)                                 \
+  __device__ Lanes operator op(Lanes a, Lanes b) {             \
+    return make_quad([&](int i) { return a.v[i] op b.v[i]; }); \
+  }
+BUNA_LANE_OPERATOR(+)
+BUNA_LANE_OPERATOR(-)
+BUNA_LANE_OPERATOR(*)
+BUNA_LANE_OPERATOR(/)
+
+__device__ Lanes sqrt_of(Lanes x) {
+  return make_quad([&](int i) { return sqrtf(x.v[i]); });
+}
+__device__ Lanes abs_of(Lanes x) {
+  return make_quad([&](int i) { return fabsf(x.v[i]); });
+}
+__device__ Lanes if_positive(Lanes x, Lanes then, Lanes otherwise) {
+  return make_quad([&](int i) { return x.v[i] > 0 ? then.v[i] : otherwise.v[i]; });
+}
+
+#include "matrix/learner_math-inl.h"
+
+struct QuadPlace {
+  int offset, cols;
+  __device__ Lanes load(const float* row) const { return load_quad({row, 1, cols}, 0, offset / 4); }
+  __device__ void store(Lanes x, float* row) const {
+    store_quad(View{row, 1, cols}, 0, offset / 4, x.v);
+  }
+};
+
+template <LearnerRule Rule>
+__global__ void __launch_bounds__(kBlock) learner_kernel(ElementGrid grid, LearnerStep op) {
+  const LearnerConstants k = learner_constants(op);
+  grid.visit([&](int r, int q) {
+    learner_place<Rule>(k, learner_row(op, k, r), QuadPlace{4 * q, op.gradient.cols});
   });
-  if (has_first) store_quad(op.first, row, q, first);
-  if (adam) store_quad(op.second, row, q, second);
-  return change;
 }
 
 }  // namespace
 
 void BackEnd::learner_step(const LearnerStep& op) {
   const ElementGrid grid(stream_, op.gradient.rows, quads(op.gradient.cols));
-  for_each_thread(stream_, grid.blocks, kBlock, [=] __device__() {
-    const LearnerConstants constants = learner_constants(op);
-    grid.visit(
-        [&](int r, int q) { store_quad(op.change, r, q, propose_change(op, constants, r, q)); });
+  with_constant_rule(op.rule, [&](auto rule) {
+    launch(launch_config(stream_, grid.blocks, kBlock), learner_kernel<decltype(rule)::value>, grid,
+           op);
   });
+  if (!op.times.empty()) {
+    for_each_element(stream_, op.gradient.rows, 1, [=] __device__(int r, int) {
+      finish_learner_row(op, learner_constants(op), r);
+    });
+  }
+  if (op.count) {
+    in_one_thread(stream_, [=] __device__() { finish_learner_step(op, learner_constants(op)); });
+  }
 }
 
 void BackEnd::max_change(const MaxChange& op) {

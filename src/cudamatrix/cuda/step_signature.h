@@ -51,8 +51,9 @@ class StepSignature {
   BUNA_FIELDS(FisherEstimate, basis, shrunk_basis, spectrum, alpha)
   BUNA_FIELDS(NaturalGradientScale, estimate, squared_norm, squared_projections, factor)
   BUNA_FIELDS(NaturalGradientUpdate, estimate, product, squared_norm, rows, eta, background)
-  BUNA_FIELDS(LearnerStep, rule, gradient, change, values, first, second, rows, gradient_scale,
-              step, rate, decay, beta1, beta2, epsilon)
+  BUNA_FIELDS(LearnerStep, rule, scalars, gradient, change, rows, values, first, second, third,
+              multipliers, mask, times, count, gradient_scale, mean_multiplier, l2, decay, trial,
+              without_rate, before_step)
   BUNA_FIELDS(MaxChange, groups, squared_norms, limits, global_limit, scale, limit_scale, factors,
               counts)
 #undef BUNA_FIELDS

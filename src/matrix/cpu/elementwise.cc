@@ -9,34 +9,6 @@ HWY_BEFORE_NAMESPACE();
 namespace buna::cpu::HWY_NAMESPACE {
 namespace {
 
-template <LearnerRule Rule>
-void learner_rows(Context& context, const LearnerStep& op) {
-  const LearnerConstants constants = learner_constants(op);
-  context.for_rows(op.gradient.rows, op.gradient.cols, [&](int r) {
-    const LearnerConstants k = constants;
-    const int row = op.rows ? op.rows[r] : r;
-    const float* gradient = op.gradient.row(r);
-    const float* value = op.values.empty() ? nullptr : op.values.row(row);
-    float* change = op.change.row(r);
-    float* first = Rule == LearnerRule::kSgd ? (k.beta1 != 0 ? change : nullptr)
-                   : op.first.empty()        ? nullptr
-                                             : op.first.row(row);
-    float* second = Rule == LearnerRule::kAdam ? op.second.row(row) : nullptr;
-    if (k.gradient_scale == 0) {
-      std::fill_n(change, op.change.cols, 0.F);
-      return;
-    }
-    for_vectors(op.gradient.cols, [=](auto at) {
-      Lanes m = first ? at.load(first) : 0.F;
-      Lanes v = second ? at.load(second) : 0.F;
-      const Lanes w = value ? at.load(value) : 0.F;
-      at.store(learner_element(Rule, k, at.load(gradient), w, m, v), change);
-      if (first && Rule != LearnerRule::kSgd) at.store(m, first);
-      if (second) at.store(v, second);
-    });
-  });
-}
-
 // Sums `Vectors` vectors of one output row in registers, over all of the row's entries.
 template <int Vectors, typename Place>
 HWY_INLINE void sparse_columns(const SparseProduct& op, int row, int col, Place at, float* out) {
@@ -88,17 +60,6 @@ void sparse_product_impl(Context& context, const SparseProduct& op) {
   });
 }
 
-void learner_step_impl(Context& context, const LearnerStep& op) {
-  switch (op.rule) {
-    case LearnerRule::kSgd:
-      return learner_rows<LearnerRule::kSgd>(context, op);
-    case LearnerRule::kAdam:
-      return learner_rows<LearnerRule::kAdam>(context, op);
-    case LearnerRule::kNesterov:
-      return learner_rows<LearnerRule::kNesterov>(context, op);
-  }
-}
-
 void apply_change_impl(Context& context, View change, float factor, const int32_t* rows,
                        View values) {
   context.for_rows(change.rows, change.cols, [&](int r) {
@@ -119,7 +80,6 @@ namespace buna::cpu {
 HWY_EXPORT(combine_impl);
 HWY_EXPORT(multiply_impl);
 HWY_EXPORT(sparse_product_impl);
-HWY_EXPORT(learner_step_impl);
 HWY_EXPORT(apply_change_impl);
 
 void combine(Context& context, ConstView in, const int32_t* rows, float alpha, float beta,
@@ -133,10 +93,6 @@ void multiply(Context& context, ConstView a, ConstView b, float alpha, View out)
 
 void sparse_product(Context& context, const SparseProduct& op) {
   HWY_DYNAMIC_DISPATCH(sparse_product_impl)(context, op);
-}
-
-void learner_step(Context& context, const LearnerStep& op) {
-  HWY_DYNAMIC_DISPATCH(learner_step_impl)(context, op);
 }
 
 void apply_change(Context& context, View change, float factor, const int32_t* rows, View values) {

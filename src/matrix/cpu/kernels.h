@@ -16,7 +16,6 @@ void combine(Context& context, ConstView in, const int32_t* rows, float alpha, f
              View out);
 void multiply(Context& context, ConstView a, ConstView b, float alpha, View out);
 void sparse_product(Context& context, const SparseProduct& op);
-void learner_step(Context& context, const LearnerStep& op);
 void apply_change(Context& context, View change, float factor, const int32_t* rows, View values);
 
 // reductions.cc
@@ -36,6 +35,7 @@ void lstm_backward(Context& context, const Lstm& op);
 
 // Each of these has a file of its own.
 void gemm(Context& context, const Gemm& op);
+void learner_step(Context& context, const LearnerStep& op);
 void output_layer(Context& context, const OutputLayer& op);
 void natural_gradient_update(Context& context, const NaturalGradientUpdate& op);
 

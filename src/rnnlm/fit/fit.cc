@@ -168,11 +168,11 @@ class Fitter {
     const int64_t number = ++progress_.step;
     const auto rate =
         static_cast<float>(rate_scale(number, fraction, recipe.average) *
-                           (options_.learning_rate > 0 ? 1 : recipe.default_rate_scale) *
+                           (options_.learners.all.has_rate() ? 1 : recipe.default_rate_scale) *
                            std::pow(kRateAfterRollback, progress_.rollbacks));
     const StepState state{mix(mix(options_.seed, 3), number), static_cast<float>(number), rate,
                           adapts() ? 1 : dropout_scale(epochs())};
-    model_.trainer().train(batch.minibatch, number, state, objective_.on_device());
+    model_.trainer().train(batch.minibatch, number, state, objective_.on_device(), epochs());
     progress_.tokens += batch.tokens;
     progress_.position = batch.next;
     unigram_log_prob_ += batch.unigram_log_prob;
@@ -195,13 +195,16 @@ class Fitter {
     CurvePoint point = monitor_.take_point(progress_, fraction, model_.trainer().clipped_steps());
     point.epochs = epochs();
     point.seconds = seconds();
-    point.learning_rate = rate_scale * fit_peak_rate(options_);
+    point.learning_rate =
+        rate_scale *
+        fit_peak_rate(options_.learners, {progress_.step, 1, progress_.tokens, epochs()});
     progress_.curves += point.line();
   }
 
   void evaluate() {
     check_objective();
     progress_.seconds_trained += lap();
+    model_.trainer().catch_up();
     if (progress_.averaged > 0) model_.exchange_with_average();
     const ScoreSummary dev = model_.score_dev();
     const std::optional<ModelDescription> best = directory_.best();

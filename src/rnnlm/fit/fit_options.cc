@@ -2,7 +2,6 @@
 
 #include "io/fields.h"
 #include "io/option_checks.h"
-#include "learn/learner.h"
 #include "rnnlm/fit/preset.h"
 
 namespace buna {
@@ -31,8 +30,7 @@ void FitOptions::add_to(Options& options) {
               "Seconds for the whole run; the schedule fits itself to them");
   options.add("resume", &resume, "Go on from the directory's checkpoint, if it has one");
   options.add("seed", &seed, "Of the initial model, the shuffling, the samples and dropout");
-  options.add("learner", &learner, "One of " + learner_names());
-  options.add("learning-rate", &learning_rate, "The peak rate; 0 is the learner's default");
+  learners.add_all_but_weight_decay(options);
   options.add("max-rollbacks", &max_rollbacks,
               "How often a run that diverges goes back to its checkpoint with a lower rate");
   options.add("minibatch-size", &minibatch_size,
@@ -58,12 +56,11 @@ void FitOptions::add_to(Options& options) {
 }
 
 void FitOptions::check(const Options& options) const {
-  parse_learner(learner);
+  check_fit_learners(learners);
   require_at_least("min-count", static_cast<double>(vocabulary.min_count), 1);
   require_at_least("max-words", vocabulary.max_size, 0);
   if (options.given("epochs")) require_at_least("epochs", epochs, 1e-6);
   if (options.given("time-limit")) require_at_least("time-limit", time_limit, 1e-3);
-  require_at_least("learning-rate", learning_rate, 0);
   require_at_least("max-rollbacks", max_rollbacks, 0);
   require_fraction("dropout", dropout.value_or(0));
   require_fraction("sequence-dropout", sequence_dropout.value_or(0));
@@ -108,8 +105,8 @@ std::vector<double> FitOptions::text_weights() const {
 
 // Checkpoints hold this text, so an option that is added appears only when it is set.
 std::string FitOptions::recipe() const {
-  std::string flags = fmt::format("--seed={} --reverse={} --learner={} --learning-rate={}", seed,
-                                  reverse, learner, learning_rate);
+  std::string flags =
+      fmt::format("--seed={} --reverse={} {}", seed, reverse, learner_recipe(learners));
   if (!weights.empty()) flags += fmt::format(" --weights={}", fmt::join(text_weights(), ","));
   if (!freeze.empty()) flags += " --freeze=" + freeze;
   return flags;

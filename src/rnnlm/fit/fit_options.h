@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "io/options.h"
+#include "rnnlm/fit/learners.h"
 #include "text/vocabulary.h"
 
 namespace buna {
@@ -23,8 +24,7 @@ struct FitOptions {
   bool resume = false;
 
   uint64_t seed = 0;
-  std::string learner = "muon";
-  float learning_rate = 0;  // 0 is the learner's default
+  LearnerFlags learners = default_fit_learners();
   int32_t max_rollbacks = 8;
 
   // The preset supplies those that are unset.
