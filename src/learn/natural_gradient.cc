@@ -9,6 +9,7 @@ namespace {
 
 // The estimate starts from nothing, so at first it learns from every call.
 constexpr int kEagerCalls = 10;
+constexpr int kFloatsForDouble = 3;
 
 // Orthonormal rows with disjoint supports, unequal so that constant data lies along none of them.
 Matrix starting_basis(int rank, int dim) {
@@ -36,7 +37,8 @@ Preconditioner::Preconditioner(Device& device, int dim, const PreconditionerOpti
       shrunk_basis_(device),
       spectrum_(device),
       product_(device),
-      squared_norm_(device, 1) {
+      squared_norm_(device, 1),
+      packed_(device) {
   const int rank = std::min(options.rank, dim - 1);
   basis_.upload(starting_basis(rank, dim).view());
   shrunk_basis_.resize(rank, dim);
@@ -85,7 +87,37 @@ void Preconditioner::apply(const Spliced& x, Side side, View gradient, bool froz
   device_.scale(gradient, work.factor.data());
 }
 
+// A number is a column of floats whose sum it is.
+std::vector<View> Preconditioner::state() {
+  start_update();
+  if (std::exchange(updating_, false)) device_.finish_background();
+  std::vector<double> numbers = spectrum_.download();
+  numbers.push_back(static_cast<double>(calls_));
+  Matrix parts(kFloatsForDouble, static_cast<int>(numbers.size()));
+  for (int c = 0; c < parts.cols(); ++c) {
+    for (int r = 0; r < parts.rows(); ++r) {
+      parts(r, c) = static_cast<float>(numbers[c]);
+      numbers[c] -= parts(r, c);
+    }
+  }
+  packed_.upload(parts.view());
+  is_packed_ = true;
+  return {basis_.view(), shrunk_basis_.view(), packed_.view()};
+}
+
+void Preconditioner::unpack() {
+  const Matrix parts = download(device_, packed_.view());
+  std::vector<double> numbers(parts.cols());
+  for (int c = 0; c < parts.cols(); ++c) {
+    for (int r = parts.rows() - 1; r >= 0; --r) numbers[c] += parts(r, c);
+  }
+  calls_ = static_cast<int64_t>(numbers.back());
+  numbers.pop_back();
+  spectrum_.upload(numbers);
+}
+
 void Preconditioner::start_update() {
+  if (std::exchange(is_packed_, false)) unpack();
   if (!pending_) return;
   pending_->background = updating_ = true;
   device_.natural_gradient_update(*pending_);
@@ -120,7 +152,8 @@ NaturalGradient::NaturalGradient(Device& device, const std::vector<ParameterGrou
     : device_(device), groups_(groups), sides_(groups.size()), work_(device), products_(device) {
   for (size_t g = 0; g < groups.size(); ++g) {
     const ComponentSpec& settings = *groups[g].settings;
-    if (!settings.natural_gradient || settings.is_gradient) continue;
+    const bool frozen = settings.learning_rate_factor == 0 && settings.learning_rate == 0;
+    if (!settings.natural_gradient || settings.is_gradient || frozen) continue;
     const NaturalGradientSpec& spec = *settings.natural_gradient;
     PreconditionerOptions options{spec.rank_in, spec.update_period, spec.alpha,
                                   spec.num_samples_history};
@@ -136,6 +169,17 @@ void NaturalGradient::start_updates() {
     if (columns) columns->start_update();
     if (rows) rows->start_update();
   }
+}
+
+std::vector<View> NaturalGradient::state() {
+  std::vector<View> state;
+  for (Sides& sides : sides_) {
+    for (std::optional<Preconditioner>* side : {&sides.columns, &sides.rows}) {
+      if (!side->has_value()) continue;
+      for (const View& view : (*side)->state()) state.push_back(view);
+    }
+  }
+  return state;
 }
 
 void NaturalGradient::gradient_ready(int group, const Spliced& input, ConstView output_gradient) {

@@ -41,7 +41,12 @@ class Preconditioner {
   // What a call learns is taken in before the next one. This starts on that in the background.
   void start_update();
 
+  // All that must be saved to go on. The views may be read or written until the next call of any
+  // kind. This call and that one wait for the device.
+  std::vector<View> state();
+
  private:
+  void unpack();
   FisherEstimate estimate() const;
   void project(const Spliced& x, Workspace& work);
   NaturalGradientUpdate prepare_update(const Spliced& x, Workspace& work);
@@ -55,6 +60,8 @@ class Preconditioner {
   std::optional<NaturalGradientUpdate> pending_;
   bool updating_ = false;
   int64_t calls_ = 0;
+  DeviceMatrix packed_;  // the spectrum and the calls, as floats
+  bool is_packed_ = false;
 };
 
 // Preconditions each gradient of a network, for the components that ask for it.
@@ -65,6 +72,7 @@ class NaturalGradient final : public GradientObserver {
   void set_frozen(bool frozen) { frozen_ = frozen; }
   void start_updates();
   void gradient_ready(int group, const Spliced& input, ConstView output_gradient) override;
+  std::vector<View> state();  // as Preconditioner's
 
  private:
   struct Sides {

@@ -29,7 +29,8 @@ NetworkOptimizer::NetworkOptimizer(Device& device, const Parameters& parameters,
       parameters_(parameters),
       statistics_momentum_(static_cast<float>(options.learner.momentum.at({}))),
       optimizer_(make_optimizer(device, parameters, options)) {
-  if (options.natural_gradient) natural_gradient_.emplace(device, parameters.groups());
+  if (options.natural_gradient)
+    natural_gradient_ = std::make_unique<NaturalGradient>(device, parameters.groups());
   for (const SlopeStatistics& statistics : parameters.statistics()) {
     pending_statistics_.emplace_back(device, 1, statistics.totals.cols);
   }
@@ -39,7 +40,7 @@ GradientObserver* NetworkOptimizer::begin_pass(Stitch stitch) {
   if (!natural_gradient_) return nullptr;
   natural_gradient_->set_frozen(stitch == Stitch::kBack);
   natural_gradient_->start_updates();
-  return &*natural_gradient_;
+  return natural_gradient_.get();
 }
 
 void NetworkOptimizer::update(int sequences, Stitch stitch) {
@@ -68,6 +69,9 @@ std::vector<View> NetworkOptimizer::state() const {
     state.push_back(statistics.totals);
   }
   for (const DeviceMatrix& pending : pending_statistics_) state.push_back(pending.view());
+  if (natural_gradient_) {
+    for (const View& view : natural_gradient_->state()) state.push_back(view);
+  }
   return state;
 }
 

@@ -1,7 +1,6 @@
 #pragma once
 
-#include <optional>
-#include <string>
+#include <memory>
 #include <vector>
 
 #include "learn/natural_gradient.h"
@@ -41,7 +40,7 @@ class NetworkOptimizer {
   GradientObserver* begin_pass(Stitch stitch);
   void update(int sequences, Stitch stitch);
 
-  // All that training changes, parameters included, unless natural gradient is on.
+  // All that training changes, parameters included. Valid until the next pass.
   std::vector<View> state() const;
 
  private:
@@ -50,7 +49,7 @@ class NetworkOptimizer {
   Device& device_;
   const Parameters& parameters_;
   float statistics_momentum_;
-  std::optional<NaturalGradient> natural_gradient_;
+  std::unique_ptr<NaturalGradient> natural_gradient_;
   Optimizer optimizer_;
   std::vector<DeviceMatrix> pending_statistics_;
 };

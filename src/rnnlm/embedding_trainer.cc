@@ -25,7 +25,8 @@ EmbeddingTrainer::EmbeddingTrainer(Device& device, Embedding& embedding,
       velocity_(device, options.momentum != 0 ? embedding.table().rows : 0, embedding.table().cols),
       optimizer_(make_optimizer(device, embedding.table(), velocity_.view(), options)) {
   if (options.natural_gradient) {
-    preconditioner_.emplace(device, embedding.table().cols, options.preconditioner);
+    preconditioner_ =
+        std::make_unique<Preconditioner>(device, embedding.table().cols, options.preconditioner);
   }
 }
 
@@ -62,6 +63,9 @@ std::vector<View> EmbeddingTrainer::state() const {
   std::vector<View> state = optimizer_.state();
   state.push_back(embedding_.table());
   state.push_back(velocity_.view());
+  if (preconditioner_) {
+    for (const View& view : preconditioner_->state()) state.push_back(view);
+  }
   return state;
 }
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "learn/natural_gradient.h"
@@ -47,14 +47,14 @@ class EmbeddingTrainer {
   // Uses up `word_gradient`.
   void update(const DeviceMinibatch& batch, View word_gradient, Stitch stitch);
 
-  // All that training changes, the table included, unless natural gradient is on.
+  // All that training changes, the table included. Valid until the next pass.
   std::vector<View> state() const;
 
  private:
   Device& device_;
   Embedding& embedding_;
   EmbeddingTrainerOptions options_;
-  std::optional<Preconditioner> preconditioner_;
+  std::unique_ptr<Preconditioner> preconditioner_;
   Preconditioner::Workspace workspace_;
   Spliced spliced_;
   DeviceMatrix feature_gradient_, velocity_;

@@ -38,7 +38,7 @@ class Trainer {
   int64_t clipped_steps() const { return core_trainer_.optimizer().clipped_steps(); }
   void log_max_change_statistics() const;
 
-  // All that training changes, in a fixed order, unless natural gradient is on.
+  // All that training changes, in a fixed order. Valid until the next minibatch.
   std::vector<View> state() const;
 
  private:

@@ -19,9 +19,11 @@ int32_t zipf(int limit, Random& random) {
 }
 
 TrainerOptions fit_recipe(const char* learner, BatchShape shape) {
-  FitOptions options;
-  options.learners.all.learner = learner;
-  return fit_trainer_options(options, shape.positions());
+  FitLearners learners;
+  learners.all.learner = learner;
+  TrainerOptions options = learners.trainer_options(shape.positions());
+  options.core.objective = {Objective::kSoftmax, 0, 0.25F};
+  return options;
 }
 
 }  // namespace
@@ -81,9 +83,9 @@ NetworkSpec Workload::network() const {
     spec.layers.pop_back();
   }
   if (options.core.optimizer.natural_gradient) return spec;
-  FitOptions without_dropout;
+  Recipe without_dropout;
   without_dropout.dropout = 0;
-  return fit_training_network(std::move(spec), without_dropout);
+  return fit_training_network(std::move(spec), {}, without_dropout);
 }
 
 EmbeddingSpec Workload::embedding(int dim) const {

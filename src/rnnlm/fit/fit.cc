@@ -196,8 +196,7 @@ class Fitter {
     point.epochs = epochs();
     point.seconds = seconds();
     point.learning_rate =
-        rate_scale *
-        fit_peak_rate(options_.learners, {progress_.step, 1, progress_.tokens, epochs()});
+        rate_scale * options_.learners.peak_rate({progress_.step, 1, progress_.tokens, epochs()});
     progress_.curves += point.line();
   }
 

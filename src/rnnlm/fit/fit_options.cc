@@ -30,7 +30,7 @@ void FitOptions::add_to(Options& options) {
               "Seconds for the whole run; the schedule fits itself to them");
   options.add("resume", &resume, "Go on from the directory's checkpoint, if it has one");
   options.add("seed", &seed, "Of the initial model, the shuffling, the samples and dropout");
-  learners.add_all_but_weight_decay(options);
+  learners.add_to(options);
   options.add("max-rollbacks", &max_rollbacks,
               "How often a run that diverges goes back to its checkpoint with a lower rate");
   options.add("minibatch-size", &minibatch_size,
@@ -56,7 +56,7 @@ void FitOptions::add_to(Options& options) {
 }
 
 void FitOptions::check(const Options& options) const {
-  check_fit_learners(learners);
+  learners.check();
   require_at_least("min-count", static_cast<double>(vocabulary.min_count), 1);
   require_at_least("max-words", vocabulary.max_size, 0);
   if (options.given("epochs")) require_at_least("epochs", epochs, 1e-6);
@@ -105,8 +105,7 @@ std::vector<double> FitOptions::text_weights() const {
 
 // Checkpoints hold this text, so an option that is added appears only when it is set.
 std::string FitOptions::recipe() const {
-  std::string flags =
-      fmt::format("--seed={} --reverse={} {}", seed, reverse, learner_recipe(learners));
+  std::string flags = fmt::format("--seed={} --reverse={} {}", seed, reverse, learners.recipe());
   if (!weights.empty()) flags += fmt::format(" --weights={}", fmt::join(text_weights(), ","));
   if (!freeze.empty()) flags += " --freeze=" + freeze;
   return flags;

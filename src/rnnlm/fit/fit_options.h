@@ -24,7 +24,7 @@ struct FitOptions {
   bool resume = false;
 
   uint64_t seed = 0;
-  LearnerFlags learners = default_fit_learners();
+  FitLearners learners;
   int32_t max_rollbacks = 8;
 
   // The preset supplies those that are unset.

@@ -9,7 +9,7 @@ namespace {
 
 constexpr float kWeightDecay = 0.1F;
 
-double peak_rate(LearnerKind kind) {
+double default_rate(LearnerKind kind) {
   switch (kind) {
     case LearnerKind::kSgd:
     case LearnerKind::kMomentum:
@@ -32,7 +32,7 @@ double peak_rate(LearnerKind kind) {
 
 LearnerOptions network_defaults(LearnerKind kind) {
   LearnerOptions options = LearnerOptions::defaults(kind);
-  options.rate = peak_rate(kind);
+  options.rate = default_rate(kind);
   return options;
 }
 
@@ -45,15 +45,19 @@ LearnerOptions embedding_defaults(LearnerKind kind) {
 
 }  // namespace
 
-LearnerFlags default_fit_learners() {
-  LearnerFlags flags;
-  flags.all.learner = "muon";
-  flags.max_gradient_norm = 0.25F;
-  return flags;
+FitLearners::FitLearners() {
+  all.learner = "muon";
+  max_gradient_norm = 0.25F;
 }
 
-void check_fit_learners(const LearnerFlags& flags) {
-  OptimizerOptions options = flags.resolve(network_defaults);
+void FitLearners::add_to(Options& options) {
+  add_all_but_weight_decay(options);
+  options.add("natural-gradient", &natural_gradient,
+              "Precondition the gradients, as Kaldi does, before the learner sees them");
+}
+
+void FitLearners::check() const {
+  OptimizerOptions options = resolve(network_defaults);
   options.groups.push_back({"*", options.learner});
   for (const OptimizerOptions::Group& group : options.groups) {
     for (const Schedule::Piece& piece : group.learner.rate.pieces) {
@@ -62,40 +66,41 @@ void check_fit_learners(const LearnerFlags& flags) {
   }
 }
 
-float fit_peak_rate(const LearnerFlags& flags, const UpdateTime& time) {
-  const LearnerOptions options = flags.resolve(network_defaults).learner;
+std::string FitLearners::recipe() const {
+  const std::string rate = all.has_rate() ? all.learning_rate : "0";
+  const std::optional<float> number = parse_number<float>(rate);
+  FitLearners named;
+  named.all.learner = all.learner;
+  named.all.learning_rate = all.learning_rate;
+  return fmt::format("--learner={} --learning-rate={}{}{}", all.learner,
+                     number ? fmt::format("{}", *number) : rate, differences_from(named),
+                     natural_gradient ? " --natural-gradient=true" : "");
+}
+
+float FitLearners::peak_rate(const UpdateTime& time) const {
+  const LearnerOptions options = resolve(network_defaults).learner;
   return static_cast<float>(options.rate.at(time) * options.rate_factor);
 }
 
-TrainerOptions fit_learners(const LearnerFlags& flags, int minibatch_size) {
+TrainerOptions FitLearners::trainer_options(int minibatch_size) const {
   TrainerOptions trainer;
   trainer.minibatch_samples = minibatch_size;
-  trainer.backstitch_interval = flags.backstitch_interval;
+  trainer.backstitch_interval = backstitch_interval;
 
   NetworkOptimizerOptions& network = trainer.core.optimizer;
-  static_cast<OptimizerOptions&>(network) = flags.resolve(network_defaults);
-  network.natural_gradient = false;
+  static_cast<OptimizerOptions&>(network) = resolve(network_defaults);
+  network.natural_gradient = natural_gradient;
   network.component_max_change = false;
   network.l2_factor = 0;
   if (has_weight_decay(network.learner.kind)) network.weight_decay = kWeightDecay;
 
-  LearnerFlags of_embedding = flags;
+  FitLearners of_embedding = *this;
   of_embedding.all.momentum.clear();
   of_embedding.all.prune = 0;
   EmbeddingTrainerOptions& embedding = trainer.embedding.emplace();
   static_cast<OptimizerOptions&>(embedding) = of_embedding.resolve(embedding_defaults);
-  embedding.natural_gradient = false;
+  embedding.natural_gradient = natural_gradient;
   return trainer;
-}
-
-std::string learner_recipe(const LearnerFlags& flags) {
-  const std::string rate = flags.all.learning_rate.empty() ? "0" : flags.all.learning_rate;
-  const std::optional<float> number = parse_number<float>(rate);
-  LearnerFlags named = default_fit_learners();
-  named.all.learner = flags.all.learner;
-  named.all.learning_rate = flags.all.learning_rate;
-  return fmt::format("--learner={} --learning-rate={}{}", flags.all.learner,
-                     number ? fmt::format("{}", *number) : rate, flags.differences_from(named));
 }
 
 }  // namespace buna

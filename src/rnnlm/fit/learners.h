@@ -10,18 +10,21 @@ namespace buna {
 
 struct TrainerOptions;
 
-LearnerFlags default_fit_learners();
+struct FitLearners : LearnerFlags {
+  FitLearners();
 
-// Throws Error for flags that are out of range.
-void check_fit_learners(const LearnerFlags& flags);
+  bool natural_gradient = false;
 
-// As --learning-rate gives it, before the warm-up and the decay.
-float fit_peak_rate(const LearnerFlags& flags, const UpdateTime& time);
+  // The presets own --weight-decay.
+  void add_to(Options& options);
+  void check() const;
+  // The learner, its rate, and the other flags that are not at their defaults.
+  std::string recipe() const;
 
-// Sets all but the objective.
-TrainerOptions fit_learners(const LearnerFlags& flags, int minibatch_size);
-
-// The learner, its rate, and the other flags that are not at their defaults.
-std::string learner_recipe(const LearnerFlags& flags);
+  // As --learning-rate gives it, before the warm-up and the decay.
+  float peak_rate(const UpdateTime& time) const;
+  // Sets all but the objective.
+  TrainerOptions trainer_options(int minibatch_size) const;
+};
 
 }  // namespace buna

@@ -64,7 +64,7 @@ int fit_minibatch_size(const Recipe& recipe, int64_t epoch_tokens) {
 
 TrainerOptions fit_trainer_options(const FitOptions& options, const Recipe& recipe,
                                    const InitialModel& model, int minibatch_size) {
-  TrainerOptions trainer = fit_learners(options.learners, minibatch_size);
+  TrainerOptions trainer = options.learners.trainer_options(minibatch_size);
   trainer.core.objective = {Objective::kSoftmax, 0, kLogZPenalty};
   // The presets' decay is for the learners that have one by default.
   const bool decays = trainer.core.optimizer.weight_decay > 0;
