@@ -1,5 +1,6 @@
 #include "nnet/network.h"
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -65,7 +66,8 @@ class NetworkTest : public DeviceTest {
   }
 
   // Compares each gradient with a central difference along a random direction.
-  void check_gradients(const NetworkSpec& spec) {
+  void check_gradients(const NetworkSpec& spec,
+                       const std::function<double(const Matrix&)>& penalty = {}) {
     Random random(2);
     DeviceArray<StepState> step(device());
     step.upload_one({7});
@@ -74,7 +76,8 @@ class NetworkTest : public DeviceTest {
     const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
     const Matrix weights = gaussian_matrix(kShape.positions(), kDim, random);
     const auto objective = [&](const Matrix& x) {
-      return inner_product(forward(network, x, pass), weights);
+      const Matrix output = forward(network, x, pass);
+      return inner_product(output, weights) - (penalty ? penalty(output) : 0);
     };
     objective(input);
     device().upload(network.output_gradient(), weights.view());
@@ -142,6 +145,45 @@ TEST_P(NetworkTest, TrainingDropoutActsOnlyInTraining) {
   DeviceArray<StepState> step(device());
   step.upload_one({});
   EXPECT_GT(relative_error(forward(with, input, {kShape, false, step.data()}), expected), 0.1);
+}
+
+TEST_P(NetworkTest, WordAndWeightDropoutActOnlyInTraining) {
+  const NetworkSpec plain =
+      network_around(lstm("fast-lstm-layer", "input=Append(0, IfDefined(-1))"));
+  NetworkSpec weights = plain;
+  std::get<LstmSpec>(weights.layers[0].kind).regularizers.weight_dropout = 0.5F;
+  Random random(5);
+  const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
+  Network without(device(), plain, Network::Purpose::kScoring);
+  const Matrix expected = forward(without, input, {kShape});
+  DeviceArray<StepState> step(device());
+  step.upload_one({});
+  for (const NetworkSpec& spec :
+       {weights, with_input_dropout(plain, {DropoutMask::kPerFrame, 0.4F, true})}) {
+    check_gradients(spec);
+    Network with(device(), spec, Network::Purpose::kScoring);
+    EXPECT_LT(relative_error(forward(with, input, {kShape}), expected), 1e-6);
+    EXPECT_GT(relative_error(forward(with, input, {kShape, false, step.data()}), expected), 0.01);
+  }
+}
+
+TEST_P(NetworkTest, ActivationPenaltiesHaveTheNumericalGradient) {
+  NetworkSpec spec = network_around(
+      lstm("fast-lstmp-layer", "recurrent-projection-dim=3 non-recurrent-projection-dim=2"));
+  spec.layers.pop_back();
+  spec.output = {{Term{0}}};
+  std::get<LstmSpec>(spec.layers[0].kind).regularizers = {0, 3, 7};
+  check_gradients(spec, [](const Matrix& output) {
+    double sum = 0;
+    for (int r = 0; r < output.rows(); ++r) {
+      for (int c = 0; c < kDim; ++c) {
+        const double change =
+            r < kShape.sequences ? 0 : output(r, c) - output(r - kShape.sequences, c);
+        sum += 3.0 * output(r, c) * output(r, c) + 7 * change * change;
+      }
+    }
+    return sum / kDim;
+  });
 }
 
 BUNA_TEST_ON_EVERY_DEVICE(NetworkTest);

@@ -30,8 +30,12 @@ def summary(buna, model, text="dev"):
     return json.loads(buna(f"rnnlm-score --summary {model} {text}").stdout)
 
 
+def records(path):
+    return [json.loads(line) for line in path.read_text().splitlines()]
+
+
 def metrics(folder):
-    return [json.loads(line) for line in (folder / "metrics.jsonl").read_text().splitlines()]
+    return records(folder / "metrics.jsonl")
 
 
 def model_bytes(folder):
@@ -92,7 +96,8 @@ def test_seed_and_text_decide_the_model_however_the_text_was_saved(buna, tmp_pat
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGKILL])
 def test_a_stopped_run_resumes_to_the_same_model(buna, tmp_path, stop):
-    command = f"{FIT} --epochs=12 --dev=dev --resume train"
+    regularizers = " ".join(REGULARIZERS).replace("--average=0.5", "--average=0.9")
+    command = f"{FIT} {regularizers} --epochs=12 --dev=dev --resume train"
     buna(f"{command} whole")
     process = start(buna, f"{command} parts", stderr=subprocess.PIPE, text=True)
     wait_until((tmp_path / "parts/final.raw").exists)
@@ -144,10 +149,75 @@ def test_a_time_limit_ends_the_run_with_a_model(buna, tmp_path):
 
 @pytest.mark.parametrize("learner, rate", [("muon", 6), ("adam", 6), ("sgd", 8000)])
 def test_a_rate_a_thousand_times_too_high_is_noticed_at_once(buna, tmp_path, learner, rate):
-    message = buna.refuses(f"{FIT} --learner={learner} --learning-rate={rate} train model")
+    fit = f"{FIT} --max-rollbacks=0"
+    message = buna.refuses(f"{fit} --learner={learner} --learning-rate={rate} train model")
     assert "diverged at step 8," in message
     assert not list((tmp_path / "model").iterdir())
-    assert "dev perplexity" in buna.refuses(f"{FIT} --learning-rate=60 --epochs=0.015 train model")
+    assert "dev perplexity" in buna.refuses(f"{fit} --learning-rate=60 --epochs=0.015 train model")
+
+
+@pytest.mark.parametrize("learner, rate", [("muon", 6), ("sgd", 8000)])
+def test_divergence_rolls_back_and_lowers_the_rate(buna, tmp_path, learner, rate):
+    command = f"{FIT} --learner={learner} --learning-rate={rate} --dev=dev --resume"
+    log = buna(f"{command} --epochs=3 train model").stderr
+    assert "going back to step 0, with 0.25 of the rate" in log
+    assert summary(buna, "model")["perplexity"] < 6  # a unigram's is about 18
+    buna(f"{command} --epochs=4 train model")
+    assert max(row["learning_rate"] for row in records(tmp_path / "model/curves.jsonl")) < rate / 4
+
+
+def test_curves_follow_the_run(buna, tmp_path):
+    buna(f"{FIT} --epochs=3 --learning-rate=0.01 train model")
+    rows = records(tmp_path / "model/curves.jsonl")
+    assert 20 < len(rows) <= 200
+    assert max(row["learning_rate"] for row in rows) == pytest.approx(0.01)
+    assert rows[-1]["learning_rate"] < 0.001
+    assert rows[-1]["train_perplexity"] < rows[0]["train_perplexity"] / 2
+    assert 0 < max(row["clipped"] for row in rows) <= 1
+
+
+REGULARIZERS = [
+    "--sequence-dropout=0.2",
+    "--word-dropout=0.1",
+    "--weight-dropout=0.3",
+    "--activation-penalty=2",
+    "--temporal-penalty=1",
+    "--weight-decay=0.5",
+    "--embedding-decay=0.5",
+    "--average=0.5",
+]
+
+
+def test_each_regularizer_changes_the_model_and_is_remembered(buna, tmp_path):
+    buna("head -300 train >few")
+    models = set()
+    for number, flag in enumerate(["", *REGULARIZERS]):
+        buna(f"{FIT} {flag} --epochs=3 --dev=dev few m{number}")
+        models.add(tuple(model_bytes(tmp_path / f"m{number}")))
+    assert len(models) == len(REGULARIZERS) + 1
+    assert "--average=0.5" in buna.refuses(f"{FIT} --average=0.2 --dev=dev --resume few m{number}")
+    buna(f"{FIT} --epochs=4 --dev=dev --resume few m{number}")
+
+
+def test_presets_choose_the_network(buna, tmp_path):
+    log = buna("head -20 train >few; rnnlm-fit --epochs=1 few auto").stderr
+    assert "Choosing the preset small" in log
+    buna("rnnlm-fit --preset=medium --epochs=0.1 few medium")
+    assert (tmp_path / "medium/config/xconfig").read_text().count("cell-dim=640") == 2
+    assert "Resuming" in buna("rnnlm-fit --epochs=0.1 --resume few medium").stderr
+    assert "other xconfig" in buna.refuses("rnnlm-fit --preset=large --resume few medium")
+    assert "small, medium or large" in buna.refuses("rnnlm-fit --preset=huge few other")
+
+
+def test_weights_set_the_shares_of_the_texts(buna):
+    buna(f"""
+        yes 'a b' | head -500 >one || true; yes 'c d' | head -500 >two || true
+        (head -3 one; head -1 two) >mix
+        {FIT} --weights=1.5,0.5 --epochs=8 --dropout=0 --dev=mix one two model""")
+    scores = [math.exp(float(x)) for x in buna("rnnlm-score model mix").stdout.split()]
+    assert scores[-2:] == pytest.approx([0.75, 0.25], abs=0.06)
+    assert "each of the 2 texts" in buna.refuses(f"{FIT} --weights=1 one two other")
+    assert "'0' is not a number" in buna.refuses(f"{FIT} --weights=1,0 one two other")
 
 
 def test_a_run_that_is_extended_still_keeps_its_best_model(buna, tmp_path):
@@ -238,10 +308,13 @@ def test_a_terminal_gets_a_bar_and_a_file_gets_lines(buna):
     assert "\x1b" not in buna(f"{FIT} --epochs=1e6 --time-limit=1 train b").stderr
 
 
-def test_a_directory_of_format_version_1_opens_and_resumes(buna, tmp_path):
-    shutil.copytree(
-        ROOT / "tests/programs/data/fit_version_1", tmp_path, symlinks=True, dirs_exist_ok=True
-    )
+@pytest.mark.parametrize("checkpoint", [1, 2])
+def test_a_directory_of_each_format_version_opens_and_resumes(buna, tmp_path, checkpoint):
+    data = ROOT / "tests/programs/data"
+    shutil.copytree(data / "fit_version_1", tmp_path, symlinks=True, dirs_exist_ok=True)
+    if checkpoint > 1:
+        stored = data / f"checkpoint_version_{checkpoint}.safetensors"
+        shutil.copy(stored, tmp_path / "model/checkpoint.safetensors")
     expected = [float(line) for line in (tmp_path / "scores").read_text().split()]
     scores = [float(line) for line in buna("rnnlm-score model text").stdout.split()]
     assert scores == pytest.approx(expected, abs=2e-3)
@@ -253,8 +326,8 @@ def test_a_directory_of_format_version_1_opens_and_resumes(buna, tmp_path):
 
     buna("""sed -i 's/"version": 1/"version": 3/' model/model.json""")
     assert "format version 3" in buna.refuses("rnnlm-score model text")
-    buna("""sed -i 's/"version":"1"/"version":"2"/' model/checkpoint.safetensors""")
-    assert "format version 2" in buna.refuses("rnnlm-fit --resume text model")
+    buna("""sed -i 's/"version":"2"/"version":"9"/' model/checkpoint.safetensors""")
+    assert "format version 9" in buna.refuses("rnnlm-fit --resume text model")
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,10 @@
 #include "rnnlm/fit/fit.h"
 
+#include <gmock/gmock.h>
+
+#include "learn/weight_average.h"
 #include "matrix/cpu_device.h"
+#include "rnnlm/fit/preset.h"
 #include "rnnlm/model_description.h"
 #include "support/devices.h"
 #include "support/temp_dir.h"
@@ -38,7 +42,36 @@ TEST_P(FitTest, TrainsAndResumesAsOneCpuThreadDoes) {
   EXPECT_LT(late, 0.9 * early);
 }
 
+TEST_P(FitTest, AveragesAreMeansAndCanBeExchangedAndBack) {
+  const DeviceMatrix values(device(), 5000, 2);
+  WeightAverage average(device(), {values.view()});
+  int64_t count = 0;
+  for (const float value : {1.F, 2.F, 6.F}) {
+    device().fill(values.view(), value);
+    average.add(++count);
+  }
+  for (const float expected : {3.F, 6.F}) {
+    average.exchange();
+    EXPECT_THAT(download(device(), values.view()).values(),
+                testing::Each(testing::FloatEq(expected)));
+  }
+}
+
 BUNA_TEST_ON_EVERY_DEVICE(FitTest);
+
+TEST(PresetTest, GrowsWithTheTextTheDeviceAndTheTime) {
+  constexpr double kTwoCores = 8e10, kGpu = 2e13;
+  EXPECT_EQ(choose_preset({900'000, 10'000, 30, 900, kTwoCores}), "small");
+  EXPECT_EQ(choose_preset({900'000, 10'000, 30, 300, kGpu}), "medium");
+  EXPECT_EQ(choose_preset({50'000, 5'000, 1000, 0, kGpu}), "small");
+  EXPECT_EQ(choose_preset({100'000'000, 200'000, 10, 0, kGpu}), "large");
+  EXPECT_EQ(choose_preset({100'000'000, 200'000, 10, 300, kGpu}), "medium");
+  EXPECT_EQ(choose_preset({100'000'000, 200'000, 10, 3600, kTwoCores}), "small");
+
+  EXPECT_EQ(preset_recipe("medium", {900'000, 10'000, 30, 300, kGpu}).num_samples, 0);
+  EXPECT_GT(preset_recipe("medium", {900'000, 200'000, 30, 300, kGpu}).num_samples, 0);
+  EXPECT_GT(preset_recipe("small", {900'000, 10'000, 30, 300, kTwoCores}).num_samples, 0);
+}
 
 }  // namespace
 }  // namespace buna

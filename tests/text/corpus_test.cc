@@ -7,6 +7,7 @@
 
 #include "support/errors.h"
 #include "support/temp_dir.h"
+#include "text/spelling_neighbours.h"
 #include "text/text_encoder.h"
 
 namespace buna {
@@ -215,6 +216,54 @@ TEST_F(TextTest, TrainsOnTinyAndOneLineTexts) {
   EXPECT_EQ(one_line.window_count(), 1);
   EXPECT_EQ(one_line.token_count(), 1'000'001);
   EXPECT_EQ(one_line.dev().tokens(), options.max_dev_tokens);
+}
+
+TEST_F(TextTest, TextsAppearAsOftenAsTheirWeightsSay) {
+  std::vector<std::string> paths;
+  for (const std::string name : {"a", "b", "c"}) {
+    std::string text;
+    for (int line = 0; line < 400; ++line) text += name + "\n";
+    paths.push_back(dir.write(name, text));
+  }
+  options.weights = {0.25, 1, 2.5};
+  options.window_tokens = 1000;
+  const Corpus corpus(paths, options);
+  EXPECT_EQ(corpus.token_count(), 3000);
+  EXPECT_EQ(corpus.weighted_counts()[corpus.vocabulary().find("c")], 1000);
+  Lines epoch;
+  for (int64_t index = 0; index < corpus.window_count(); ++index) {
+    const Lines window = window_of(corpus, 1, 0, index);
+    EXPECT_NEAR(static_cast<double>(window.size()), 500, 100);
+    epoch.insert(epoch.end(), window.begin(), window.end());
+  }
+  const auto seen = [&](const char* word) {
+    return static_cast<double>(std::count(epoch.begin(), epoch.end(), word));
+  };
+  EXPECT_NEAR(seen("a"), 100, 30);
+  EXPECT_EQ(seen("b"), 400);
+  EXPECT_NEAR(seen("c"), 1000, 35);
+}
+
+TEST_F(TextTest, KnownWordsKeepTheirIdsAndAreNeverSingletons) {
+  const Vocabulary known =
+      Vocabulary::read(file("<eps> 0\nold 1\n[?] 2\n</s> 3\n<s> 4\n<brk> 5\n"), "[?]");
+  options.known_words = &known;
+  const Corpus corpus({dir.write("text", "new old twice twice\n")}, options);
+  EXPECT_THAT(words_of(corpus.vocabulary()),
+              ElementsAre("<eps>", "old", "[?]", "</s>", "<s>", "<brk>", "twice", "new"));
+  EXPECT_EQ(corpus.vocabulary().unk(), 2);
+  EXPECT_FALSE(corpus.is_singleton(1));
+  EXPECT_TRUE(corpus.is_singleton(7));
+}
+
+TEST_F(TextTest, ANewWordIsEmbeddedLikeThoseSpeltLikeIt) {
+  const Vocabulary known = listed("walking\nrivers\n");
+  Matrix embeddings(known.size(), 2);
+  embeddings(known.find("walking"), 0) = embeddings(known.find("rivers"), 1) = 1;
+  const Matrix guessed = embed_by_spelling({"talking", "river", "xyz"}, known, embeddings.view());
+  EXPECT_GT(guessed(0, 0), 0.9);
+  EXPECT_GT(guessed(1, 1), 0.9);
+  EXPECT_FLOAT_EQ(guessed(2, 0), 0.25);  // the mean of those two, </s> and <unk>
 }
 
 }  // namespace
