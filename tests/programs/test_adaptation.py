@@ -146,9 +146,9 @@ def test_a_model_that_kaldi_trained_is_adapted_and_kaldi_loads_the_result(buna, 
         mkdir kaldi; tar -xf {data}/rnnlm.tar.xz -C kaldi --strip-components=1
         cut -d' ' -f2- {data}/text.dev | sed 's/^/behold buna /' >text
         head -100 text >new; tail -20 text >new.dev
-        {FIT} --init=kaldi --epochs=2 --dev=new.dev new adapted""")
+        {FIT} --init=kaldi --epochs=1 --dev=new.dev new adapted""")
     before, after = (summary(buna, model, "new.dev") for model in ("kaldi", "adapted"))
-    assert after["perplexity"] < 0.75 * before["perplexity_known"]
+    assert after["perplexity"] < 0.85 * before["perplexity_known"]
     line = kaldi("""
         awk 'NR == FNR { id[$1] = $2; next } FNR == 1 { for (i = 1; i <= NF; ++i) $i = id[$i]
           print "k", $0 }' adapted/config/words.txt new.dev >dev.int

@@ -119,7 +119,7 @@ InitialModel adapt_model(BaseModel base, const Vocabulary& vocabulary,
     extend_words(base, vocabulary, old_ids, model);
   }
   model.network = std::move(base.model.network);
-  model.has_constant_column = finds_constant_column(model);
+  model.has_constant_column = base.from_fit;
   return model;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "io/line_reader.h"
+#include "rnnlm/fit/initial_model.h"
 #include "rnnlm/fit/unpack_network.h"
 #include "rnnlm/model_description.h"
 #include "rnnlm/scorer/scoring_model.h"
@@ -29,11 +30,11 @@ LanguageModel read_packed(const std::string& path) {
 
 BaseModel BaseModel::read(const std::string& path) {
   const fs::path root = path;
-  BaseModel base{
-      fs::is_regular_file(root) ? read_packed(path) : read_model_directory(path), {}, {}, {}, {}};
+  BaseModel base{fs::is_regular_file(root) ? read_packed(path) : read_model_directory(path)};
   const LanguageModel& model = base.model;
   const auto parts = ModelDescription::of(model.vocabulary, model.network, model.embedding);
   base.checksum = parts.vocabulary_checksum + parts.network_checksum + parts.embedding_checksum;
+  base.from_fit = finds_constant_column(model.network, model.embedding);
 
   if (const fs::path file = root / model_file::kFeatures;
       model.embedding.word_features && fs::exists(file)) {

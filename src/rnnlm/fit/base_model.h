@@ -14,11 +14,12 @@ struct BaseModel {
   static BaseModel read(const std::string& path);
 
   LanguageModel model;
-  std::string checksum;  // of all of `model`
+  std::string checksum = {};  // of all of `model`
+  bool from_fit = false;      // whether it has the constant column of an InitialModel
   // Each is empty if unknown.
-  std::vector<Feature> features;
-  std::vector<double> unigram;
-  std::string xconfig;
+  std::vector<Feature> features = {};
+  std::vector<double> unigram = {};
+  std::string xconfig = {};
 };
 
 }  // namespace buna

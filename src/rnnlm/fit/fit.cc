@@ -171,7 +171,7 @@ class Fitter {
                            (options_.learners.all.has_rate() ? 1 : recipe.default_rate_scale) *
                            std::pow(kRateAfterRollback, progress_.rollbacks));
     const StepState state{mix(mix(options_.seed, 3), number), static_cast<float>(number), rate,
-                          adapts() ? 1 : dropout_scale(epochs())};
+                          dropout_scale(epochs())};
     model_.trainer().train(batch.minibatch, number, state, objective_.on_device(), epochs());
     progress_.tokens += batch.tokens;
     progress_.position = batch.next;

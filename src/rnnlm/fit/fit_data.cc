@@ -52,7 +52,7 @@ double epochs_of(const FitOptions& options) {
 }
 
 Recipe choose_recipe(const FitOptions& options, const JobSize& job,
-                     const std::optional<Recipe>& earlier) {
+                     const std::optional<BaseModel>& base, const std::optional<Recipe>& earlier) {
   if (earlier) {
     Recipe recipe = *earlier;
     // So that another preset is refused, as another xconfig would be.
@@ -60,7 +60,7 @@ Recipe choose_recipe(const FitOptions& options, const JobSize& job,
     return recipe;
   }
   if (options.preset != "auto") return preset_recipe(options.preset, job);
-  if (!options.init.empty()) return adaptation_recipe();
+  if (base) return adaptation_recipe(base->from_fit);
   if (!options.xconfig.empty()) return preset_recipe("small", job);
   BUNA_LOG("Choosing the preset {} for this text, device and time", choose_preset(job));
   return preset_recipe(choose_preset(job), job);
@@ -100,7 +100,7 @@ FitData::FitData(const FitOptions& options, double device_speed,
   recipe = choose_recipe(
       options,
       {corpus.token_count(), corpus.vocabulary().size(), epochs, options.time_limit, device_speed},
-      earlier);
+      base, earlier);
   recipe.override_with(options);
   if (!given_xconfig.empty()) recipe.xconfig = given_xconfig;
   if (base) recipe.xconfig = base->xconfig;

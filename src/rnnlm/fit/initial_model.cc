@@ -162,15 +162,16 @@ InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<
   return model;
 }
 
-bool finds_constant_column(const InitialModel& model) {
+bool finds_constant_column(const NetworkSpec& network, const EmbeddingSpec& embedding) {
   constexpr float kTolerance = 0.01F;  // feature values have three digits
-  const Term* output = only_term(model.network.output);
-  if (!ends_in_affine(model.network) || !output ||
-      output->source + 1 != static_cast<int>(model.network.layers.size())) {
+  const Term* output = only_term(network.output);
+  if (!ends_in_affine(network) || !output ||
+      output->source + 1 != static_cast<int>(network.layers.size())) {
     return false;
   }
-  const Matrix column = word_embedding(*model.embedding.features_or_null(),
-                                       model.embedding.table.view().col_range(kConstantColumn, 1));
+  const ConstView first = embedding.table.view().col_range(kConstantColumn, 1);
+  const Matrix column =
+      embedding.word_features ? word_embedding(*embedding.word_features, first) : Matrix(first);
   return std::all_of(column.values().begin() + 1, column.values().end(),
                      [](float x) { return std::abs(x - 1) < kTolerance; });
 }

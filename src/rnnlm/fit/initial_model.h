@@ -35,7 +35,7 @@ InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<
                                 uint64_t seed);
 
 // Whether every word has 1 in the first column, and a bias of the network's output meets it.
-bool finds_constant_column(const InitialModel& model);
+bool finds_constant_column(const NetworkSpec& network, const EmbeddingSpec& embedding);
 
 // Adds `amount` to the score of every word, in a model with a constant column.
 void shift_scores(NetworkSpec& network, float amount);

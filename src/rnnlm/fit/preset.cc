@@ -124,9 +124,12 @@ Recipe preset_recipe(std::string_view name, const JobSize& job) {
   return recipe;
 }
 
-Recipe adaptation_recipe() {
+// Kaldi's models have never met dropout, and their outputs are large, so that a small change of the
+// embedding is a large one of the scores.
+Recipe adaptation_recipe(bool from_fit) {
   Recipe recipe;
-  recipe.read_flags("--dropout=0.2 --weight-decay=0 --default-rate-scale=0.5");
+  recipe.read_flags(from_fit ? "--dropout=0.3 --weight-decay=0 --default-rate-scale=0.5"
+                             : "--dropout=0 --weight-decay=0 --default-rate-scale=0.05");
   return recipe;
 }
 

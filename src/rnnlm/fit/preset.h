@@ -47,6 +47,6 @@ void check_preset_name(std::string_view name);
 std::string_view choose_preset(const JobSize& job);
 Recipe preset_recipe(std::string_view name, const JobSize& job);
 // For going on from a trained model.
-Recipe adaptation_recipe();
+Recipe adaptation_recipe(bool from_fit);
 
 }  // namespace buna

@@ -31,6 +31,14 @@ bool embedding_is_frozen(const FitOptions& options) {
                      [](std::string_view pattern) { return matches(pattern, "embedding"); });
 }
 
+// The same layer, in the form that stays right when the schedule scales its proportion.
+void invert(DropoutSpec& dropout, InputSpec& input) {
+  dropout.inverted = true;
+  for (InputPart& part : input) {
+    for (Term& term : part) term.scale *= 1 - dropout.proportion;
+  }
+}
+
 // A component's name starts with its layer's and a dot.
 void freeze(NetworkSpec& network, const FitOptions& options) {
   const std::vector<ComponentSpec*> components = network.components();
@@ -89,6 +97,9 @@ NetworkSpec fit_training_network(NetworkSpec network, const FitOptions& options,
     } else if (auto* plain = std::get_if<FeedForwardSpec>(&layer.kind);
                plain && plain->activation) {
       plain->activation->self_repair.scale = 0;
+    } else if (auto* dropout = std::get_if<DropoutSpec>(&layer.kind);
+               dropout && !dropout->inverted) {
+      invert(*dropout, layer.input);
     }
   }
   if (last_lstm) {
