@@ -10,6 +10,7 @@
 #include "matrix/matrix_io.h"
 #include "nnet3/model_file.h"
 #include "rnnlm/minibatch_reader.h"
+#include "rnnlm/objective_record.h"
 #include "rnnlm/objective_tracker.h"
 
 namespace buna {
@@ -34,7 +35,12 @@ void check_writable(const FileName& name) {
   }
 }
 
-void run_minibatches(Trainer& trainer, MinibatchReader& reader, int64_t print_interval) {
+void write_metrics(const std::string& path, const ObjectiveSums& sums) {
+  if (path.empty()) return;
+  ObjectiveRecord{sums.weight, linearized_objective(sums), log_probability(sums)}.write(path);
+}
+
+ObjectiveSums run_minibatches(Trainer& trainer, MinibatchReader& reader, int64_t print_interval) {
   ObjectiveTracker tracker(trainer.network().device(), print_interval);
   const int vocab_size = trainer.embedding().vocab_size();
   double first = 0;
@@ -54,6 +60,7 @@ void run_minibatches(Trainer& trainer, MinibatchReader& reader, int64_t print_in
     BUNA_WARN("{} updates were not finite, and were left out", skipped);
   }
   BUNA_LOG("Trained on {} minibatches.", tracker.minibatches());
+  return tracker.total();
 }
 
 }  // namespace
@@ -79,7 +86,7 @@ void train_on_archive(Device& device, const ArchiveTrainingOptions& options,
     }
     Trainer trainer(device, std::move(network), embedding, trainer_options);
     embedding.table = Matrix();
-    run_minibatches(trainer, reader, options.print_interval);
+    write_metrics(options.write_metrics, run_minibatches(trainer, reader, options.print_interval));
     network = trainer.network().download();
     if (trains_embedding) embedding.table = download(device, trainer.embedding().table());
   }
@@ -120,6 +127,7 @@ double evaluate_archive(Device& device, const ArchiveEvaluationOptions& options,
     tracker.end_minibatch();
   }
   tracker.finish();
+  write_metrics(options.write_metrics, tracker.total());
   return linearized_objective(tracker.total());
 }
 

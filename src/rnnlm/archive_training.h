@@ -13,6 +13,7 @@ struct ArchiveTrainingOptions {
   std::string read_rnnlm, write_rnnlm;
   std::string read_embedding, write_embedding;  // without the second, the embedding is fixed
   std::string read_word_features;
+  std::string write_metrics;  // a plain path for an ObjectiveRecord, or empty
   bool binary = true;
   int64_t print_interval = 10;
   CoreTrainerOptions core;
@@ -31,6 +32,7 @@ void train_on_archive(Device& device, const ArchiveTrainingOptions& options,
 
 struct ArchiveEvaluationOptions {
   std::string rnnlm, embedding;
+  std::string write_metrics;  // as for training
   bool dropout_test_mode = true;
   int64_t print_interval = 10;
 };

@@ -11,6 +11,7 @@ void ArchiveTrainingOptions::add_to(Options& options) {
   options.add("write-embedding", &write_embedding,
               "Where to write the trained embedding; without this it is not trained");
   options.add("read-sparse-word-features", &read_word_features, "The file word_feats.txt");
+  options.add("write-metrics", &write_metrics, "A file for the overall objective, as JSON");
   options.add("binary", &binary, "Write in binary form");
   options.add("print-interval", &print_interval, "Minibatches for each line on the objective");
   options.add("den-term-limit", &core.objective.den_term_limit,

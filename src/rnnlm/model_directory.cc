@@ -110,8 +110,9 @@ void write_vocabulary_files(const std::string& directory, const Vocabulary& voca
   if (const Subwords* subwords = vocabulary.subwords()) {
     write_file(plain_path(root / kSubwords), subwords->bytes(), Durability::kOnDisk);
   }
-  write_file(plain_path(root / kUnknownWord),
-             fmt::format("{}\n", vocabulary.word(vocabulary.unk())));
+  write_file(
+      plain_path(root / kUnknownWord),
+      vocabulary.unk() == kNoWord ? "" : fmt::format("{}\n", vocabulary.word(vocabulary.unk())));
   write_file(plain_path(root / kSymbols),
              fmt::format("--bos-symbol={} --eos-symbol={} --brk-symbol={}\n", vocabulary.bos(),
                          vocabulary.eos(), vocabulary.brk()));

@@ -23,6 +23,8 @@ void run(Options& options) {
   options.add("dropout-test-mode", &evaluation.dropout_test_mode, "Turn dropout off");
   options.add("print-interval", &evaluation.print_interval,
               "Minibatches for each line on the objective");
+  options.add("write-metrics", &evaluation.write_metrics,
+              "A file for the overall objective, as JSON");
   options.ignore("batchnorm-test-mode");
   const std::vector<std::string> args = options.parse(kUsage, 3);
   evaluation.rnnlm = args[0];

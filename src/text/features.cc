@@ -45,6 +45,8 @@ Feature parse_feature(LineReader& lines, size_t index) {
 
 }  // namespace
 
+std::string_view name_of(FeatureKind kind) { return kKindNames[static_cast<size_t>(kind)]; }
+
 std::vector<Feature> read_features(const FileName& name) {
   std::vector<Feature> features;
   std::set<std::pair<FeatureKind, std::string>> seen;
@@ -61,7 +63,7 @@ void write_features(const FileName& name, const std::vector<Feature>& features) 
   Output output(name);
   for (size_t index = 0; index < features.size(); ++index) {
     const Feature& feature = features[index];
-    output.print("{}\t{}\t", index, kKindNames[static_cast<size_t>(feature.kind)]);
+    output.print("{}\t{}\t", index, name_of(feature.kind));
     if (feature.kind == FeatureKind::kUnigram) {
       output.print("{}\t", exact_decimal(feature.offset));
     } else if (!has_only_scale(feature.kind)) {

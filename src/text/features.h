@@ -28,6 +28,9 @@ struct Feature {
   double offset = 0;  // kUnigram only
 };
 
+// As features.txt spells it.
+std::string_view name_of(FeatureKind kind);
+
 std::vector<Feature> read_features(const FileName& name);
 void write_features(const FileName& name, const std::vector<Feature>& features);
 

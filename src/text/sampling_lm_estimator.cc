@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <numeric>
 #include <utility>
 #include <vector>
@@ -21,13 +22,8 @@ double discounted(const Count& count, const SamplingLmOptions& options) {
 }
 
 // What the discount takes is shared evenly by all the words that can be predicted.
-std::vector<float> estimate_unigram(const NgramCounts& counts, const SamplingLmOptions& options) {
-  std::vector<Count> word_counts(options.vocab_size);
-  for (const NgramCounts::Shard& shard : counts.shards()) {
-    for (size_t slot = 0; slot < shard.num_slots(); ++slot) {
-      if (shard.used(slot)) word_counts[shard.word(slot, 0)].add(shard.count(slot));
-    }
-  }
+std::vector<float> estimate_unigram(const std::vector<Count>& word_counts,
+                                    const SamplingLmOptions& options) {
   double total = 0;
   double discount = 0;
   for (const Count& count : word_counts) {
@@ -59,8 +55,8 @@ class StateEstimator {
   StateEstimator(const SamplingLmOptions& options, const SamplingLm& pruned, SamplingLm* lm)
       : options_(options), pruned_(pruned), lm_(*lm), counts_(options.vocab_size) {}
 
-  void add_states(const NgramCounts& counts) {
-    for (const NgramCounts::Shard& shard : counts.shards()) add_states(shard);
+  void add_states(NgramCounts& counts) {
+    counts.visit_shards([this](const NgramCounts::Shard& shard) { add_states(shard); });
   }
 
  private:
@@ -149,6 +145,12 @@ class StateEstimator {
   std::vector<WordProb> entries_;
 };
 
+std::string temp_directory(const SamplingLmOptions& options) {
+  if (!options.temp_directory.empty()) return options.temp_directory;
+  const char* const directory = std::getenv("TMPDIR");
+  return directory && *directory ? directory : "/tmp";
+}
+
 void check_positive(std::string_view option, float value) {
   if (!std::isfinite(value) || value <= 0) fail("--{}={} must be above 0", option, value);
 }
@@ -169,6 +171,9 @@ void SamplingLmOptions::add_to(Options& options) {
               "Above order 2, it must also be this many times likelier than by backing off");
   options.add("unigram-power", &unigram_power,
               "Flatten the final unigram with this power, up to 1");
+  options.add("counts-megabytes", &counts_megabytes,
+              "Memory for n-gram counts; the rest go to a temporary file");
+  options.add("temp-dir", &temp_directory, "Where that file is made; by default, TMPDIR or /tmp");
 }
 
 void SamplingLmOptions::check() const {
@@ -180,6 +185,7 @@ void SamplingLmOptions::check() const {
   check_symbol_option("eos-symbol", eos_symbol, vocab_size);
   if (bos_symbol == eos_symbol) fail("--bos-symbol and --eos-symbol must differ");
   check_positive("unigram-factor", unigram_factor);
+  check_positive("counts-megabytes", counts_megabytes);
   check_positive("bos-factor", bos_factor);
   check_positive("backoff-factor", backoff_factor);
   for (const auto& [option, value] : {std::pair{"discounting-constant", discounting_constant},
@@ -190,11 +196,19 @@ void SamplingLmOptions::check() const {
 
 SamplingLm estimate_sampling_lm(const SamplingLmOptions& options, const FileName& text) {
   options.check();
-  NgramCounts counts(options.order, options.bos_symbol, options.eos_symbol);
+  NgramCounts counts(options.order, options.bos_symbol, options.eos_symbol,
+                     std::llround(std::min(options.counts_megabytes * 1e6, 1e18)),
+                     temp_directory(options));
+  std::vector<Count> word_counts(options.vocab_size);
   WeightedTextReader sentences(text, options.vocab_size, {{options.bos_symbol, "<s>"}});
-  while (sentences.next()) counts.add_sentence(sentences.words(), sentences.weight());
+  while (sentences.next()) {
+    const float weight = sentences.weight();
+    counts.add_sentence(sentences.words(), weight);
+    for (const int32_t word : sentences.words()) word_counts[word].add({weight, weight});
+    word_counts[options.eos_symbol].add({weight, weight});
+  }
 
-  SamplingLm lm(options.order, estimate_unigram(counts, options));
+  SamplingLm lm(options.order, estimate_unigram(word_counts, options));
   StateEstimator(options, lm, &lm).add_states(counts);
   if (options.keep_histories) {
     SamplingLm pruned = std::exchange(lm, SamplingLm(options.order, lm.unigram()));

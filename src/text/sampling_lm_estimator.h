@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 #include "io/file_name.h"
 #include "text/sampling_lm.h"
@@ -22,6 +23,9 @@ struct SamplingLmOptions {
   float unigram_power = 0.8F;
   // Also keep the n-grams that are histories of kept ones. An ARPA file must list them anyway.
   bool keep_histories = false;
+  // Counts beyond this go to a temporary file, by default in TMPDIR. The model is the same.
+  double counts_megabytes = 256;
+  std::string temp_directory;
 
   void add_to(Options& options);
   // Throws an Error that names the option at fault.

@@ -1,0 +1,168 @@
+#include "rnnlm/recipe/derived_models.h"
+
+#include <algorithm>
+#include <initializer_list>
+#include <utility>
+
+#include "base/log.h"
+#include "io/line_reader.h"
+#include "io/output.h"
+#include "matrix/matrix_io.h"
+#include "nnet3/average.h"
+#include "rnnlm/model_description.h"
+#include "rnnlm/model_directory.h"
+#include "text/symbols.h"
+#include "text/unigram.h"
+#include "text/word_features.h"
+
+namespace buna {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace model_file;
+
+constexpr const char* kWeights = "config/data_weights.txt";
+
+// A recogniser's words.txt, which need not have our special symbols.
+WordTable read_word_ids(const std::string& path) {
+  WordTable words;
+  for (LineReader lines(plain_path(path)); lines.next_nonblank();) {
+    const std::vector<std::string_view>& fields = lines.fields();
+    const int32_t id = words.size();
+    if (fields.size() != 2 || parse_number<int32_t>(fields[1]) != id) {
+      lines.fail("expected `word {}`, found {}", id, in_quotes(lines.line()));
+    }
+    if (words.add(fields[0]) != id) lines.fail("{} is repeated", in_quotes(fields[0]));
+  }
+  return words;
+}
+
+// Removes the files of any earlier model, its network first, which makes it unfinished. Writing
+// over them would follow their links.
+void clear_model(const fs::path& out, const fs::path& source) {
+  fs::create_directories(out / "config");
+  if (fs::equivalent(out / "config", source / "config")) {
+    fail("{} would overwrite the model that it is made from", out.string());
+  }
+  for (const char* file :
+       {kNetwork, kDescription, kSubwords, kWordEmbedding, kFeatureEmbedding, kWordFeatures,
+        kSymbols, kUnigram, kWords, kUnknownWord, kFeatures, kWeights, kXconfig}) {
+    fs::remove(out / file);
+  }
+}
+
+// Those that exist.
+void copy_files(const fs::path& from, const fs::path& to,
+                std::initializer_list<const char*> files) {
+  for (const char* file : files) {
+    if (!fs::exists(from / file)) continue;
+    Input input(plain_path(from / file));
+    Output output(plain_path(to / file));
+    for (std::string_view bytes; !(bytes = input.look_ahead(1)).empty(); input.skip(bytes.size())) {
+      output.write(bytes);
+    }
+    output.close();
+  }
+}
+
+Vocabulary new_vocabulary(const std::string& words_path, const Vocabulary& old) {
+  WordTable words = read_word_ids(words_path);
+  words.add(old.word(old.brk()));
+  std::string_view unknown = old.unk() == kNoWord ? "" : old.word(old.unk());
+  if (!unknown.empty() && words.find(unknown) == kNoWord) {
+    BUNA_WARN("{} lacks the model's unknown word, {}", words_path, unknown);
+    unknown = "";
+  }
+  return with_context(words_path, [&] { return Vocabulary(std::move(words), unknown); });
+}
+
+}  // namespace
+
+void change_vocabulary(const std::string& words_path, const std::string& in, const std::string& out,
+                       double new_word_probability) {
+  if (!(new_word_probability > 0 && new_word_probability <= 1)) {
+    fail("a new word's probability must be above 0 and at most 1, not {}", new_word_probability);
+  }
+  const fs::path from = in, to = out;
+  LanguageModel old = read_model_directory(in);
+  if (old.vocabulary.subwords()) fail("{} has subwords, and so can spell any word already", in);
+  if (!fs::exists(from / kFeatures) || !fs::exists(from / kFeatureEmbedding)) {
+    fail("only a model with word features can take new words, and {} lacks {} or {}", in, kFeatures,
+         kFeatureEmbedding);
+  }
+  const Vocabulary vocabulary = new_vocabulary(words_path, old.vocabulary);
+  const std::vector<Feature> features = read_features(plain_path(from / kFeatures));
+  EmbeddingSpec embedding = std::move(old.embedding);
+  if (!embedding.word_features) embedding.table = read_matrix(plain_path(from / kFeatureEmbedding));
+  if (static_cast<size_t>(embedding.table.rows()) != features.size()) {
+    fail("{} lists {} features but {} has {}", (from / kFeatures).string(), features.size(),
+         (from / kFeatureEmbedding).string(), embedding.table.rows());
+  }
+
+  std::vector<double> probs;
+  if (fs::exists(from / kUnigram)) {
+    const auto old_probs = read_unigram_probs(plain_path(from / kUnigram), old.vocabulary.size());
+    for (int32_t id = 0; id < vocabulary.size(); ++id) {
+      const int32_t old_id = old.vocabulary.find(vocabulary.word(id));
+      probs.push_back(old_id == kNoWord ? new_word_probability : old_probs[old_id]);
+    }
+  }
+  const SparseMatrix& word_features = embedding.word_features.emplace(with_context(
+      from / kUnigram, [&] { return make_word_features(vocabulary, features, probs, {"#0"}); }));
+
+  clear_model(to, from);
+  write_vocabulary_files(out, vocabulary);
+  if (!probs.empty()) write_unigram_probs(plain_path(to / kUnigram), probs);
+  write_word_features(plain_path(to / kWordFeatures), word_features);
+  write_matrix(plain_path(to / kWordEmbedding),
+               word_embedding(word_features, embedding.table.view()).view());
+  if (fs::exists(from / kDescription)) {
+    const ModelDescription before = ModelDescription::read(from / kDescription);
+    ModelDescription after = ModelDescription::of(vocabulary, old.network, embedding);
+    after.reversed = before.reversed;
+    after.step = before.step;
+    after.epochs = before.epochs;
+    after.dev_perplexity = before.dev_perplexity;
+    after.write(to / kDescription);
+  }
+  copy_files(from, to, {kFeatures, kWeights, kXconfig, kFeatureEmbedding, kNetwork});
+}
+
+void average_models(const Experiment& experiment, int64_t first, int64_t last,
+                    const std::string& out) {
+  first = std::max<int64_t>(first, 1);
+  last = std::min<int64_t>(last, experiment.iteration_count());
+  std::vector<FileName> networks, embeddings;
+  for (int64_t x = first; x <= last; ++x) {
+    if (!experiment.has_model(static_cast<int32_t>(x))) continue;
+    networks.push_back(plain_path(experiment.network(std::to_string(x))));
+    embeddings.push_back(plain_path(experiment.embedding(std::to_string(x))));
+  }
+  const fs::path &from = experiment.root(), to = out;
+  if (networks.empty()) fail("{} has none of the models {} to {}", from.string(), first, last);
+
+  clear_model(to, from);
+  copy_files(
+      from, to,
+      {kWords, kUnknownWord, kFeatures, kWeights, kXconfig, kSymbols, kUnigram, kWordFeatures});
+  const std::vector<double> equal(networks.size(), 1);
+  average_files(embeddings, equal, plain_path(to / experiment.embedding("final").filename()), true);
+  average_files(networks, equal, plain_path(to / kNetwork), true);
+  BUNA_LOG("Wrote the average of {} models to {}", networks.size(), out);
+}
+
+void check_same_word_ids(const std::string& words_path, const std::string& model) {
+  const std::string model_path = fs::path(model) / kWords;
+  const WordTable words = read_word_ids(words_path);
+  const Vocabulary known = Vocabulary::read(plain_path(model_path));
+  for (int32_t id = 0; id < std::max(words.size(), known.size()); ++id) {
+    // Symbols may have been appended to the recogniser's list.
+    const bool agree = id >= words.size() ? symbol_of(known.word(id)) != Symbol::kNone
+                                          : known.find(words[id]) == id;
+    if (agree) continue;
+    fail("{} and {} differ from id {} on; change_vocab.sh gives a model a recogniser's words",
+         words_path, model_path, id);
+  }
+}
+
+}  // namespace buna

@@ -1,0 +1,53 @@
+# shellcheck shell=bash
+# What the rescoring scripts share. Source this in place of common.sh.
+
+cmd=run.pl
+skip_scoring=false
+help_message+="
+  --cmd COMMAND                 runs the jobs (run.pl)
+  --skip-scoring true|false     do not run local/score.sh afterwards (false)"
+# shellcheck source=utils/rnnlm/internal/common.sh
+source "$(dirname -- "${BASH_SOURCE[0]}")/common.sh"
+
+# check_inputs WEIGHT LANG DIR DATA IN OUT: sets the variables of those names.
+check_inputs() {
+  (($# == 6)) || usage_error
+  weight=$1 lang=$2 dir=$3 data=$4 in=$5 out=$6 old_lm=
+  [[ $weight =~ ^(0\.?|0?\.[0-9]+|1(\.0*)?)$ ]] ||
+    die "the weight must be a decimal number from 0 to 1, not $weight"
+  require_files "$lang/words.txt" "$dir/final.raw" "$dir/config/words.txt"
+  job_count=$(read_count "$in/num_jobs")
+  local n
+  for ((n = 1; n <= job_count; ++n)); do require_files "$in/lat.$n.gz"; done
+  $skip_scoring || [[ -x local/score.sh ]] ||
+    die "cannot run local/score.sh; give --skip-scoring true to do without it"
+}
+
+# choose_old_lm NAME...: the first of these that LANG has.
+choose_old_lm() {
+  local name
+  for name; do
+    old_lm=$(realpath -- "$lang")/$name
+    [[ ! -f $old_lm ]] || return 0
+  done
+  die "$lang has none of these: $*"
+}
+
+require_kaldi() {
+  local program
+  for program; do
+    command -v "$program" >/dev/null ||
+      die "this script needs Kaldi's $program on the PATH; lmrescore_pruned.sh and rnnlm-rescore need no Kaldi"
+  done
+}
+
+# rescore_and_score LOG FUNCTION ARGUMENTS...
+rescore_and_score() {
+  mkdir -p -- "$out/log"
+  local stale=$job_count
+  while [[ -f $out/lat.$((++stale)).gz ]]; do rm -- "$out/lat.$stale.gz"; done
+  run_jobs "$job_count" "$out/log/$1" "$2" "$old_lm" \
+    "$(realpath -- "$dir")" "$(realpath -- "$in")" "$(realpath -- "$out")" "${@:3}"
+  echo "$job_count" >"$out/num_jobs"
+  $skip_scoring || local/score.sh --cmd "$cmd" "$data" "$lang" "$out"
+}
