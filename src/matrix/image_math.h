@@ -49,14 +49,15 @@ BUNA_HOST_DEVICE inline double elements_per_unit(const BatchNorm& op) {
 // Also writes the unit's statistics. The sums are used only in training.
 BUNA_HOST_DEVICE inline UnitFunction batch_norm_function(const BatchNorm& op, int unit,
                                                          UnitSums sums) {
-  double mean = op.running(0, unit), variance = op.running(1, unit);
+  const bool is_set = op.running(2, unit) != 0;
+  double mean = op.running(0, unit), variance = is_set ? op.running(1, unit) : 1;
   if (op.training) {
     const double count = elements_per_unit(op);
     mean = sums.plain / count;
     variance = sums.times_input / count - mean * mean;
     if (variance < 0) variance = 0;
     const double unbiased = count > 1 ? variance * count / (count - 1) : variance;
-    const float rate = op.running(2, unit) == 0 ? 1 : op.running_rate;
+    const float rate = is_set ? op.running_rate : 1;
     op.running(0, unit) += rate * (static_cast<float>(mean) - op.running(0, unit));
     op.running(1, unit) += rate * (static_cast<float>(unbiased) - op.running(1, unit));
     op.running(2, unit) = 1;
@@ -64,8 +65,8 @@ BUNA_HOST_DEVICE inline UnitFunction batch_norm_function(const BatchNorm& op, in
   const float inverse_deviation = 1 / sqrtf(static_cast<float>(variance) + op.epsilon);
   op.statistics(0, unit) = static_cast<float>(mean);
   op.statistics(1, unit) = inverse_deviation;
-  const float slope = op.parameters(0, unit) * inverse_deviation;
-  return {0, slope, static_cast<float>(op.parameters(1, unit) - slope * mean)};
+  const float slope = op.scale(0, unit) * inverse_deviation;
+  return {0, slope, static_cast<float>(op.shift(0, unit) - slope * mean)};
 }
 
 // Also writes the gradients of the unit's parameters.
@@ -73,9 +74,9 @@ BUNA_HOST_DEVICE inline UnitFunction batch_norm_gradient_function(const BatchNor
                                                                   UnitSums sums) {
   const double mean = op.statistics(0, unit), inverse_deviation = op.statistics(1, unit);
   const double scale_gradient = (sums.times_input - mean * sums.plain) * inverse_deviation;
-  op.parameter_gradient(0, unit) = static_cast<float>(scale_gradient);
-  op.parameter_gradient(1, unit) = static_cast<float>(sums.plain);
-  const double slope = op.parameters(0, unit) * inverse_deviation;
+  op.scale_gradient(0, unit) = static_cast<float>(scale_gradient);
+  op.shift_gradient(0, unit) = static_cast<float>(sums.plain);
+  const double slope = op.scale(0, unit) * inverse_deviation;
   const double share = slope / elements_per_unit(op);
   const double through_variance = -share * scale_gradient * inverse_deviation;
   return {static_cast<float>(slope), static_cast<float>(through_variance),

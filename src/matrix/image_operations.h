@@ -33,11 +33,12 @@ struct Windowed {
 // Map f of an output pixel is row f of the weights times the window, which is laid out like an
 // image and has zeros outside the input. Backward may leave out the input's gradient.
 struct Convolution : Windowed {
-  ConstView weights;     // out.maps x patch_size(), with a further column if there is a bias
-  View weight_gradient;  // overwritten
+  ConstView weights;                    // out.maps x patch_size()
+  ConstView bias;                       // 1 x out.maps, or empty
+  View weight_gradient, bias_gradient;  // overwritten
 
   BUNA_HOST_DEVICE int patch_size() const { return vertical.size * horizontal.size * in.maps; }
-  BUNA_HOST_DEVICE bool has_bias() const { return weights.cols > patch_size(); }
+  bool has_bias() const { return !bias.empty(); }
 };
 
 enum class PoolingKind { kMax, kAverage };
@@ -60,15 +61,15 @@ struct ImagePooling : Windowed {
 // and then the ReLU, if it is asked for.
 struct BatchNorm {
   ConstView input;
-  ConstView parameters;  // 2 x units: scale, shift
-  ConstView residual;    // may be empty
+  ConstView scale, shift;  // 1 x units
+  ConstView residual;      // may be empty, or the output
   View output;
   float epsilon = 1e-5F;
   bool relu = false;
 
   // 3 x units: mean, unbiased variance, and 1 once those have been set. In training they are set
   // from the first minibatch and move towards later ones by `running_rate`. Otherwise they stand in
-  // for the minibatch's, and there is no backward.
+  // for the minibatch's (0 and 1 do until they are set), and there is no backward.
   View running;
   bool training = true;
   float running_rate = 0;
@@ -76,12 +77,13 @@ struct BatchNorm {
 
   // Backward only. The output's gradient is turned into the residual's, with or without a residual.
   View output_gradient;
-  View input_gradient;      // overwritten; may be output_gradient
-  View parameter_gradient;  // overwritten
+  View input_gradient;                  // overwritten; may be output_gradient or the input
+  View scale_gradient, shift_gradient;  // overwritten
 
-  BUNA_HOST_DEVICE int units() const { return parameters.cols; }
+  BUNA_HOST_DEVICE int units() const { return scale.cols; }
 };
 
+// Each needs at least one image.
 class ImageOperations {
  public:
   virtual ~ImageOperations() = default;
@@ -90,7 +92,6 @@ class ImageOperations {
   virtual void convolution_backward(const Convolution& op) = 0;
   virtual void pooling_forward(const ImagePooling& op) = 0;
   virtual void pooling_backward(const ImagePooling& op) = 0;
-  // These two need at least one row.
   virtual void batch_norm_forward(const BatchNorm& op) = 0;
   virtual void batch_norm_backward(const BatchNorm& op) = 0;
 };

@@ -48,11 +48,14 @@ class DeviceImageTest : public OperationTest {
     op.add_to_input_gradient = add;
   }
 
-  void check_convolution(const Geometry& geometry, bool bias, bool add) {
+  void check_convolution(const Geometry& geometry, bool biased, bool add) {
     Convolution op;
     prepare(op, geometry, add);
-    const Table weights = random(op.out.maps, op.patch_size() + bias, 0.3);
-    Table weight_gradient(weights.rows, weights.cols);
+    const Table weights = random(op.out.maps, op.patch_size(), 0.3),
+                bias = random(biased, op.out.maps);
+    Table weight_gradient(weights.rows, weights.cols), bias_gradient(bias.rows, bias.cols);
+    op.bias = input(bias);
+    op.bias_gradient = unset(bias.rows, bias.cols);
     op.weights = input(weights);
     op.weight_gradient = unset(weights.rows, weights.cols);
     run([&] {
@@ -71,14 +74,15 @@ class DeviceImageTest : public OperationTest {
           }
         }
       });
-      for (int c = 0; bias && c < y_.cols; ++c) {
-        y_(r, c) += weights(c % op.out.maps, op.patch_size());
-        weight_gradient(c % op.out.maps, op.patch_size()) += dy_(r, c);
+      for (int c = 0; biased && c < y_.cols; ++c) {
+        y_(r, c) += bias(0, c % op.out.maps);
+        bias_gradient(0, c % op.out.maps) += dy_(r, c);
       }
     }
     EXPECT_TRUE(close(get(op.output), y_));
     EXPECT_TRUE(close(get(op.input_gradient), dx_));
     EXPECT_TRUE(close(get(op.weight_gradient), weight_gradient, 1e-5, 10));
+    EXPECT_TRUE(close(get(op.bias_gradient), bias_gradient, 1e-5, 10));
   }
 
   void check_pooling(const Geometry& geometry, Window across_maps, PoolingKind kind, bool add) {
@@ -142,7 +146,10 @@ class DeviceImageTest : public OperationTest {
     Table parameter_gradient(2, units);
     BatchNorm op;
     op.input = input(x_ = y_ = dx_ = random(rows, cols, 2));
-    op.parameters = input(parameters);
+    const ConstView both = input(parameters);
+    const View both_gradients = unset(2, units);
+    op.scale = both.row_range(0, 1);
+    op.shift = both.row_range(1, 1);
     if (fused) op.residual = input(residual);
     op.relu = fused;
     op.output = unset(rows, cols);
@@ -151,7 +158,8 @@ class DeviceImageTest : public OperationTest {
     op.statistics = unset(2, units);
     op.output_gradient = put(dy_ = random(rows, cols));
     op.input_gradient = fused ? unset(rows, cols) : op.output_gradient;
-    op.parameter_gradient = unset(2, units);
+    op.scale_gradient = both_gradients.row_range(0, 1);
+    op.shift_gradient = both_gradients.row_range(1, 1);
     run([&] {
       operations().batch_norm_forward(op);
       operations().batch_norm_backward(op);
@@ -181,7 +189,7 @@ class DeviceImageTest : public OperationTest {
     }
     EXPECT_TRUE(close(get(op.output), y_));
     EXPECT_TRUE(close(get(op.running), running));
-    EXPECT_TRUE(close(get(op.parameter_gradient), parameter_gradient, 1e-5, 10));
+    EXPECT_TRUE(close(get(both_gradients), parameter_gradient, 1e-5, 10));
     EXPECT_TRUE(close(get(op.input_gradient), dx_));
     EXPECT_TRUE(same(get(op.output_gradient), fused ? dy_ : get(op.input_gradient)));
   }
@@ -227,7 +235,8 @@ TEST_P(DeviceImageTest, BatchNormKeepsASmallVarianceAndThenUsesIt) {
   x_ = tabulate(16, 6, [](int r, int c) { return 4096 + (r + c) % 3 / 4.0; });
   BatchNorm op;
   op.input = input(x_);
-  op.parameters = input(tabulate(2, 2, [](int r, int) { return 1 - r; }));
+  op.scale = input(Table(1, 2, 1));
+  op.shift = input(Table(1, 2));
   op.output = unset(16, 6);
   op.running = put(Table(3, 2));
   op.statistics = unset(2, 2);

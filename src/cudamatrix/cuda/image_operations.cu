@@ -164,16 +164,17 @@ class GpuImageOperations final : public ImageOperations {
   explicit GpuImageOperations(BackEnd& device) : device_(device), stream_(device.stream()) {}
 
   void convolution_forward(const Convolution& whole) override {
-    for_blocks(whole, [&](const Convolution& op, ConstView patches, bool /*first*/) {
+    for_blocks(whole, [&](const Convolution& op, View patches, View ones, bool /*first*/) {
       const View result = has_gaps(op.output) ? without_gaps(op.output) : op.output;
-      device_.gemm({patches, false, op.weights, true, as_pixels(result, op.out)});
+      const View pixels = as_pixels(result, op.out);
+      device_.gemm({patches, false, op.weights, true, pixels});
+      if (op.has_bias()) device_.gemm({ones, false, op.bias, false, pixels, 1, 1, true});
       if (has_gaps(op.output)) device_.copy(result, op.output);
     });
   }
 
   void convolution_backward(const Convolution& whole) override {
-    if (whole.input.rows == 0) device_.fill(whole.weight_gradient, 0);
-    for_blocks(whole, [&](const Convolution& op, View patches, bool first) {
+    for_blocks(whole, [&](const Convolution& op, View patches, View ones, bool first) {
       ConstView gradient = op.output_gradient;
       if (has_gaps(gradient)) {
         const View copy = without_gaps(gradient);
@@ -181,7 +182,9 @@ class GpuImageOperations final : public ImageOperations {
         gradient = copy;
       }
       gradient = as_pixels(gradient, op.out);
-      device_.gemm({gradient, true, patches, false, op.weight_gradient, 1, first ? 0.F : 1.F});
+      const float beta = first ? 0 : 1;
+      device_.gemm({gradient, true, patches, false, op.weight_gradient, 1, beta});
+      if (op.has_bias()) device_.gemm({ones, true, gradient, false, op.bias_gradient, 1, beta});
       if (op.input_gradient.empty()) return;
       device_.gemm({gradient, false, op.weights, false, patches});
       gather_patches(stream_, op, patches);
@@ -194,7 +197,8 @@ class GpuImageOperations final : public ImageOperations {
   void batch_norm_backward(const BatchNorm& op) override { batch_norm(op, true); }
 
  private:
-  // Calls body(op for some images, their patches, whether they are the first).
+  // Calls body(op for some images, their patches, a column of ones for the bias, whether they are
+  // the first).
   template <typename Body>
   void for_blocks(const Convolution& whole, const Body& body) {
     constexpr int64_t kMostPatchElements = int64_t{1} << 24;
@@ -208,9 +212,10 @@ class GpuImageOperations final : public ImageOperations {
       op.output = part(whole.output);
       op.output_gradient = part(whole.output_gradient);
       op.input_gradient = part(whole.input_gradient);
-      const View patches = patches_.resize(images * op.out.pixels(), op.weights.cols);
+      const int size = op.patch_size();
+      const View patches = patches_.resize(images * op.out.pixels(), size + op.has_bias());
       write_patches(stream_, op, patches);
-      body(op, patches, first == 0);
+      body(op, patches.col_range(0, size), patches.col_range(size, op.has_bias()), first == 0);
     }
   }
 

@@ -15,13 +15,15 @@ namespace {
 // Numbers for each column. In the sums, x is taken from the column's first value, so that single
 // precision is enough even where the mean is far larger than the deviation.
 struct Columns {
-  explicit Columns(View memory)
-      : plain(memory.row(0)),
-        times_input(memory.row(1)),
-        gradient(memory.row(2)),
-        input(memory.row(3)),
-        constant(memory.row(4)) {}
-  static constexpr int kCount = 5;
+  // The arrays are staggered, as images' sizes would put them all into the same sets of the cache.
+  Columns(Context& context, int count) {
+    const View memory = context.general.matrix(5, count + 80);
+    plain = memory.row(0);
+    times_input = memory.row(1);
+    gradient = memory.row(2);
+    input = memory.row(3);
+    constant = memory.row(4);
+  }
 
   float *plain, *times_input;
   float *gradient, *input, *constant;
@@ -39,10 +41,10 @@ void for_strips(Context& context, ConstView matrix, const Body& body) {
   });
 }
 
-// Sets each column's function to function(unit, the sum of sums_of(column) over the unit).
-template <typename SumsOf, typename Function>
+// Sets each column's function to Function(op, unit, the sum of sums_of(column) over the unit).
+template <auto Function, typename SumsOf>
 void set_functions(Context& context, const BatchNorm& op, const Columns& columns,
-                   const SumsOf& sums_of, const Function& function) {
+                   const SumsOf& sums_of) {
   const int units = op.units(), cols = op.input.cols;
   context.for_rows(units, cols / units, [&](int unit) {
     UnitSums total;
@@ -51,7 +53,7 @@ void set_functions(Context& context, const BatchNorm& op, const Columns& columns
       total.plain += sums.plain;
       total.times_input += sums.times_input;
     }
-    const UnitFunction result = function(op, unit, total);
+    const UnitFunction result = Function(op, unit, total);
     for (int c = unit; c < cols; c += units) {
       columns.gradient[c] = result.gradient;
       columns.input[c] = result.input;
@@ -81,7 +83,7 @@ HWY_INLINE void add_to_sums(const BatchNorm& op, const Columns& columns, int r, 
 }  // namespace
 
 void batch_norm_forward_impl(Context& context, const BatchNorm& op) {
-  const Columns columns(context.general.matrix(Columns::kCount, op.input.cols));
+  const Columns columns(context, op.input.cols);
   if (op.training) {
     for_strips(context, op.input, [&](int r, int first, int count) {
       add_to_sums(op, columns, r, first, count, [](auto, Lanes moved) { return moved; });
@@ -92,7 +94,7 @@ void batch_norm_forward_impl(Context& context, const BatchNorm& op) {
     const double sum = moved + op.input.rows * origin;
     return UnitSums{sum, columns.times_input[c] + origin * (moved + sum)};
   };
-  set_functions(context, op, columns, sums_of, batch_norm_function);
+  set_functions<batch_norm_function>(context, op, columns, sums_of);
 
   const bool relu = op.relu;
   for_strips(context, op.input, [&](int r, int first, int count) {
@@ -109,7 +111,7 @@ void batch_norm_forward_impl(Context& context, const BatchNorm& op) {
 }
 
 void batch_norm_backward_impl(Context& context, const BatchNorm& op) {
-  const Columns columns(context.general.matrix(Columns::kCount, op.input.cols));
+  const Columns columns(context, op.input.cols);
   const bool relu = op.relu;
   for_strips(context, op.input, [&](int r, int first, int count) {
     const float* y = &op.output(r, first);
@@ -125,7 +127,7 @@ void batch_norm_backward_impl(Context& context, const BatchNorm& op) {
     const double sum = columns.plain[c];
     return UnitSums{sum, columns.times_input[c] + op.input(0, c) * sum};
   };
-  set_functions(context, op, columns, sums_of, batch_norm_gradient_function);
+  set_functions<batch_norm_gradient_function>(context, op, columns, sums_of);
 
   for_strips(context, op.input, [&](int r, int first, int count) {
     const float *of_g = columns.gradient + first, *of_x = columns.input + first;

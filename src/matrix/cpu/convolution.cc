@@ -92,7 +92,7 @@ void input_gradient(Context& context, const Convolution& op) {
       Panels weights(y.taps * x.taps * filters, op.in.maps);
       weights.data = memory;
       memory += weights.size();
-      if (y.places > 0 && x.places > 0) body(y, x, weights);
+      if (y.places > 0 && x.places > 0 && weights.depth > 0) body(y, x, weights);
     }
   };
 
@@ -105,7 +105,11 @@ void input_gradient(Context& context, const Convolution& op) {
     }
   });
   const ThreadScratch scratch(context.per_thread, context.pool.size(), frame.size());
+  const bool skips_places = vertical.size < vertical.stride || horizontal.size < horizontal.stride;
   context.pool.for_each(op.output_gradient.rows, [&](int64_t image, int thread) {
+    if (skips_places && !op.add_to_input_gradient) {
+      std::fill_n(op.input_gradient.row(image), op.in.size(), 0.F);
+    }
     frame.fill(op.output_gradient.row(image), scratch.of(thread));
     for_phases([&](const Phase& y, const Phase& x, const Panels& weights) {
       multiply_patches(
@@ -120,8 +124,8 @@ void input_gradient(Context& context, const Convolution& op) {
   });
 }
 
-// Adds one image's share to `sums`, the transpose of the weights' gradient. It goes by bands of
-// rows that stay in the level 1 cache, for which `packed` has room.
+// Adds one image's share to `sums`, the transpose of the weights' gradient above the bias's. It
+// goes by bands of rows that stay in the level 1 cache, for which `packed` has room.
 void add_weight_gradient(const Convolution& op, const Frame& frame, const float* framed,
                          const float* output_gradient, int band_rows, float* packed, View sums) {
   const int filters = op.out.maps;
@@ -142,11 +146,13 @@ void add_weight_gradient(const Convolution& op, const Frame& frame, const float*
   }
 }
 
-// The images are cut into one run for each thread, and the runs' sums are added in order.
+// The images are cut into runs whose sums are added in order, so the result does not depend on the
+// number of threads.
 void weight_gradient(Context& context, const Convolution& op) {
   constexpr int kBandPixels = 128;
-  const int images = op.input.rows, depth = op.weights.cols;
-  const int runs = std::min(images, context.pool.size());
+  constexpr int kMostRuns = 16;
+  const int images = op.input.rows, depth = op.patch_size() + op.has_bias();
+  const int runs = std::min(images, kMostRuns);
   const int band_rows = std::max(kBandPixels / op.out.width, 1);
   const Frame frame = input_frame(op);
   const Panels band(band_rows * op.out.width, op.out.maps);
@@ -164,10 +170,15 @@ void weight_gradient(Context& context, const Convolution& op) {
     }
   });
   context.for_rows(depth, int64_t{runs} * op.out.maps, [&](int k) {
-    for (int filter = 0; filter < op.out.maps; ++filter) {
-      float total = 0;
-      for (int run = 0; run < runs; ++run) total += all_sums(run * depth + k, filter);
-      op.weight_gradient(filter, k) = total;
+    const int filters = op.out.maps;
+    float* totals = all_sums.row(k);
+    for (int run = 1; run < runs; ++run) {
+      const float* more = all_sums.row(run * depth + k);
+#pragma omp simd
+      for (int f = 0; f < filters; ++f) totals[f] += more[f];
+    }
+    for (int f = 0; f < filters; ++f) {
+      (k < op.patch_size() ? op.weight_gradient(f, k) : op.bias_gradient(0, f)) = totals[f];
     }
   });
 }
@@ -175,9 +186,10 @@ void weight_gradient(Context& context, const Convolution& op) {
 }  // namespace
 
 void convolution_forward(Context& context, const Convolution& op) {
-  Panels weights(op.weights.cols, op.out.maps);
+  Panels weights(op.patch_size() + op.has_bias(), op.out.maps);
   weights.data = context.packed.get(weights.size());
-  context.for_row_ranges(weights.depth, weights.cols, [&](int first, int end, int) {
+  if (op.has_bias()) weights.set_rows(op.patch_size(), 1, op.bias.data, 0, 1);
+  context.for_row_ranges(op.patch_size(), weights.cols, [&](int first, int end, int) {
     weights.set_rows(first, end - first, op.weights.data + first, 1, op.weights.stride);
   });
   const Frame frame = input_frame(op);

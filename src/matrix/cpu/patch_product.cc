@@ -30,40 +30,47 @@ class Walk {
   int place_ = 0;
 };
 
-// A tile of the result stays in registers.
+// A tile of the result stays in registers. The loops run at least once, which lets the compiler
+// keep it there.
 template <int Rows, int Vectors>
 HWY_NOINLINE void multiply_tile(const float* const* left_rows, const Offsets& depth,
                                 const float* right, const float* bias, float* const* out,
                                 bool add) {
   const float* left[Rows];
-  Lanes sums[Rows][Vectors];
+  hn::Vec<Tag> sums[Rows][Vectors];
 #pragma GCC unroll 8
   for (int r = 0; r < Rows; ++r) {
     left[r] = left_rows[r];
 #pragma GCC unroll 2
-    for (int v = 0; v < Vectors; ++v) sums[r][v] = bias ? WholeVector{v * kLanes}.load(bias) : 0.F;
+    for (int v = 0; v < Vectors; ++v) sums[r][v] = WholeVector{v * kLanes}.load(bias).v;
   }
   const int64_t step = depth.step, run_size = int64_t{depth.length} * Vectors * kLanes;
-  for (int run = 0; run < depth.runs; ++run) {
-    int64_t at = run * depth.run_stride;
-    for (const float* end = right + run_size; right != end; at += step) {
-      Lanes factors[Vectors];
+  const int64_t gap = depth.run_stride - depth.length * step;
+  const float* const end = right + depth.runs * run_size;
+  int64_t at = 0;
+  do {
+    const float* const run_end = right + run_size;
+    do {
+      hn::Vec<Tag> factors[Vectors];
 #pragma GCC unroll 2
-      for (int v = 0; v < Vectors; ++v, right += kLanes) factors[v] = WholeVector{0}.load(right);
+      for (int v = 0; v < Vectors; ++v, right += kLanes) factors[v] = hn::LoadU(Tag(), right);
 #pragma GCC unroll 8
       for (int r = 0; r < Rows; ++r) {
-        const Lanes x = left[r][at];
+        const hn::Vec<Tag> x = hn::Set(Tag(), left[r][at]);
 #pragma GCC unroll 2
-        for (int v = 0; v < Vectors; ++v) sums[r][v] = mul_add(x, factors[v], sums[r][v]);
+        for (int v = 0; v < Vectors; ++v) sums[r][v] = hn::MulAdd(x, factors[v], sums[r][v]);
       }
-    }
-  }
+      at += step;
+    } while (right != run_end);
+    at += gap;
+  } while (right != end);
 #pragma GCC unroll 8
   for (int r = 0; r < Rows; ++r) {
+    float* row = out[r];
 #pragma GCC unroll 2
     for (int v = 0; v < Vectors; ++v) {
-      const WholeVector at{v * kLanes};
-      at.store(add ? sums[r][v] + at.load(out[r]) : sums[r][v], out[r]);
+      const WholeVector place{v * kLanes};
+      place.store(add ? Lanes(sums[r][v]) + place.load(row) : sums[r][v], row);
     }
   }
 }
@@ -72,6 +79,7 @@ HWY_NOINLINE void multiply_tile(const float* const* left_rows, const Offsets& de
 template <int Rows, int Vectors>
 void multiply_tiles(const PatchProduct& product) {
   constexpr int kWidth = Vectors * kLanes;
+  static constexpr float kZeros[kWidth] = {};
   const Panels& right = product.right;
   const int depth = product.depth.size();
   float buffer[Rows][kWidth];
@@ -81,7 +89,7 @@ void multiply_tiles(const PatchProduct& product) {
   for (int col = 0; col < right.cols; col += kWidth) {
     const int cols = std::min(kWidth, right.cols - col);
     const float* panel = right.panel(col);
-    const float* bias = right.depth > depth ? panel + int64_t{depth} * kWidth : nullptr;
+    const float* bias = right.depth > depth ? panel + int64_t{depth} * kWidth : kZeros;
     Walk left_walk(product.rows), out_walk(product.out_rows);
     for (int remaining = product.rows.size(); remaining > 0; remaining -= Rows) {
       const int rows = std::min(Rows, remaining);

@@ -40,7 +40,7 @@ struct Panels {
 //
 //   out[out_rows[i] + col] = the sum over k of image[rows[i] + depth[k]] * right(k, col)
 //
-// If `right` has one more row, that is added as a bias.
+// If `right` has one more row, that is added as a bias. The depth is not empty.
 struct PatchProduct {
   const float* image;
   Offsets rows, depth;
