@@ -1,5 +1,6 @@
 #include <vector>
 
+#include "classify/layers/image_layers.h"
 #include "classify/layers/layer.h"
 #include "io/fields.h"
 
@@ -10,6 +11,10 @@ const LayerType& find_layer_type(std::string_view name) {
       // Vectors and sequences.
 
       // Images.
+      {"convolution-layer", make_convolution_layer},
+      {"image-pool-layer", make_image_pool_layer},
+      {"batch-norm-layer", make_batch_norm_layer},
+      {"residual-block-layer", make_residual_block_layer},
   };
   std::string names;
   for (const LayerType& type : kTypes) {
