@@ -1,47 +1,95 @@
 #include "rnnlm/text_scoring.h"
 
+#include <optional>
 #include <vector>
 
-#include "rnnlm/score_summary.h"
-#include "rnnlm/scorer/batch_scorer.h"
-#include "text/text_encoder.h"
+#include "io/options.h"
+#include "rnnlm/interpolation.h"
+#include "rnnlm/line_scorer.h"
 
 namespace buna {
 namespace {
 
-// Enough text at a time to keep many threads busy.
-constexpr int64_t kWindowTokens = 1 << 20;
+std::optional<Interpolation> make_interpolation(const ScoringModel& model,
+                                                const TextScoringOptions& options) {
+  if (options.arpa.empty()) return std::nullopt;
+  if (model.reversed() || model.vocabulary().subwords()) {
+    fail("--arpa needs a model that predicts the next word, as an n-gram does, and not {}",
+         model.reversed() ? "the one before" : "the next piece");
+  }
+  Interpolation interpolation(options.arpa, options.arpa_weight);
+  if (!options.dev.empty()) {
+    LineScorer dev(model, options.scoring.device.num_threads, plain_path(options.dev), false);
+    interpolation.tune(dev);
+  }
+  return interpolation;
+}
+
+void print_lines(const ScoredLines& lines, bool per_word, Output& out) {
+  const WordScore* score = lines.scores.data();
+  size_t sentence = 0;
+  for (const size_t end : lines.line_ends) {
+    double log_prob = 0;
+    for (const char* gap = ""; sentence < end; ++sentence) {
+      std::string_view rest = lines.sentences[sentence];
+      for (bool ended = false; !ended; ++score, gap = " ") {
+        const std::string_view word = take_field(&rest);
+        ended = word.empty();
+        if (per_word) out.print("{}{} {:.4f}", gap, ended ? "</s>" : word, score->log_prob);
+        log_prob += score->log_prob;
+      }
+    }
+    if (!per_word) out.print("{:.4f}", log_prob);
+    out.write("\n");
+  }
+}
 
 }  // namespace
 
-void score_text(const ScoringModel& model, int threads, const FileName& text, bool summary,
-                Output& out) {
-  SentenceReader reader(text);
-  BatchScorer scorer(model, threads);
-  TextEncoder encoder(model.vocabulary());
-  ScoreSummary totals;
-  for (bool more = true; more;) {
-    Sentences window;
-    std::vector<int64_t> line_ends;  // in tokens
-    while (window.tokens() < kWindowTokens && (more = reader.next_line())) {
-      encoder.encode_line(reader, &window);
-      if (summary) continue;
-      if (reader.sentences().empty()) window.end_sentence();
-      line_ends.push_back(window.tokens());
-    }
-    if (model.reversed()) window.reverse();
-    const TokenScores scores = scorer.score(window);
-    if (summary) totals.add(window, scores, model.vocabulary().unk());
-    int64_t token = 0;
-    for (const int64_t end : line_ends) {
-      double log_prob = 0;
-      for (; token < end; ++token) log_prob += scores.log_prob(token);
-      out.print("{:.4f}\n", log_prob);
-    }
+void TextScoringOptions::add_to(Options& options) {
+  scoring.device.add_to(options);
+  options.add("summary", &summary, "Print one JSON object with totals and perplexities instead");
+  options.add("per-word", &per_word,
+              "Print each word and its score instead, and then </s> and its");
+  options.add("normalize-probs", &scoring.normalize,
+              "False trusts the model to normalize itself, which is nearly exact and much faster");
+  options.add("arpa", &arpa, "An n-gram model to interpolate with");
+  options.add("arpa-weight", &arpa_weight, "Its share of each word's probability");
+  options.add("dev", &dev, "Tune --arpa-weight on this text");
+}
+
+void TextScoringOptions::validate(const Options& options) const {
+  if (summary && per_word) fail("--summary cannot go with --per-word");
+  if (!scoring.normalize && (summary || !dev.empty())) {
+    fail("--{} cannot go with --normalize-probs=false: a perplexity needs exact scores",
+         summary ? "summary" : "dev");
   }
-  encoder.warn_of_mismatch(reader.lines().name());
-  if (!summary) return;
-  if (totals.sentences == 0) fail("{} has no sentences to score", reader.lines().name());
+  for (const char* name : {"arpa-weight", "dev"}) {
+    if (options.given(name) && arpa.empty()) fail("--{} needs --arpa", name);
+  }
+  if (options.given("arpa-weight") && !dev.empty())
+    fail("--dev tunes --arpa-weight; give only one");
+  if (!(arpa_weight >= 0 && arpa_weight <= 1)) fail("--arpa-weight must be from 0 to 1");
+}
+
+void score_text(const std::string& model_path, const TextScoringOptions& options,
+                const FileName& text, Output& out) {
+  if (text.text == "-" && (options.dev == "-" || options.arpa == "-")) {
+    fail("the text is standard input, so --arpa and --dev must be files");
+  }
+  const ScoringModel model(model_path, options.scoring);
+  LineScorer scorer(model, options.scoring.device.num_threads, text, !options.summary);
+  std::optional<Interpolation> interpolation = make_interpolation(model, options);
+  ScoreSummary totals;
+  for (ScoredLines lines; scorer.next(&lines, &totals);) {
+    if (interpolation) interpolation->apply(&lines);
+    for (const WordScore& word : lines.scores) totals.add_token(word.log_prob, word.known);
+    if (!options.summary) print_lines(lines, options.per_word, out);
+  }
+  if (!options.summary) return;
+  if (totals.sentences == 0) fail("{} has no sentences to score", scorer.name());
+  totals.has_pieces = model.vocabulary().subwords() != nullptr;
+  if (interpolation) totals.arpa_weight = interpolation->weight();
   out.print("{}\n", totals.json());
 }
 

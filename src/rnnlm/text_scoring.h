@@ -8,11 +8,24 @@
 
 namespace buna {
 
+class Options;
+
+struct TextScoringOptions {
+  ScoringOptions scoring{true, {}};
+  bool summary = false, per_word = false;
+  std::string arpa, dev;  // empty if not used
+  double arpa_weight = 0.5;
+
+  void add_to(Options& options);
+  // Refuses values that are out of range or do not go together.
+  void validate(const Options& options) const;
+};
+
 // Writes a line for each line of `text`: the log-probability of its sentences, a line without words
-// being one empty sentence. With `summary`, which needs a model that normalizes, writes totals as
-// JSON instead, and these leave out lines without words.
-void score_text(const ScoringModel& model, int threads, const FileName& text, bool summary,
-                Output& out);
+// being one empty sentence, or with `per_word` each word and its score. With `summary`, writes
+// totals as JSON instead, and these leave out lines without words.
+void score_text(const std::string& model_path, const TextScoringOptions& options,
+                const FileName& text, Output& out);
 
 // For each line `key id id ...`, writes the key, each word's score and that of the end.
 // `embedding_name` is for messages.

@@ -1,4 +1,3 @@
-#include "base/error.h"
 #include "io/options.h"
 #include "rnnlm/text_scoring.h"
 
@@ -13,23 +12,16 @@ compressed, and by default standard input.
 Usage:   rnnlm-score [options] MODEL [TEXT]
 Example: echo 'in the beginning' | rnnlm-score exp/model
          rnnlm-score --summary exp/model test.txt
+         rnnlm-score --summary --arpa=lm.arpa.gz --dev=dev.txt exp/model test.txt
 )";
 
 void run(Options& options) {
-  bool summary = false;
-  ScoringOptions scoring;
-  scoring.normalize = true;
-  scoring.device.add_to(options);
-  options.add("summary", &summary, "Print one JSON object with totals and perplexities instead");
-  options.add("normalize-probs", &scoring.normalize,
-              "False trusts the model to normalize itself, which is nearly exact and much faster");
+  TextScoringOptions scoring;
+  scoring.add_to(options);
   const std::vector<std::string> args = options.parse(kUsage, 1, 2);
-  if (summary && !scoring.normalize) {
-    fail("--summary cannot go with --normalize-probs=false: a perplexity needs exact scores");
-  }
+  scoring.validate(options);
   Output out(plain_path("-"));
-  score_text(ScoringModel(args[0], scoring), scoring.device.num_threads,
-             plain_path(args.size() == 2 ? args[1] : "-"), summary, out);
+  score_text(args[0], scoring, plain_path(args.size() == 2 ? args[1] : "-"), out);
   out.close();
 }
 
