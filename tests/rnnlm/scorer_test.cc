@@ -166,6 +166,33 @@ TEST(Scorer, KeepsScoresWhenThePoolGrows) {
   }
 }
 
+TEST(Scorer, GivesDistributionsThatMatchItsExactScores) {
+  constexpr int32_t kWords = 211;
+  const Case example(1, kWords);
+  const auto device = make_cpu_device(1);
+  const ScoringModel exact(example.packed(), true);
+  for (Device* on : {device.get(), static_cast<Device*>(nullptr)}) {
+    const ScoringModel model(example.packed(), false, on);
+    Scorer scorer(model), reference(exact);
+    std::vector<HistoryId> histories{Scorer::start()};
+    for (int32_t word = 1; word < 160; ++word) {
+      reference.successor(word / 3, word);
+      histories.push_back(scorer.successor(word / 3, word));
+    }
+    std::vector<float> rows(histories.size() * kWords), cooled(kWords);
+    scorer.distributions(histories, rows);
+    for (const size_t history : {0, 77, 159}) {
+      const float* row = &rows[history * kWords];
+      scorer.distributions({&histories[history], 1}, cooled, 0.5);
+      EXPECT_EQ(std::exp(row[0]), 0);
+      for (int32_t word = 1; word < kWords; ++word) {
+        ASSERT_NEAR(row[word], score_of(reference, histories[history], word), 1e-4);
+        ASSERT_NEAR(cooled[word] - cooled[1], 2 * (row[word] - row[1]), 1e-3);
+      }
+    }
+  }
+}
+
 TEST(Scorer, GivesEqualHistoriesOneId) {
   const ScoringModel model(Case(0).packed(), false);
   Scorer scorer(model);

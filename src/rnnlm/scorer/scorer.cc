@@ -41,14 +41,16 @@ class Scorer::Workspace {
   }
 
   // `scores` is as for Arithmetic::log_normalizers().
-  std::vector<float> log_normalizers(Span<const int32_t> states, View scores = {}) {
+  std::vector<float> log_normalizers(Span<const int32_t> states, View scores = {},
+                                     float scale = 1) {
     std::vector<float> totals(states.size());
     for (size_t first = 0; first < states.size(); first += identity_.size()) {
       const size_t count = std::min(identity_.size(), states.size() - first);
       const View rows = scores.empty()
                             ? scores
                             : scores.row_range(static_cast<int>(first), static_cast<int>(count));
-      arithmetic_.log_normalizers(outputs_of(states.subspan(first, count)), &totals[first], rows);
+      arithmetic_.log_normalizers(outputs_of(states.subspan(first, count), scale), &totals[first],
+                                  rows);
     }
     return totals;
   }
@@ -56,10 +58,10 @@ class Scorer::Workspace {
   StatePool pool;
 
  private:
-  ConstView outputs_of(Span<const int32_t> states) {
+  ConstView outputs_of(Span<const int32_t> states, float scale = 1) {
     const View outputs = outputs_.view().row_range(0, static_cast<int>(states.size()));
     rows_.upload(states);
-    device_.combine(pool.outputs(), rows_.data(), 1, 0, outputs);
+    device_.combine(pool.outputs(), rows_.data(), scale, 0, outputs);
     return outputs;
   }
 
@@ -108,18 +110,19 @@ void Scorer::score(Span<const HistoryId> histories, Span<const int32_t> words, S
   }
 }
 
-void Scorer::distributions(Span<const HistoryId> histories, Span<float> out) {
+void Scorer::distributions(Span<const HistoryId> histories, Span<float> out, float temperature) {
   const int32_t words = model_.vocab_size();
   BUNA_ASSERT(out.size() == histories.size() * words);
   for (const HistoryId id : histories) BUNA_ASSERT(id >= 0 && id < size());
   const auto lock = arithmetic_->lock();
   advance(histories);
   const View rows{out.data(), static_cast<int>(histories.size()), words, words};
-  const std::vector<float> totals = workspace_->log_normalizers(states_of(histories), rows);
+  const std::vector<float> totals =
+      workspace_->log_normalizers(states_of(histories), rows, 1 / temperature);
   for (int r = 0; r < rows.rows; ++r) {
     const float total = totals[r];
     if (!std::isfinite(total)) fail("the model's scores are not finite");
-    if (model_.normalizes()) histories_[histories[r]].log_normalizer = total;
+    if (model_.normalizes() && temperature == 1) histories_[histories[r]].log_normalizer = total;
     float* row = rows.row(r);
     row[0] = -std::numeric_limits<float>::infinity();
     for (int32_t word = 1; word < words; ++word) row[word] = std::min(row[word] - total, 0.F);

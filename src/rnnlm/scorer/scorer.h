@@ -39,8 +39,9 @@ class Scorer {
   // a score is not finite.
   void score(Span<const HistoryId> histories, Span<const int32_t> words, Span<float> out);
   // Fills a row of vocab_size() values for each history: the natural-log probability of every word
-  // after it, exact whether or not the model normalizes. That of <eps> is minus infinity.
-  void distributions(Span<const HistoryId> histories, Span<float> out);
+  // after it, exact whether or not the model normalizes. That of <eps> is minus infinity. The
+  // scores are divided by `temperature` before they are normalized.
+  void distributions(Span<const HistoryId> histories, Span<float> out, float temperature = 1);
   // What score() subtracted after `history`: log Z, or 0 if the model does not normalize.
   float log_normalizer(HistoryId history) const {
     return histories_[history].log_normalizer.value_or(0);
