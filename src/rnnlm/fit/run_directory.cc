@@ -9,6 +9,7 @@
 #include "io/fields.h"
 #include "matrix/matrix_io.h"
 #include "nnet3/model_file.h"
+#include "rnnlm/fit/report.h"
 #include "rnnlm/model_directory.h"
 #include "text/unigram.h"
 #include "text/word_features.h"
@@ -21,6 +22,7 @@ using namespace model_file;
 
 constexpr const char* kMetrics = "metrics.jsonl";
 constexpr const char* kCurves = "curves.jsonl";
+constexpr const char* kReport = "report.html";
 constexpr const char* kBest = "best";
 constexpr const char* kBestPrefix = "best.";
 // Output's unfinished files have this prefix too.
@@ -80,10 +82,13 @@ void RunDirectory::write_fixed_files(const Vocabulary& vocabulary, const Initial
 void RunDirectory::write_records(const FitProgress& progress) const {
   write_file(plain_path(root_ / kMetrics), progress.metrics);
   write_file(plain_path(root_ / kCurves), progress.curves);
+  write_file(plain_path(root_ / kReport),
+             report_page(root_.string(), progress.metrics, progress.curves));
 }
 
 void RunDirectory::discard() const {
-  for (const char* name : {"config", kSymbols, kWordFeatures, kUnigram, kMetrics, kCurves}) {
+  for (const char* name :
+       {"config", kSymbols, kWordFeatures, kUnigram, kMetrics, kCurves, kReport}) {
     fs::remove_all(root_ / name);
   }
   fs::remove(checkpoint_path());
