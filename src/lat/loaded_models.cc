@@ -27,19 +27,30 @@ std::unique_ptr<ScoringModel> open_model(const std::string& path, bool backward,
   return model;
 }
 
+// The words that the labels of files stand for.
+Vocabulary listed_words(const RescoringJob& job, const Vocabulary& of_model) {
+  if (!job.words.empty()) return Vocabulary::from_word_list(plain_path(job.words));
+  if (!of_model.subwords()) return of_model;
+  if (job.input_format == "lattice") {
+    fail("{} is a subword model, so lattices need the recogniser's words.txt as --words",
+         job.model);
+  }
+  return Vocabulary::from_counts({}, {});
+}
+
 }  // namespace
 
 LoadedModels::LoadedModels(const RescoringJob& job)
     : forward_(open_model(job.model, false, job.scoring)),
       backward_(open_model(job.backward_model, true, job.scoring)) {
-  const Vocabulary listed = job.words.empty() ? forward_->vocabulary()
-                                              : Vocabulary::from_word_list(plain_path(job.words));
+  const Vocabulary listed = listed_words(job, forward_->vocabulary());
   for (int32_t id = 0; id < listed.size(); ++id) labels_.add(listed.word(id));
   num_listed_ = labels_.size();
   if (!job.old_lm.empty()) old_lm_ = read_old_lm(job.old_lm, &labels_);
   // Input that spells its words may use any of a model's.
   for (const ScoringModel* model : {forward_.get(), backward_.get()}) {
-    for (int32_t id = 1; model && id < model->vocab_size(); ++id) {
+    if (!model || model->vocabulary().subwords()) continue;
+    for (int32_t id = 1; id < model->vocab_size(); ++id) {
       labels_.add(model->vocabulary().word(id));
     }
   }
@@ -54,6 +65,10 @@ WordMap LoadedModels::map_words(const ScoringModel& model, const std::string& na
                                 float unknown_cost) const {
   const Vocabulary& vocabulary = model.vocabulary();
   WordMap map{{}, vocabulary.unk(), unknown_cost};
+  if (vocabulary.subwords()) {
+    map.labels = &labels_;
+    return map;
+  }
   for (int32_t label = 0; label < labels_.size(); ++label) {
     map.words.push_back(vocabulary.id_or_unknown(labels_[label]));
   }

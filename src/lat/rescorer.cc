@@ -33,15 +33,15 @@ std::string Rescorer::describe_word(const Utterance& utterance, int32_t label) c
 }
 
 std::optional<Lattice> Rescorer::usable_lattice(const Utterance& utterance) const {
-  const auto check = [&](const ScoringModel* model, const WordMap& words, int32_t label) {
-    if (!model || (words(label) > 0 && words(label) < model->vocab_size())) return;
+  const auto check = [&](const NetworkModel& search, const ScoringModel& model, int32_t label) {
+    if (search.can_score(label)) return;
     fail("utterance {} has {}, which is not among the RNNLM's {} words", utterance.key,
-         describe_word(utterance, label), model->vocab_size());
+         describe_word(utterance, label), model.vocab_size());
   };
   for (const Arc& arc : utterance.lattice.arcs) {
     if (arc.word == 0) continue;
-    check(models_.forward, models_.forward_words, arc.word);
-    check(models_.backward, models_.backward_words, arc.word);
+    check(forward_, *models_.forward, arc.word);
+    if (backward_) check(*backward_, *models_.backward, arc.word);
   }
   Lattice lattice = utterance.lattice;
   if (!trim_and_sort(&lattice)) {
@@ -68,12 +68,11 @@ void Rescorer::add_old_costs(const Utterance& utterance, CostScales scales, int6
   for (Arc& arc : lattice->arcs) arc.graph += pass.after.old_lm * arc.old_lm;
 }
 
-MismatchEvidence Rescorer::evidence_of(const Path& best) const {
-  const WordMap& words = models_.forward_words;
+MismatchEvidence Rescorer::evidence_of(const Path& best) {
   MismatchEvidence evidence{1};
   for (const Arc* arc : best) {
     evidence.words += arc->word != 0;
-    evidence.unknown_words += arc->word != 0 && words(arc->word) == words.unknown;
+    evidence.unknown_words += arc->word != 0 && !forward_.knows(arc->word);
     if (!models_.old_lm) continue;
     evidence.graph_cost += arc->graph;
     evidence.old_lm_cost += arc->old_lm;
@@ -90,6 +89,8 @@ Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& w
     forward_.continue_after(*last_sentence_);
   }
   last_sentence_.reset();
+  forward_.set_new_words(utterance.new_words);
+  if (backward_) backward_->set_new_words(utterance.new_words);
 
   std::optional<Lattice> lattice = usable_lattice(utterance);
   if (!lattice) return {};
@@ -123,6 +124,7 @@ Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, float lm_scale, i
   if (lm_scale == 0) return {Rescored::Outcome::kRescored, {}, std::move(*lattice)};
 
   forward_.clear();
+  forward_.set_new_words(utterance.new_words);
   std::optional<Lattice> after = determinized(*lattice, lm_scale, max_arcs);
   if (after) after = expand_fully(*after, forward_, max_arcs);
   if (!after) {

@@ -71,7 +71,7 @@ class Rescorer {
   std::string describe_word(const Utterance& utterance, int32_t label) const;
   void add_old_costs(const Utterance& utterance, CostScales scales, int64_t max_arcs,
                      Lattice* lattice) const;
-  MismatchEvidence evidence_of(const Path& best) const;
+  MismatchEvidence evidence_of(const Path& best);
 
   const RescoringModels& models_;
   NetworkModel forward_;

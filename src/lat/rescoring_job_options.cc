@@ -12,7 +12,7 @@ void RescoringJob::add_to(Options& options) {
               "other input may go without if its graph costs are that model's alone");
   options.add("words", &words,
               "The recogniser's words.txt, which names the labels of lattices, G.fst and G.carpa. "
-              "By default they are the model's word ids");
+              "By default they are the model's word ids, unless it has subwords");
   options.add("input", &input_format, "lattice, slf or nbest");
   options.add("output", &output_format, "lattice, text (the best path's words) or nbest");
   options.add("nbest-size", &nbest_size, "How many hypotheses --output=nbest gives");

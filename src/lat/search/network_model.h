@@ -1,10 +1,12 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "lat/search/search_model.h"
 #include "rnnlm/scorer/scorer.h"
+#include "text/subwords.h"
 
 namespace buna {
 
@@ -13,6 +15,8 @@ struct WordMap {
   std::vector<int32_t> words;  // by label
   int32_t unknown = kNoWord;   // for the labels beyond those
   float unknown_cost = 0;      // added to the model's cost of the unknown word
+  // For a subword model, in place of `words`: the spellings, which are split when they are met.
+  const WordTable* labels = nullptr;
 
   int32_t operator()(int32_t label) const {
     if (words.empty()) return label;
@@ -36,16 +40,29 @@ class NetworkModel final : public SearchModel {
   // Forgets all states, and starts where a new sentence follows the sentence `labels`.
   void continue_after(Span<const int32_t> labels);
 
+  // From now on, the labels beyond the map's are these; see Utterance::new_words.
+  void set_new_words(const WordTable& words);
+  bool can_score(int32_t label) const;
+  // Whether it does so without the unknown word.
+  bool knows(int32_t label);
+
  private:
   struct History {
-    int32_t before, word;
+    int32_t before;
+    uint64_t word;  // its id, or a hash of its pieces
   };
+
+  // In the order in which the model reads them. Valid until the next call.
+  Span<const int32_t> spell(int32_t label);
 
   Scorer scorer_;
   const WordMap& map_;
   int order_;
   std::vector<History> histories_;  // by state
-  std::vector<int32_t> states_, words_;
+  std::optional<Speller> speller_;
+  WordTable new_words_;
+  std::vector<int32_t> ids_, states_, words_;
+  std::vector<size_t> ends_;  // of each step, in words_
   std::vector<float> scores_;
 };
 

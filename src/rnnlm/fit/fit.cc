@@ -213,7 +213,8 @@ class Fitter {
     }
     if (progress_.averaged > 0) model_.exchange_with_average();
     dev_perplexity_ = dev.perplexity();
-    progress_.metrics += report_evaluation(progress_, epochs(), seconds(), dev);
+    progress_.metrics +=
+        report_evaluation(progress_, epochs(), seconds(), dev, data_.dev_word_tokens);
     progress_.evaluated_tokens = progress_.tokens;
     progress_.sums = {};
     progress_.evaluation_seconds = lap() + checkpoint_seconds_;

@@ -29,6 +29,25 @@ std::optional<BaseModel> read_base(const FitOptions& options) {
   return base;
 }
 
+// Nothing if the text is to supply it.
+std::optional<Vocabulary> fixed_vocabulary(const FitOptions& options,
+                                           const std::optional<BaseModel>& base) {
+  std::optional<Vocabulary> pieces;
+  if (!options.subwords.empty()) pieces.emplace(Subwords::read(options.subwords));
+  if (base && pieces && pieces->checksum() != base->model.vocabulary.checksum()) {
+    fail("{} was not trained with --subwords={}, and --init cannot change a model's units",
+         options.init, options.subwords);
+  }
+  if (base && base->model.vocabulary.subwords()) pieces = base->model.vocabulary;
+  if (pieces && (!options.words.empty() || options.vocabulary.min_count > 1 ||
+                 options.vocabulary.max_size > 0)) {
+    fail(
+        "a subword model has all its pieces, so --words, --min-count and --max-words do not apply");
+  }
+  if (options.words.empty()) return pieces;
+  return Vocabulary::from_word_list(plain_path(options.words));
+}
+
 Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& base) {
   if (!options.dev.empty() && options.dev != "-" && access(options.dev.c_str(), R_OK) != 0) {
     fail_with_errno("cannot read the dev text " + options.dev);
@@ -39,9 +58,7 @@ Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& ba
   corpus.hold_out = options.dev.empty();
   corpus.weights = options.text_weights();
   if (base) corpus.known_words = &base->model.vocabulary;
-  std::optional<Vocabulary> vocabulary;
-  if (!options.words.empty()) vocabulary = Vocabulary::from_word_list(plain_path(options.words));
-  return {options.texts, corpus, std::move(vocabulary)};
+  return {options.texts, corpus, fixed_vocabulary(options, base)};
 }
 
 double epochs_of(const FitOptions& options) {
@@ -91,8 +108,10 @@ FitData::FitData(const FitOptions& options, double device_speed,
   if (corpus.counts()[corpus.vocabulary().unk()] == words) {
     fail("every word of the text is unknown; check --words, --min-count and --max-words");
   }
-  BUNA_LOG("Training on {} sentences with {} words; the vocabulary has {}", corpus.sentence_count(),
-           words, corpus.vocabulary().size());
+  const Subwords* subwords = corpus.vocabulary().subwords();
+  if (subwords) dev_word_tokens = subwords->count_words(dev.ids) + dev.size();
+  BUNA_LOG("Training on {} sentences with {} {}; the vocabulary has {}", corpus.sentence_count(),
+           words, subwords ? "pieces" : "words", corpus.vocabulary().size());
   const double share = corpus.share_in_training(dev);
   BUNA_LOG_AT(share > 0.2 ? "WARNING" : "LOG",
               "Of the {} dev sentences, {:.1f}% are also in the training text", dev.size(),

@@ -24,6 +24,8 @@ struct FitData {
   bool reverse;
   Corpus corpus;
   Sentences dev;  // in the model's direction
+  // For a subword model, the dev text's words and ends.
+  std::optional<int64_t> dev_word_tokens;
   double epochs;  // at most
   Recipe recipe;
   FitInputs inputs;

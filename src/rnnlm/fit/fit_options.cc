@@ -10,6 +10,9 @@ void FitOptions::add_to(Options& options) {
   options.add("dev", &dev, "Text that picks the best model; by default some is held out");
   options.add("words", &words,
               "The vocabulary: `word id` lines or a word a line; by default the text's words");
+  options.add("subwords", &subwords,
+              "A SentencePiece model, such as a recogniser's bpe.model, whose pieces are the "
+              "vocabulary. The text stays in words");
   options.add("min-count", &vocabulary.min_count, "Leave rarer words out of the vocabulary");
   options.add("max-words", &vocabulary.max_size, "Limits the vocabulary; 0 is no limit");
   options.add("weights", &weights,

@@ -15,7 +15,7 @@ struct FitOptions {
   std::vector<std::string> texts;
   std::string directory;
 
-  std::string dev, words, weights;
+  std::string dev, words, subwords, weights;
   std::string preset = "auto", xconfig, init, freeze;
   VocabularyLimits vocabulary;
   bool reverse = false;

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 
 #include "rnnlm/fit/checkpoint.h"
@@ -7,9 +9,10 @@
 
 namespace buna {
 
-// Logs an evaluation, and returns its line for metrics.jsonl.
+// Logs an evaluation, and returns its line for metrics.jsonl. If the tokens of `dev` are pieces,
+// `word_tokens` is the number of words and ends that they spell.
 std::string report_evaluation(const FitProgress& progress, double epochs, double seconds,
-                              const ScoreSummary& dev);
+                              const ScoreSummary& dev, std::optional<int64_t> word_tokens);
 
 // Training since the point before.
 struct CurvePoint {
