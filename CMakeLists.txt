@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.22)
-project(buna VERSION 0.1.0 LANGUAGES CXX)
+project(buna VERSION 0.1.0 DESCRIPTION "Recurrent language models for speech recognition"
+  LANGUAGES CXX)
 
 option(BUNA_TESTS "Build the tests and benchmarks" ON)
 option(BUNA_WERROR "Treat compiler warnings as errors" OFF)
@@ -38,7 +39,12 @@ pkg_check_modules(sentencepiece REQUIRED IMPORTED_TARGET sentencepiece)
 find_path(OPENFST_INCLUDE_DIR fst/fst.h REQUIRED)
 find_library(OPENFST_LIBRARY fst REQUIRED)
 
+include(cmake/onnx.cmake)
 add_subdirectory(src)
+# A wheel has its own layout.
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
 if(BUNA_TESTS)
   enable_testing()
   add_subdirectory(tests)

@@ -3,6 +3,8 @@
 #   make                   the programs, in build/bin
 #   make demo [TEXT=file]  train and evaluate a model on the King James Bible, or on your text
 #   make demo-asr          speak verses, recognise them, and rescore with that model
+#   make install [PREFIX=dir] [DESTDIR=dir]
+#   make deb               a Debian package, in build/
 #   make test              all tests
 #   make lint              format and static checks
 #   make bench             the benchmarks
@@ -13,6 +15,7 @@
 CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
+PREFIX ?= /usr/local
 
 # TEXT reaches the shell only through the environment, so any file name stays as it was typed.
 export BUNA_DEMO_TEXT := $(value TEXT)
@@ -22,13 +25,24 @@ MAKEOVERRIDES :=
 configure = cmake -S . -B build --log-level=WARNING -DBUNA_CUDA=$(CUDA) $(CMAKE_FLAGS)
 build = MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 
-.PHONY: all demo demo-asr test lint bench clean
+.PHONY: all installable install deb demo demo-asr test lint bench clean
 .NOTPARALLEL:
 
 all:
 	tools/install_packages.sh build
 	$(configure) -DBUNA_TESTS=OFF
 	$(build) --target programs
+
+installable: all
+	$(build) --target installable
+
+install: export BUNA_PREFIX := $(value PREFIX)
+install: installable
+	cmake --install build --prefix "$$BUNA_PREFIX"
+
+deb: installable
+	tools/install_packages.sh deb
+	cpack --config build/CPackConfig.cmake -B build
 
 demo: all
 ifeq ($(value TEXT),)

@@ -30,6 +30,8 @@ target_include_directories(buna_lat SYSTEM PRIVATE ${OPENFST_INCLUDE_DIR})
 buna_library(classify buna_rnnlm)
 target_link_libraries(buna_classify PRIVATE PkgConfig::pugixml PkgConfig::stb)
 target_compile_options(buna_classify PRIVATE -fopenmp-simd)
+buna_library(export buna_rnnlm)
+target_link_libraries(buna_export PRIVATE onnx_messages)
 buna_library(capi buna_lat)
 
 # The C interface. SOVERSION changes only if a program built against an older buna.h could break.
@@ -56,3 +58,5 @@ foreach(folder library IN ZIP_LISTS program_folders program_libraries)
       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   endforeach()
 endforeach()
+# No other program needs protobuf.
+target_link_libraries(rnnlm-export PRIVATE buna_export)

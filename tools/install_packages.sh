@@ -2,20 +2,22 @@
 # Installs those Debian packages of the given groups that are missing, as root or through sudo.
 # Where it cannot, it prints the command to run and fails.
 #
-# Usage: tools/install_packages.sh build|test|mpi|slurm|demo|asr|bench|lint...
+# Usage: tools/install_packages.sh build|test|mpi|slurm|demo|asr|bench|deb|lint...
 set -euo pipefail
 
 declare -A groups=(
   [build]="g++ cmake make pkg-config libopenblas-dev libhwy-dev libboost-program-options-dev
            libboost-iostreams-dev libutf8proc-dev nlohmann-json3-dev libfmt-dev libfst-dev
-           libpugixml-dev libstb-dev libsentencepiece-dev"
+           libpugixml-dev libstb-dev libsentencepiece-dev
+           libonnx-dev libprotobuf-dev protobuf-compiler"
   [test]="libgtest-dev libgmock-dev python3-pytest python3-numpy python3-sentencepiece
-          bzip2 xz-utils zstd"
+          bzip2 xz-utils zstd groff-base"
   [mpi]="libopenmpi-dev openmpi-bin"
   [slurm]="slurm-wlm munge"
   [demo]="bible-kjv bible-kjv-text"
   [asr]="flite pocketsphinx pocketsphinx-en-us irstlm"
   [bench]="libbenchmark-dev"
+  [deb]="dpkg-dev file"
   [lint]="clang-format clang-tidy shellcheck python3-venv"
 )
 

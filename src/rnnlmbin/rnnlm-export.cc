@@ -1,4 +1,6 @@
 #include "base/error.h"
+#include "export/sherpa_onnx.h"
+#include "export/vosk.h"
 #include "io/options.h"
 #include "rnnlm/scorer/packed_file.h"
 #include "rnnlm/scorer/scoring_model.h"
@@ -7,23 +9,37 @@ namespace buna {
 namespace {
 
 constexpr const char* kUsage = R"(
-Writes a model as one packed file, which the scoring programs map into memory and so open at once.
-MODEL is a directory from rnnlm-fit, a finished Kaldi RNNLM directory or a packed file.
+Writes a model in the form that another program loads. MODEL is a directory from rnnlm-fit, a
+finished Kaldi RNNLM directory or, except for Vosk, a packed file. OUT is, by --format:
+
+  packed  one file, which the scoring programs map into memory and so open at once
+  onnx    a folder for sherpa-onnx's --lm: no-state.onnx (offline) and with-state.onnx (streaming)
+  vosk    the folder rnnlm/ of a Vosk model
 
 Usage:   rnnlm-export [options] MODEL OUT
 Example: rnnlm-export --format=packed --quantize=int8 exp/model model.safetensors
+         rnnlm-export --format=onnx exp/model lm
+         rnnlm-export --format=vosk --words=vosk/graph/words.txt exp/model vosk/rnnlm
 )";
 
 void run(Options& options) {
-  std::string format = "packed", quantize = "none";
-  options.add("format", &format, "packed");
-  options.add("quantize", &quantize, "none, or int8 for a smaller and faster model");
+  std::string format = "packed", quantize = "none", words;
+  options.add("format", &format, "packed, onnx or vosk");
+  options.add("quantize", &quantize, "For packed: none, or int8 for a smaller and faster model");
+  options.add("words", &words, "For vosk: the graph's words.txt, whose ids the export takes");
   const std::vector<std::string> args = options.parse(kUsage, 2);
-  if (format != "packed") fail("this release cannot write --format={}, only packed", format);
+  if (format != "packed" && format != "onnx" && format != "vosk") {
+    fail("--format must be packed, onnx or vosk, not '{}'", format);
+  }
   if (quantize != "none" && quantize != "int8") {
     fail("--quantize must be none or int8, not '{}'", quantize);
   }
+  if (quantize != "none" && format != "packed") fail("--quantize is only for --format=packed");
+  if (!words.empty() && format != "vosk") fail("--words is only for --format=vosk");
+
+  if (format == "vosk") return export_vosk(args[0], words, args[1]);
   PackedModel model = read_model(args[0]);
+  if (format == "onnx") return export_sherpa_onnx(model, args[1]);
   compact(model, quantize == "int8");
   write_packed_file(model, args[1]);
 }

@@ -303,7 +303,7 @@ def test_damaged_tensors_are_refused(buna, tensor, byte, cause):
     assert cause in buna.refuses("rnnlm-score packed text")
 
 
-@pytest.mark.parametrize("flag", ["--format=vosk", "--format=onnx", "--quantize=int4"])
+@pytest.mark.parametrize("flag", ["--format=arpa", "--quantize=int4"])
 def test_export_refuses_what_it_cannot_write(buna, model, flag):
     assert flag.split("=")[1] in buna.refuses(f"rnnlm-export {flag} m out")
     assert not (buna.folder / "out").exists()

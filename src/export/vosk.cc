@@ -1,0 +1,199 @@
+#include "export/vosk.h"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <utility>
+#include <vector>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "io/fields.h"
+#include "io/output.h"
+#include "matrix/matrix_io.h"
+#include "nnet3/model_file.h"
+#include "rnnlm/model_directory.h"
+#include "text/word_features.h"
+
+namespace buna {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kFeatureList = "config/features.txt";
+constexpr const char* kSymbolOptions = "special_symbol_opts.conf";
+// What Vosk's own recipe gives to the words that it adds.
+constexpr double kNewWordProbability = 1e-7;
+
+// #0, #1, ..., which no lattice holds.
+bool is_disambiguation_symbol(std::string_view word) {
+  return word.size() > 1 && word[0] == '#' && word.find_first_not_of("0123456789", 1) == word.npos;
+}
+
+// For each of the graph's words, its id in the model, or kNoWord.
+std::vector<int32_t> match_words(const Vocabulary& graph, const Vocabulary& model) {
+  std::vector<int32_t> ids(graph.size());
+  for (int32_t id = 1; id < graph.size(); ++id) {
+    const std::string_view word = graph.word(id);
+    ids[id] = model.find(word);
+    if (ids[id] != kNoWord) continue;
+    if (is_disambiguation_symbol(word)) ids[id] = model.brk();
+    if (word == "[unk]") ids[id] = model.unk();
+    if (id == graph.unk()) ids[id] = model.unk() == kNoWord ? model.brk() : model.unk();
+  }
+  ids[graph.bos()] = model.bos();
+  ids[graph.eos()] = model.eos();
+  ids[graph.brk()] = model.brk();
+  return ids;
+}
+
+void copy_entries(const SparseMatrix& from, int row, SparseMatrix& to) {
+  for (int i = from.offsets[row]; i < from.offsets[row + 1]; ++i) {
+    to.add(from.columns[i], from.values[i]);
+  }
+}
+
+// A feature for each word, if the model has no others.
+SparseMatrix features_of(EmbeddingSpec& embedding) {
+  if (embedding.word_features) return std::move(*embedding.word_features);
+  SparseMatrix identity;
+  identity.cols = embedding.table.rows();
+  for (int word = 0; word < identity.cols; ++word) {
+    identity.add(word, 1);
+    identity.end_row();
+  }
+  return identity;
+}
+
+// The model's features if they can describe a new word and say that it is rare; otherwise none.
+std::vector<Feature> spelling_features(const fs::path& directory, const EmbeddingSpec& embedding) {
+  const fs::path path = directory / kFeatureList;
+  if (!embedding.word_features || !fs::exists(path)) return {};
+  std::vector<Feature> features = read_features(plain_path(path));
+  if (features.size() != static_cast<size_t>(embedding.table.rows())) {
+    fail("{} lists {} features but {} has {}; use the list that the model was trained with",
+         path.string(), features.size(), (directory / model_file::kFeatureEmbedding).string(),
+         embedding.table.rows());
+  }
+  const auto is_unigram = [](const Feature& f) { return f.kind == FeatureKind::kUnigram; };
+  if (std::none_of(features.begin(), features.end(), is_unigram)) features.clear();
+  return features;
+}
+
+LayerSpec linear_layer(const std::string& name, InputSpec input, Matrix values, bool has_bias) {
+  FeedForwardSpec layer;
+  layer.affine.emplace().name = name;
+  layer.affine->values = std::move(values);
+  layer.has_bias = has_bias;
+  return {name, std::move(input), std::move(layer)};
+}
+
+// Adds a last feature whose value is added to a word's score and changes nothing else. It fills a
+// new dimension of the embedding, which the network does not read and where it puts out 1.
+void add_score_feature(NetworkSpec& network, Matrix& table) {
+  const int dim = table.cols();
+  Matrix wider(table.rows() + 1, dim + 1), narrowing(dim, dim + 1), widening(dim + 1, dim + 1);
+  for (int r = 0; r < table.rows(); ++r) std::copy_n(table.row(r), dim, wider.row(r));
+  wider(table.rows(), dim) = 1;
+  table = std::move(wider);
+
+  for (int d = 0; d < dim; ++d) narrowing(d, d) = widening(d, d) = 1;
+  widening(dim, dim) = 1;  // the bias
+  std::vector<LayerSpec>& layers = network.layers;
+  layers.push_back(linear_layer("score-feature.out", network.output, std::move(widening), true));
+  for (LayerSpec& layer : layers) {
+    for (InputPart& part : layer.input) {
+      for (Term& term : part) ++term.source;
+    }
+  }
+  layers.insert(layers.begin(),
+                linear_layer("score-feature.in", {{Term{}}}, std::move(narrowing), false));
+  network.input_dim = dim + 1;
+  network.output = {{Term{static_cast<int>(layers.size()) - 1}}};
+}
+
+// Gives the model a row of features for each of the graph's words.
+SparseMatrix map_words(LanguageModel& model, const fs::path& directory, const Vocabulary& graph,
+                       const std::string& graph_name) {
+  const std::vector<int32_t> ids = match_words(graph, model.vocabulary);
+  const int64_t lacking = std::count(ids.begin(), ids.end(), kNoWord);
+  const int32_t unknown = model.vocabulary.unk();
+  const std::vector<Feature> spelling =
+      lacking > 0 ? spelling_features(directory, model.embedding) : std::vector<Feature>();
+  SparseMatrix spelled;
+  if (lacking > 0) {
+    const auto first =
+        static_cast<int32_t>(std::find(ids.begin(), ids.end(), kNoWord) - ids.begin());
+    const std::string finding = fmt::format("The model lacks {} of the words of {}, such as {}",
+                                            lacking, graph_name, in_quotes(graph.word(first)));
+    if (!spelling.empty()) {
+      spelled = make_word_features(graph, spelling,
+                                   std::vector<double>(graph.size(), kNewWordProbability));
+      BUNA_LOG("{}. They are scored as rare words, by their spelling", finding);
+    } else if (unknown != kNoWord) {
+      add_score_feature(model.network, model.embedding.table);
+      BUNA_LOG("{}. They share the probability of {}", finding, model.vocabulary.word(unknown));
+    } else {
+      fail("{}, and has neither word features nor an unknown word to score them by", finding);
+    }
+    if (2 * (graph.size() - lacking) < std::min(graph.size(), model.vocabulary.size())) {
+      BUNA_WARN("The model and {} have few words in common. Is their case the same?", graph_name);
+    }
+  }
+
+  const SparseMatrix known = features_of(model.embedding);
+  SparseMatrix features;
+  features.cols = model.embedding.table.rows();
+  for (int32_t id = 0; id < graph.size(); ++id) {
+    if (ids[id] != kNoWord) {
+      copy_entries(known, ids[id], features);
+    } else if (!spelling.empty()) {
+      copy_entries(spelled, id, features);
+    } else {
+      copy_entries(known, unknown, features);
+      features.add(features.cols - 1, -std::log(static_cast<float>(lacking)));
+    }
+    features.end_row();
+  }
+  return features;
+}
+
+}  // namespace
+
+void export_vosk(const std::string& model_path, const std::string& words,
+                 const std::string& folder) {
+  const fs::path out = folder;
+  if (fs::is_regular_file(model_path)) {
+    fail(
+        "a packed file has lost the form of network that Vosk runs; give the directory that {} was "
+        "made from",
+        model_path);
+  }
+  if (fs::exists(out / model_file::kWords)) {
+    fail("{} holds a model, which the export would overwrite; name another folder", folder);
+  }
+  LanguageModel model = read_model_directory(model_path);
+  if (model.vocabulary.subwords()) {
+    fail("{} is a model of subwords, but Vosk asks for the scores of words", model_path);
+  }
+  if (model.reversed) fail("{} reads sentences backwards, which Vosk does not", model_path);
+  if (words.empty()) {
+    BUNA_WARN("Without --words, the export suits only a graph with the model's own word ids");
+  }
+  const Vocabulary graph =
+      words.empty() ? model.vocabulary : Vocabulary::from_word_list(plain_path(words));
+  const SparseMatrix features = map_words(model, model_path, graph, words);
+
+  // Vosk loads the folder if the network is there, so that goes first and comes back last.
+  fs::create_directories(out);
+  fs::remove(out / model_file::kNetwork);
+  write_matrix(plain_path(out / model_file::kFeatureEmbedding), model.embedding.table.view());
+  write_word_features(plain_path(out / model_file::kWordFeatures), features);
+  write_file(plain_path(out / kSymbolOptions),
+             fmt::format("--bos-symbol={}\n--eos-symbol={}\n--brk-symbol={}\n", graph.bos(),
+                         graph.eos(), graph.brk()));
+  write_nnet3(model.network, plain_path(out / model_file::kNetwork), true);
+  BUNA_LOG("Wrote a model of {} word ids to {}", graph.size(), folder);
+}
+
+}  // namespace buna
