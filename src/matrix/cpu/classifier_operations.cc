@@ -1,11 +1,172 @@
-#include "matrix/classifier_operations.h"
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "matrix/cpu/classifier_operations.cc"
+#include <hwy/foreach_target.h>
 
+#include "matrix/classifier_math.h"
 #include "matrix/cpu/kernels.h"
+#include "matrix/cpu/lanes-inl.h"
 
+HWY_BEFORE_NAMESPACE();
+namespace buna::cpu::HWY_NAMESPACE {
+namespace {
+
+// Pools `Vectors` vectors of columns in registers. A lane keeps its winner as an integer's bits.
+template <int Vectors, typename Place>
+HWY_INLINE void pool_columns(const MaxPool& op, int sequence, int col, Place at) {
+  const auto bits_of = [](int32_t row) {
+    return Lanes(hn::BitCast(Tag(), hn::Set(hn::RebindToSigned<Tag>(), row)));
+  };
+  const int begin = op.starts[sequence], end = op.starts[sequence + 1];
+  Lanes best[Vectors], winner[Vectors];
+  for (int v = 0; v < Vectors; ++v) {
+    best[v] = begin < end ? -INFINITY : 0.F;
+    winner[v] = bits_of(begin < end ? begin : MaxPool::kNoWinner);
+  }
+  const bool windowed = op.windows.rows > 0;
+  for (int r = begin; r < end; ++r) {
+    Lanes x[Vectors];
+    const int last = windowed ? op.windows.offsets[r + 1] : r + 1;
+    for (int e = windowed ? op.windows.offsets[r] : r; e < last; ++e) {
+      const Lanes weight = windowed ? op.windows.values[e] : 1.F;
+      const float* in = &op.in(windowed ? op.windows.columns[e] : e, col);
+#pragma GCC unroll 4
+      for (int64_t v = 0; v < Vectors; ++v) x[v] = mul_add(weight, at.load(in + v * kLanes), x[v]);
+    }
+#pragma GCC unroll 4
+    for (int v = 0; v < Vectors; ++v) {
+      winner[v] = hn::IfThenElse(hn::Gt(x[v].v, best[v].v), bits_of(r).v, winner[v].v);
+      best[v] = max_of(x[v], best[v]);
+    }
+  }
+  auto* winners = reinterpret_cast<float*>(op.winners + int64_t{sequence} * op.pooled.cols + col);
+  for (int64_t v = 0; v < Vectors; ++v) {
+    at.store(best[v], &op.pooled(sequence, col) + v * kLanes);
+    at.store(winner[v], winners + v * kLanes);
+  }
+}
+
+// Calls add(filter, row, factor) for each term of the gradients that comes from the pooled columns
+// [first, end).
+template <typename Add>
+HWY_INLINE void for_winning_terms(const PooledConvolutionGradient& op, int first, int end,
+                                  const Add& add) {
+  const int cols = op.gradient.cols, width = op.filters.rows / cols;
+  for (int s = 0; s < op.gradient.rows; ++s) {
+    for (int c = first; c < end; ++c) {
+      const int32_t winner = op.winners[int64_t{s} * cols + c];
+      if (winner == MaxPool::kNoWinner) continue;
+      for (int e = op.windows.offsets[winner]; e < op.windows.offsets[winner + 1]; ++e) {
+        const int32_t place = op.windows.columns[e];
+        add(place % width * cols + c, place / width, op.windows.values[e] * op.gradient(s, c));
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void max_pool_impl(Context& context, const MaxPool& op) {
+  constexpr int kWide = 4;
+  const int cols = op.pooled.cols;
+  context.pool.for_each(op.pooled.rows, [&](int64_t task, int) {
+    const auto sequence = static_cast<int>(task);
+    int col = 0;
+    for (; col + kWide * kLanes <= cols; col += kWide * kLanes) {
+      pool_columns<kWide>(op, sequence, col, WholeVector{0});
+    }
+    for_vectors(cols - col, [&](auto at) { pool_columns<1>(op, sequence, col, at); });
+  });
+}
+
+// Adds to both gradients. Threads share the filters by filter and the rows by row, so that every
+// sum has one order.
+void add_winning_terms_impl(Context& context, const PooledConvolutionGradient& op) {
+  const int cols = op.gradient.cols, dim = op.rows.cols, threads = context.pool.size();
+  context.pool.for_each(threads, [&](int64_t task, int) {
+    for_winning_terms(op, cols * task / threads, cols * (task + 1) / threads,
+                      [&](int filter, int row, float factor) {
+                        combine_row(op.rows.row(row), factor, 1, op.filters_gradient.row(filter),
+                                    dim);
+                      });
+    if (op.rows_gradient.empty()) return;
+    for_winning_terms(op, 0, cols, [&](int filter, int row, float factor) {
+      if (row % threads != task) return;
+      combine_row(op.filters.row(filter), factor, 1, op.rows_gradient.row(row), dim);
+    });
+  });
+}
+
+}  // namespace buna::cpu::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
 namespace buna::cpu {
 
-std::unique_ptr<ClassifierOperations> make_classifier_operations(Context& /*context*/) {
-  return std::make_unique<ClassifierOperations>();
+HWY_EXPORT(max_pool_impl);
+HWY_EXPORT(add_winning_terms_impl);
+
+namespace {
+
+class Operations final : public ClassifierOperations {
+ public:
+  explicit Operations(Context& context) : context_(context) {}
+
+  void squash_forward(Squashing squashing, View values) override {
+    context_.for_rows(values.rows, int64_t{8} * values.cols, [&](int r) {
+      for (int c = 0; c < values.cols; ++c) values(r, c) = squash(squashing, values(r, c));
+    });
+  }
+
+  void squash_backward(Squashing squashing, ConstView values, View gradient) override {
+    context_.for_rows(values.rows, values.cols, [&](int r) {
+      for (int c = 0; c < values.cols; ++c) gradient(r, c) *= squash_slope(squashing, values(r, c));
+    });
+  }
+
+  void max_pool(const MaxPool& op) override { HWY_DYNAMIC_DISPATCH(max_pool_impl)(context_, op); }
+
+  void max_pool_gradient(const MaxPoolGradient& op) override {
+    scale(op.in_gradient, op.beta);
+    context_.for_rows(op.gradient.rows, op.gradient.cols, [&](int s) {
+      for (int c = 0; c < op.gradient.cols; ++c) {
+        const int32_t winner = op.winners[int64_t{s} * op.gradient.cols + c];
+        if (winner != MaxPool::kNoWinner) op.in_gradient(winner, c) += op.gradient(s, c);
+      }
+    });
+  }
+
+  void pooled_convolution_gradient(const PooledConvolutionGradient& op) override {
+    scale(op.filters_gradient, 0);
+    scale(op.rows_gradient, op.beta);
+    HWY_DYNAMIC_DISPATCH(add_winning_terms_impl)(context_, op);
+  }
+
+  void loss_layer(const LossLayer& op) override {
+    const int samples = op.outputs.rows;
+    LossSums* each = context_.general.get<LossSums>(samples);
+    context_.for_rows(samples, int64_t{16} * op.outputs.cols,
+                      [&](int sample) { each[sample] = judge_sample(op, sample); });
+    for (int sample = 0; sample < samples; ++sample) *op.sums += each[sample];
+  }
+
+ private:
+  void scale(View values, float beta) {
+    if (beta == 0) {
+      context_.for_rows(values.rows, values.cols,
+                        [&](int r) { std::fill_n(values.row(r), values.cols, 0.F); });
+    } else if (beta != 1) {
+      combine(context_, values, nullptr, beta, 0, values);
+    }
+  }
+
+  Context& context_;
+};
+
+}  // namespace
+
+std::unique_ptr<ClassifierOperations> make_classifier_operations(Context& context) {
+  return std::make_unique<Operations>(context);
 }
 
 }  // namespace buna::cpu
+#endif
