@@ -255,6 +255,18 @@ NetworkSpec parse_xconfig(std::string_view text, const std::string& file_name, u
   return with_context(file_name, [&] { return builder->finish(plain_input("output")); });
 }
 
+NetworkSpec parse_xconfig_layer(std::string_view kind, Settings& settings, const std::string& name,
+                                int input_dim, uint64_t seed) {
+  Random random(seed);
+  NetworkBuilder builder(input_dim);
+  NamedInput input = plain_input("input");
+  for (LayerSpec& layer : LayerMaker(settings, name, input_dim, random).make(kind)) {
+    builder.add(name, input, std::move(layer));
+    input = plain_input(name);
+  }
+  return builder.finish(input);
+}
+
 NetworkSpec read_xconfig(const FileName& name, uint64_t seed) {
   return parse_xconfig(read_text(name, Encoding::kAnyBytes), name.text, seed);
 }

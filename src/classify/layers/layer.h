@@ -18,6 +18,10 @@
 
 namespace buna {
 
+class Network;
+class Table;
+struct NetworkSpec;
+
 // The network's input or a layer's output, for one minibatch.
 class Value {
  public:
@@ -72,6 +76,8 @@ class ClassifierLayer {
   virtual ~ClassifierLayer() = default;
 
   virtual ValueShape output_shape() const = 0;
+  // Whether its work goes by the longest sequence of a minibatch, so that sorting them pays.
+  virtual bool pads() const { return false; }
   // Calls output.begin() and fills it.
   virtual void forward(const ClassifierPass& pass, const Value& input, Value& output) = 0;
   // Overwrites the parameters' gradients, and gives the input its share if it needs one. It may use
@@ -91,6 +97,8 @@ class LayerContext {
   virtual ~LayerContext() = default;
 
   virtual Device& device() const = 0;
+  virtual const std::string& type() const = 0;
+  virtual const std::string& name() const = 0;
   // The line's options. Those that nobody takes are refused.
   virtual Settings& settings() = 0;
   // Dense, unless the layer's type says that it takes other kinds.
@@ -101,8 +109,13 @@ class LayerContext {
                               int fan_out) = 0;
   // One row, which starts at the line's bias-mean=, or 0.
   virtual Weights add_bias(int cols) = 0;
-  // Trained without weight decay; every element starts at `value`.
+  // Every element starts at `value`.
   virtual Weights add_constant(const std::string& role, int rows, int cols, float value) = 0;
+  // Drawn as add_weights() draws, with its two dimensions as the fans.
+  virtual Table& add_table(const std::string& role, int rows, int cols) = 0;
+  // Layers of a language model, whose parameters have the names of their components.
+  virtual Network& add_network(NetworkSpec spec) = 0;
+  virtual uint64_t seed() const = 0;
   // Saved with the model but not trained, like running statistics. Parallel workers average it.
   virtual View add_state(const std::string& role, int rows, int cols, float value) = 0;
 };

@@ -2,6 +2,7 @@
 
 #include "classify/layers/image_layers.h"
 #include "classify/layers/layer.h"
+#include "classify/layers/vector_layers.h"
 #include "io/fields.h"
 
 namespace buna {
@@ -9,6 +10,24 @@ namespace buna {
 const LayerType& find_layer_type(std::string_view name) {
   static const std::vector<LayerType> kTypes = {
       // Vectors and sequences.
+      {"dense-layer", make_dense_layer, true},
+      {"output-layer", make_dense_layer, true},
+      {"embedding-layer", make_embedding_layer, true},
+      {"sequence-convolution-layer", make_sequence_convolution_layer, true},
+      {"sequence-pool-layer", make_sequence_pool_layer},
+
+      // Those of language models.
+      {"fast-lstm-layer", make_language_model_layer},
+      {"fast-lstmp-layer", make_language_model_layer},
+      {"lstm-layer", make_language_model_layer},
+      {"lstmp-layer", make_language_model_layer},
+      {"affine-layer", make_language_model_layer},
+      {"relu-layer", make_language_model_layer},
+      {"relu-renorm-layer", make_language_model_layer},
+      {"sigmoid-layer", make_language_model_layer},
+      {"tanh-layer", make_language_model_layer},
+      {"linear-component", make_language_model_layer},
+      {"renorm-component", make_language_model_layer},
 
       // Images.
       {"convolution-layer", make_convolution_layer},

@@ -1,0 +1,31 @@
+#pragma once
+
+#include "matrix/device_array.h"
+
+namespace buna {
+
+// Rows that are weighted sums of other rows: a lookup, a pool, a window, a change of order. The
+// host lists them for each minibatch. The gradient goes back through the transpose, so it is a
+// gather too, and its sums have one order on any device.
+class SparseMap {
+ public:
+  explicit SparseMap(Device& device) : device_(device), forward_(device), backward_(device) {}
+
+  // An empty matrix with a column for each row of the input. Fill it, then upload().
+  SparseMatrix& begin(int input_rows);
+  void upload() { forward_.upload(matrix_); }
+  SparseView view() const { return forward_.view(); }
+
+  // out = map * in + beta * out. With beta 0, out is not read.
+  void apply(ConstView in, View out, float beta = 0) const {
+    device_.sparse_product({view(), in, out, beta});
+  }
+  void apply_transposed(ConstView in, View out, float beta = 0);
+
+ private:
+  Device& device_;
+  SparseMatrix matrix_, transposed_;
+  DeviceSparseMatrix forward_, backward_;
+};
+
+}  // namespace buna

@@ -1,0 +1,56 @@
+// The layers for vectors and sequences; docs/classifiers.md has their options.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "classify/layers/layer.h"
+#include "nnet/descriptor.h"
+
+namespace buna {
+
+std::unique_ptr<ClassifierLayer> make_dense_layer(LayerContext& context);
+std::unique_ptr<ClassifierLayer> make_embedding_layer(LayerContext& context);
+std::unique_ptr<ClassifierLayer> make_sequence_convolution_layer(LayerContext& context);
+std::unique_ptr<ClassifierLayer> make_sequence_pool_layer(LayerContext& context);
+std::unique_ptr<ClassifierLayer> make_language_model_layer(LayerContext& context);
+
+// What the network makes of the options that every line has.
+
+// A descriptor's value. `sources` has the value of each of its terms, in order.
+std::unique_ptr<ClassifierLayer> make_join(Device& device, const NamedInput& input,
+                                           const std::vector<Value*>& sources);
+// It works in place: its output must be its input.
+std::unique_ptr<ClassifierLayer> make_activation(Device& device, const ValueShape& shape,
+                                                 const std::string& name);
+std::unique_ptr<ClassifierLayer> make_dropout(Device& device, const ValueShape& shape,
+                                              float proportion, uint64_t seed);
+
+// What several layers share.
+
+// out = the row `bias` + beta * out, for every row.
+inline void add_row(Device& device, ConstView bias, float beta, View out) {
+  device.combine({bias.data, out.rows, out.cols, 0}, nullptr, 1, beta, out);
+}
+
+// The shape of `dim` numbers for each row of `input`.
+inline ValueShape dense_shape(const ValueShape& input, int dim) {
+  return {ValueShape::Kind::kDense, dim, input.levels};
+}
+
+// The shape with a row for each innermost sequence. Throws Error if there are no sequences.
+ValueShape pooled_shape(ValueShape shape);
+
+enum class Pooling { kNone, kSum, kMean, kSqrt, kMax, kFirst, kLast };
+
+// The option pool=, which must be one of the space-separated `allowed`. The first is the default.
+Pooling take_pooling(Settings& settings, std::string_view allowed);
+// What each of `count` terms is multiplied by.
+float pooling_weight(Pooling pooling, int count);
+
+// An option from 0 to below 1, by default 0.
+float take_proportion(Settings& settings, const std::string& key);
+
+}  // namespace buna

@@ -1,0 +1,84 @@
+#include "classify/prediction_job.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "classify/evaluation.h"
+#include "classify/model_file.h"
+#include "classify/prepared_data.h"
+#include "io/fields.h"
+#include "io/option_checks.h"
+#include "io/options.h"
+#include "io/output.h"
+
+namespace buna {
+namespace {
+
+void write_values(const Matrix& outputs, Output& out) {
+  for (int r = 0; r < outputs.rows(); ++r) {
+    for (int c = 0; c < outputs.cols(); ++c) {
+      out.print("{:.7g}{}", outputs(r, c), c + 1 < outputs.cols() ? ' ' : '\n');
+    }
+  }
+}
+
+void write_classes(const Matrix& outputs, int top_k, Output& out) {
+  const int count = std::min(top_k, outputs.cols());
+  std::vector<int> classes(outputs.cols());
+  for (int r = 0; r < outputs.rows(); ++r) {
+    const float* y = outputs.row(r);
+    std::iota(classes.begin(), classes.end(), 0);
+    std::partial_sort(classes.begin(), classes.begin() + count, classes.end(),
+                      [y](int a, int b) { return y[a] > y[b] || (y[a] == y[b] && a < b); });
+    for (int i = 0; i < count; ++i) out.print("{}{}", classes[i], i + 1 < count ? ' ' : '\n');
+  }
+}
+
+}  // namespace
+
+void PredictionJobOptions::add_to(Options& options) {
+  options.add(
+      "output", &output,
+      "For each sample its best classes, or the output values; or, of labelled data, a "
+      "report or json. By default classes, or values if the objective is not cross-entropy");
+  options.add("top-k", &top_k, "How many of the best classes are printed, or count as right");
+  options.add("minibatch-size", &minibatch_size, "Samples at a time");
+  data.add_to(options);
+}
+
+void PredictionJobOptions::check() const {
+  require_at_least("top-k", top_k, 1);
+  require_at_least("minibatch-size", minibatch_size, 1);
+  for (const char* known : {"", "classes", "values", "report", "json"}) {
+    if (output == known) return;
+  }
+  fail("--output must be classes, values, report or json, not {}", in_quotes(output));
+}
+
+void run_prediction(Device& device, PredictionJobOptions& options, const Options& given) {
+  const StoredClassifier stored = read_classifier(options.model, options.data, given);
+  Classifier classifier(device, stored.spec, Classifier::Purpose::kPrediction, 0,
+                        requiring_all(stored.parameters));
+  const std::string& output = options.output;
+  const bool judged = output == "report" || output == "json";
+  const std::unique_ptr<Dataset> data = prepare_data(
+      read_dataset(options.files, options.data, judged ? Targets::kRequired : Targets::kOptional),
+      options.files.front(), classifier);
+
+  Output out(plain_path("-"));
+  if (judged) {
+    Ranks alone;
+    const Evaluation result = evaluate(classifier, Selection::all_of(*data), options.minibatch_size,
+                                       options.top_k, alone);
+    if (!std::isfinite(result.loss)) fail("the loss is not finite");
+    out.write(output == "json" ? format_json(result) + "\n" : format_report(result, classifier));
+  } else if (output.empty() ? classifier.loss() == Loss::kCrossEntropy : output == "classes") {
+    write_classes(predict(classifier, *data, options.minibatch_size), options.top_k, out);
+  } else {
+    write_values(predict(classifier, *data, options.minibatch_size), out);
+  }
+  out.close();
+}
+
+}  // namespace buna

@@ -1,0 +1,100 @@
+#include "classify/starting_point.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "base/log.h"
+#include "io/line_reader.h"
+#include "io/options.h"
+#include "matrix/cpu_device.h"
+#include "rnnlm/model_directory.h"
+
+namespace buna {
+
+void StartOptions::add_to(Options& options) {
+  options.add("xconfig", &xconfig, "The network, a layer a line; by default that of --init");
+  options.add("init", &init,
+              "Start from a model, a libcudann network, or a directory of Paddle's parameter "
+              "files. With --xconfig, parameters are matched by name");
+  options.add("missing-parameters", &missing_parameters,
+              "What becomes of a parameter that --init lacks: fail, rand or zero");
+  options.add("init-lm", &language_model,
+              "Take the vocabulary, the embedding and the layers of the same name from this "
+              "language model's directory");
+}
+
+StartingPoint::StartingPoint(const StartOptions& start, DataSettings& data, const Options& options)
+    : start_(start) {
+  const std::string& missing = start.missing_parameters;
+  if (missing != "fail" && missing != "rand" && missing != "zero") {
+    fail("--missing-parameters must be fail, rand or zero, not {}", in_quotes(missing));
+  }
+  if (!start.language_model.empty()) {
+    if (!start.init.empty()) fail("give --init or --init-lm, not both");
+    read_language_model(start.language_model, data);
+  } else if (std::filesystem::is_directory(start.init)) {
+    fail("{} is a directory", start.init);
+  } else if (!start.init.empty()) {
+    stored_ = read_classifier(start.init, data, options);
+  }
+  if (!start.xconfig.empty()) {
+    stored_.spec = {read_text(plain_path(start.xconfig)), start.xconfig, {}};
+  } else if (stored_.spec.origin.empty()) {
+    fail("there is no network: give --xconfig, or a model as --init");
+  }
+}
+
+void StartingPoint::read_language_model(const std::string& directory, DataSettings& data) {
+  if (data.format != "text" || !data.vocabulary.empty() || data.word_ngrams > 1) {
+    fail("--init-lm needs --format=text, and brings its own words: no --vocabulary or n-grams");
+  }
+  LanguageModel model = read_model_directory(directory);
+  if (model.vocabulary.subwords() || model.vocabulary.unk() == kNoWord) {
+    fail("--init-lm needs a model of whole words with an unknown word, which {} is not", directory);
+  }
+  if (model.reversed) BUNA_WARN("{} reads backwards; give its LSTMs reverse=true", directory);
+  data.words = model.vocabulary.words();
+  data.unknown_id = model.vocabulary.unk();
+  const std::unique_ptr<Device> cpu = make_cpu_device(1);
+  embedding_ = download(*cpu, Embedding(*cpu, model.embedding).all_words());
+  for (ComponentSpec* component : model.network.components()) {
+    components_[component->name] = std::move(component->values);
+  }
+}
+
+std::optional<Matrix> StartingPoint::values_for(const std::string& name, int rows, int cols) {
+  if (stored_.parameters) {
+    if (std::optional<Matrix> values = stored_.parameters(name, rows, cols)) return values;
+    const std::string& missing = start_.missing_parameters;
+    if (missing == "fail") {
+      fail("{} has no {}; --missing-parameters=rand or zero would go on", start_.init, name);
+    }
+    BUNA_WARN("{} has no {}, which starts as {}", start_.init, name,
+              missing == "zero" ? "zeros" : "the xconfig says");
+    return missing == "zero" ? std::optional(Matrix(rows, cols)) : std::nullopt;
+  }
+  std::optional<Matrix> values;
+  if (ends_with(name, ".embedding")) {
+    values = std::exchange(embedding_, std::nullopt);
+  } else if (auto component = components_.extract(name)) {
+    values = std::move(component.mapped());
+  }
+  if (values) BUNA_LOG("{} starts from the language model", name);
+  return values;
+}
+
+std::unique_ptr<Classifier> StartingPoint::make(Device& device, const ValueShape& input,
+                                                uint64_t seed) {
+  if (!start_.xconfig.empty()) stored_.spec.input = input;
+  auto classifier = std::make_unique<Classifier>(
+      device, stored_.spec, Classifier::Purpose::kTraining, seed,
+      [this](const std::string& name, int rows, int cols) { return values_for(name, rows, cols); });
+  if (embedding_) fail("{} has no embedding for --init-lm to fill", start_.xconfig);
+  for (const auto& [name, values] : components_) {
+    if (starts_with(name, "output.")) continue;
+    BUNA_WARN("The language model's {} is not used, as no layer has its name", name);
+  }
+  return classifier;
+}
+
+}  // namespace buna

@@ -1,0 +1,235 @@
+#include "classify/training_job.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <filesystem>
+
+#include "base/log.h"
+#include "base/progress.h"
+#include "base/stop_request.h"
+#include "classify/libcudann.h"
+#include "classify/prepared_data.h"
+#include "io/line_reader.h"
+#include "io/output.h"
+
+namespace buna {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr const char* kFinalModel = "final.model";
+constexpr const char* kMetrics = "metrics.jsonl";
+constexpr int kEvaluationSamples = 128;  // at a time
+
+std::vector<std::string> training_files(const TrainingJobOptions& options) {
+  std::vector<std::string> files = options.files;
+  if (!options.filelist.empty()) {
+    for (LineReader lines(plain_path(options.filelist)); lines.next();) {
+      files.insert(files.end(), lines.fields().begin(), lines.fields().end());
+    }
+  }
+  if (files.empty()) fail("there is no training data: name it before DIR, or in --filelist");
+  return files;
+}
+
+// The same samples for every seed, so that runs can be compared.
+Selection hold_out(Selection& all, double share) {
+  const auto count = static_cast<int>(std::lround(share * all.size()));
+  if (count == 0 || count == all.size()) {
+    fail("--held-out={} of {} samples leaves one side empty", share, all.size());
+  }
+  Random(0).shuffle(all.samples);
+  Selection held{all.data, {all.samples.end() - count, all.samples.end()}};
+  all.samples.resize(all.size() - count);
+  std::sort(all.samples.begin(), all.samples.end());
+  return held;
+}
+
+class TrainingJob {
+ public:
+  TrainingJob(Device& device, TrainingJobOptions& options, const Options& given, Ranks& ranks)
+      : options_(options), ranks_(ranks) {
+    if (ranks.leads()) refuse_used_directory();
+    StartingPoint start(options.start, options.data, given);
+    const std::vector<std::string> files = training_files(options);
+    train_data_ = read_dataset(files, options.data);
+    classifier_ = start.make(device, train_data_->input_shape(), options.trainer.seed);
+    epoch_ = start.epochs();
+    if (!options.libcudann_file.empty()) check_libcudann(*classifier_);
+    if (classifier_->input_options().sparse && (options.data.crop < 1 || options.data.mirror)) {
+      fail("the input has sparse=true, which cannot go with --crop or --mirror");
+    }
+
+    train_data_ = prepare_data(std::move(train_data_), files.front(), *classifier_);
+    train_ = Selection::all_of(*train_data_);
+    if (options.held_out > 0) test_ = hold_out(train_, options.held_out);
+    if (!options.test.empty()) {
+      test_data_ =
+          prepare_data(read_dataset({&options.test, 1}, options.data), options.test, *classifier_);
+      test_ = Selection::all_of(*test_data_);
+    }
+    ranks.require_same(fmt::format("{} {} {} {}", train_.size(), test_.size(), options.trainer.seed,
+                                   classifier_->spec().xconfig),
+                       "the data, seed or network");
+  }
+
+  void run() {
+    ClassifierTrainer trainer(*classifier_, train_, options_.trainer, ranks_);
+    if (ranks_.leads()) fs::create_directories(options_.directory);
+    if (options_.print_level < 2) describe();
+    if (options_.measure_train && options_.print_level == 0) {
+      BUNA_LOG("Starting: train loss {:.6g}{}", measure(train_).loss,
+               has_test() ? fmt::format(", test loss {:.6g}", measure(test_).loss) : "");
+    }
+    const bool stopped = train(trainer);
+    save(kFinalModel);
+    if (ranks_.leads() && !options_.libcudann_file.empty()) {
+      write_libcudann(options_.libcudann_file, *classifier_);
+    }
+    if (ranks_.any(stopped) && ranks_.leads()) {
+      fail("stopped by a signal; go on with --init={}", path_of(kFinalModel));
+    }
+    if (stopped || !has_test() || options_.print_level == 2) return;
+    const std::string report = format_report(measure(test_), *classifier_);
+    if (ranks_.leads()) write_file(plain_path("-"), report);
+  }
+
+ private:
+  bool has_test() const { return test_.size() > 0; }
+  std::string path_of(const std::string& name) const { return fs::path(options_.directory) / name; }
+  static std::string epoch_file(int epoch) { return fmt::format("epoch{}.model", epoch); }
+
+  void refuse_used_directory() const {
+    if (!fs::exists(options_.directory)) return;
+    if (!fs::is_directory(options_.directory)) {
+      fail("{} is a file, but the last argument is the directory for the models",
+           options_.directory);
+    }
+    for (const fs::directory_entry& entry : fs::directory_iterator(options_.directory)) {
+      if (entry.path().extension() != ".model") continue;
+      fail("{} would be lost or mixed with new models; choose another directory",
+           entry.path().string());
+    }
+  }
+
+  void describe() const {
+    int64_t count = 0;
+    for (const ClassifierParameter& parameter : classifier_->parameters()) {
+      count += parameter.is_state ? 0 : parameter.values.size();
+      BUNA_VLOG(1, "{} is {} x {}", parameter.name, parameter.values.rows, parameter.values.cols);
+    }
+    BUNA_LOG(
+        "Network: {} inputs, {} layers, {} outputs, {} parameters; {} training and {} test samples",
+        classifier_->spec().input.dim, classifier_->layers().size(), classifier_->output_dim(),
+        count, train_.size(), test_.size());
+  }
+
+  // Returns whether a signal stopped it.
+  bool train(ClassifierTrainer& trainer) {
+    const StopRequest stop;
+    Progress bar("Training");
+    bool stopped = false;
+    const int epochs = options_.trainer.epochs;
+    for (int done = 1; done <= epochs; ++done) {
+      const Stopwatch clock;
+      const Evaluation average = trainer.train_epoch(++epoch_, [&](double fraction) {
+        if (options_.print_level == 0 && bar.due()) bar.update((done - 1 + fraction) / epochs);
+        return !(stopped = ranks_.any(stop.made()));
+      });
+      if (average.samples < train_.size()) --epoch_;
+      if (stopped || trainer.ended()) break;
+      const double seconds = clock.seconds();
+      if (options_.save_interval > 0 && done % options_.save_interval == 0) save_epoch();
+      if (options_.report_interval == 0 || done % options_.report_interval != 0) continue;
+      const double error = report(average, seconds);
+      if (options_.desired_error && error <= *options_.desired_error) {
+        if (options_.print_level == 0) {
+          BUNA_LOG("Desired error reached on the {} data", has_test() ? "test" : "training");
+        }
+        break;
+      }
+    }
+    return stopped;
+  }
+
+  Evaluation measure(const Selection& selection) {
+    const Evaluation result = evaluate(*classifier_, selection, kEvaluationSamples * ranks_.size(),
+                                       options_.trainer.top_k, ranks_);
+    if (!std::isfinite(result.loss)) fail("the loss is no longer finite; lower --learning-rate");
+    return result;
+  }
+
+  // Returns the error that training may stop at.
+  double report(const Evaluation& average, double seconds) {
+    std::string line =
+        fmt::format("Epoch {}: average loss {:.6g} in {:.3g} s", epoch_, average.loss, seconds);
+    metrics_ += fmt::format(R"({{"epoch": {}, "seconds": {:.6f}, "average": {})", epoch_, seconds,
+                            format_json(average));
+    double error = average.loss;
+    if (options_.measure_train) {
+      const Evaluation train = measure(train_);
+      line += fmt::format(", train loss {:.6g}", train.loss);
+      metrics_ += R"(, "train": )" + format_json(train);
+      error = train.loss;
+    }
+    if (has_test()) {
+      const Evaluation test = measure(test_);
+      line += fmt::format(", test loss {:.6g}", test.loss);
+      if (classifier_->output_dim() > 1)
+        line += fmt::format(", accuracy {:.2f}%", 100 * test.accuracy);
+      if (test.top_k > 1)
+        line += fmt::format(", top-{} {:.2f}%", test.top_k, 100 * test.top_k_accuracy);
+      metrics_ += R"(, "test": )" + format_json(test);
+      if (options_.keep_best && keep_best({test.loss, error + test.loss, -test.accuracy}))
+        line += " ***";
+      error = test.loss;
+    }
+    metrics_ += "}\n";
+    if (ranks_.leads()) write_file(plain_path(path_of(kMetrics)), metrics_);
+    if (options_.print_level == 0) BUNA_LOG("{}", line);
+    return error;
+  }
+
+  // Returns whether any of the three errors is the least so far.
+  bool keep_best(const std::array<double, 3>& errors) {
+    constexpr const char* kNames[] = {"best-test.model", "best-total.model", "best-accuracy.model"};
+    bool improved = false;
+    for (size_t i = 0; i < errors.size(); ++i) {
+      if (errors[i] >= least_errors_[i]) continue;
+      least_errors_[i] = errors[i];
+      save(kNames[i]);
+      improved = true;
+    }
+    return improved;
+  }
+
+  void save_epoch() {
+    save(epoch_file(epoch_));
+    if (!ranks_.leads() || options_.keep_epochs == 0) return;
+    const int64_t old = epoch_ - int64_t{options_.keep_epochs} * options_.save_interval;
+    if (old > 0) fs::remove(path_of(epoch_file(static_cast<int>(old))));
+  }
+
+  void save(const std::string& name) const {
+    if (ranks_.leads()) write_classifier(path_of(name), *classifier_, options_.data, epoch_);
+  }
+
+  const TrainingJobOptions& options_;
+  Ranks& ranks_;
+  std::unique_ptr<Dataset> train_data_, test_data_;
+  Selection train_, test_;
+  std::unique_ptr<Classifier> classifier_;
+  int epoch_ = 0;  // those finished, the starting model's included
+  std::array<double, 3> least_errors_{INFINITY, INFINITY, INFINITY};
+  std::string metrics_;
+};
+
+}  // namespace
+
+void train_classifier(Device& device, TrainingJobOptions& options, const Options& given,
+                      Ranks& ranks) {
+  TrainingJob(device, options, given, ranks).run();
+}
+
+}  // namespace buna

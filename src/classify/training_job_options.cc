@@ -1,0 +1,41 @@
+#include "classify/training_job.h"
+#include "io/option_checks.h"
+
+namespace buna {
+
+void TrainingJobOptions::add_to(Options& options) {
+  start.add_to(options);
+  data.add_to(options);
+  options.add("filelist", &filelist, "A file that names more training files, between white space");
+  options.add("test", &test, "Data to measure the network on at each report");
+  options.add("held-out", &held_out, "In place of --test, set this share of the samples aside");
+  trainer.add_to(options);
+  options.add("report-interval", &report_interval,
+              "Epochs between reports, at which it measures, keeps the best and may stop; 0 is "
+              "never");
+  options.add("measure-train", &measure_train,
+              "Measure the training loss at each report, by a pass of its own, and before the "
+              "first epoch too; otherwise it is the epoch's average");
+  options.add("desired-error", &desired_error,
+              "Stop at a report whose test loss, or else training loss, is at most this");
+  options.add("keep-best", &keep_best,
+              "With test data, keep best-test.model, best-total.model and best-accuracy.model");
+  options.add("save-interval", &save_interval, "Epochs between files epochN.model; 0 is never");
+  options.add("keep-epochs", &keep_epochs, "Keep only so many of those files; 0 keeps all");
+  options.add("print-level", &print_level,
+              "0: every report. 1: the network and the result. 2: neither");
+  options.add("write-libcudann", &libcudann_file, "Also write the last network in that format");
+}
+
+void TrainingJobOptions::check() const {
+  trainer.check();
+  require_fraction("held-out", held_out);
+  require_at_least("report-interval", report_interval, 0);
+  require_at_least("desired-error", desired_error.value_or(0), 0);
+  require_at_least("save-interval", save_interval, 0);
+  require_at_least("keep-epochs", keep_epochs, 0);
+  if (print_level < 0 || print_level > 2) fail("--print-level must be 0, 1 or 2");
+  if (held_out > 0 && !test.empty()) fail("give --test or --held-out, not both");
+}
+
+}  // namespace buna

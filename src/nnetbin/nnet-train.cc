@@ -1,0 +1,34 @@
+#include "classify/training_job.h"
+#include "cudamatrix/select_device.h"
+#include "io/options.h"
+#include "parallel/mpi/join_ranks.h"
+
+namespace buna {
+namespace {
+
+constexpr const char* kUsage = R"(
+Trains a classifier or a regressor. DIR gets final.model for nnet-predict, a model for each epoch,
+the best ones on the test data, and metrics.jsonl. Ctrl-C keeps the model. Under mpirun the processes
+share each minibatch. docs/classifiers.md has the layers and the data formats.
+
+Usage:   nnet-train [options] DATA... DIR
+Example: nnet-train --xconfig=bow.xconfig --format=text --held-out=0.1 reviews.txt exp/bow
+)";
+
+void run(Options& options) {
+  TrainingJobOptions job;
+  DeviceOptions device{"optional"};
+  job.add_to(options);
+  device.add_to(options);
+  const std::vector<std::string> args = options.parse(kUsage, 1, Options::kUnlimited);
+  job.files.assign(args.begin(), args.end() - 1);
+  job.directory = args.back();
+  job.check();
+  const std::unique_ptr<Ranks> ranks = join_ranks();
+  train_classifier(*select_device(device), job, options, *ranks);
+}
+
+}  // namespace
+}  // namespace buna
+
+int main(int argc, char** argv) { return buna::run_program(argc, argv, buna::run); }
