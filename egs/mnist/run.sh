@@ -1,0 +1,19 @@
+#!/usr/bin/env bash
+# MNIST's digits, or Fashion-MNIST's clothes.
+set -euo pipefail
+
+here=$(cd "$(dirname "$0")" && pwd)
+net=mlp
+data=/usr/share/datasets/fashion-mnist
+help_message="Usage: $0 [--data DIR] [--net mlp|tuned] [--epochs N]
+
+  --data DIR    has {train,t10k}-{images-idx3,labels-idx1}-ubyte, plain or compressed (default: those
+                of Debian's dataset-fashion-mnist)
+  --net NET     mlp is CNTK's sample; tuned is wider, with ReLUs and dropout"
+# shellcheck source=utils/classifier_recipe.sh
+source "$here/../../utils/classifier_recipe.sh"
+
+[[ -d $data ]] || option_error "there is no $data; give --data, or install dataset-fashion-mnist"
+train=$(data_file train-images-idx3-ubyte)
+test=$(data_file t10k-images-idx3-ubyte)
+train_and_test "$train" "$test" --format=idx
