@@ -5,8 +5,9 @@
 #   make demo-asr          speak verses, recognise them, and rescore with that model
 #   make install [PREFIX=dir] [DESTDIR=dir]
 #   make deb               a Debian package, in build/
-#   make test              all tests
-#   make lint              format and static checks
+#   make test              the tests
+#   make test-integration  those with outside packages, schedulers and other builds; needs root
+#   make lint              format and static checks; needs micromamba
 #   make bench             the benchmarks
 #   make clean
 #
@@ -25,7 +26,9 @@ MAKEOVERRIDES :=
 configure = cmake -S . -B build --log-level=WARNING -DBUNA_CUDA=$(CUDA) $(CMAKE_FLAGS)
 build = MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 
-.PHONY: all installable install deb demo demo-asr test lint bench clean
+pytest = /usr/bin/python3 -m pytest -q -rfEs -o cache_dir=build/pytest-cache
+
+.PHONY: all installable install deb demo demo-asr test test-integration lint bench clean
 .NOTPARALLEL:
 
 all:
@@ -60,7 +63,13 @@ test:
 	$(configure) -DBUNA_TESTS=ON
 	$(build)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
-	/usr/bin/python3 -m pytest -q -rfEs -o cache_dir=build/pytest-cache tests/programs
+	$(pytest) --numprocesses=$(JOBS) tests/programs
+
+test-integration:
+	tools/install_packages.sh build test mpi
+	$(configure) -DBUNA_TESTS=ON
+	$(build)
+	$(pytest) tests/integration
 
 lint:
 	tools/install_packages.sh build test bench lint

@@ -11,14 +11,15 @@ declare -A groups=(
            libpugixml-dev libstb-dev libsentencepiece-dev
            libonnx-dev libprotobuf-dev protobuf-compiler"
   [test]="libgtest-dev libgmock-dev python3-pytest python3-numpy python3-sentencepiece
-          bzip2 xz-utils zstd groff-base"
+          python3-pytest-xdist bzip2 xz-utils zstd groff-base"
   [mpi]="libopenmpi-dev openmpi-bin"
   [slurm]="slurm-wlm munge"
   [demo]="bible-kjv bible-kjv-text"
   [asr]="flite pocketsphinx pocketsphinx-en-us irstlm"
   [bench]="libbenchmark-dev"
   [deb]="dpkg-dev file"
-  [lint]="clang-format clang-tidy shellcheck python3-venv"
+  [lint]="clang-format shellcheck python3-venv"
+  [ci]="ccache"
 )
 
 wanted=()

@@ -11,6 +11,11 @@ if ! cmp -s tools/lint-requirements.txt $venv/requirements.txt; then
   cp tools/lint-requirements.txt $venv/requirements.txt
 fi
 
+# Debian 12's clang-tidy also examines every system header, which takes most of its time.
+tidy=${BUNA_CLANG_TIDY:-$PWD/build/clang-tidy}
+[[ -x $tidy/bin/clang-tidy ]] ||
+  micromamba create --quiet -y -p "$tidy" -c conda-forge clang-tools=22 clang-22
+
 failed=()
 
 # check PATTERN COMMAND...: runs the command on the source files whose paths match, if there are any.
@@ -30,8 +35,9 @@ check '\.py$' $venv/bin/ruff format --no-cache --diff
 check '^(?!tests/).*\.py$' $venv/bin/mypy --strict --cache-dir build/mypy-cache
 
 echo "clang-tidy: every .cc file of this build"
-if ! run-clang-tidy -quiet -p build -j "${JOBS:-$(nproc)}" '\.cc$' >build/clang-tidy.log 2>&1; then
-  grep -Ev 'warnings? generated|^\S*clang-tidy' build/clang-tidy.log || true
+if ! /usr/bin/python3 "$tidy/bin/run-clang-tidy" -clang-tidy-binary "$tidy/bin/clang-tidy" -quiet \
+  -p build -j "${JOBS:-$(nproc)}" '\.cc$' >build/clang-tidy.log 2>&1; then
+  grep -Ev 'warnings? generated|^\[ *[0-9]+/|^$' build/clang-tidy.log || true
   failed+=(clang-tidy)
 fi
 
