@@ -45,6 +45,6 @@ train_and_test() {
     -- "$1" "$dir/model.new" >&2
   rm -rf -- "$dir/model"
   mv -- "$dir/model.new" "$dir/model"
-  nnet-predict --print-args=false --use-gpu="$use_gpu" --output=report \
+  nnet-predict --print-args=false --use-gpu="$use_gpu" --output=report --top-k="${top_k:-1}" \
     -- "$dir/model/final.model" "$2"
 }
