@@ -46,6 +46,10 @@ table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nu
 th, td { padding: .3rem .5rem; text-align: right }
 td { border-top: 1px solid var(--rule); white-space: nowrap }
 .best { font-weight: bold }
+@media (max-width: 30rem) {
+  text { font-size: 14px }
+  th, td { padding: .3rem .2rem; font-size: 13px }
+}
 )";
 
 constexpr const char* kPerWord = "dev_perplexity_per_word";  // only a subword model has it
