@@ -12,15 +12,16 @@ constexpr float kWeightDecay = 0.1F;
 double default_rate(LearnerKind kind) {
   switch (kind) {
     case LearnerKind::kSgd:
+      return 8;
     case LearnerKind::kMomentum:
     case LearnerKind::kNesterov:
-      return 8;
+      return 16;
     case LearnerKind::kAdaGrad:
-      return 0.05;
-    case LearnerKind::kFsAdaGrad:
-      return 0.001;
-    case LearnerKind::kRmsProp:
       return 0.1;
+    case LearnerKind::kFsAdaGrad:
+      return 0.003;
+    case LearnerKind::kRmsProp:
+      return 0.5;
     case LearnerKind::kAdaDelta:
       return 10;
     case LearnerKind::kAdamax:
