@@ -6,12 +6,14 @@ BUNA_REQUIRE_REFERENCES is set, as it is in CI.
 
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("BUNA_BUILD", ROOT / "build")).resolve()
+sys.path.append(str(ROOT / "tests/programs"))  # its helper modules serve the other folders too
 
 
 class Shell:

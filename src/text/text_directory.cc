@@ -1,5 +1,7 @@
 #include "text/text_directory.h"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <filesystem>
 #include <map>
@@ -36,6 +38,13 @@ struct WordCounts {
     return ids;
   }
 };
+
+// Equal times leave the order open, so then the text is counted again if that is possible.
+bool is_stale(const std::string& counts_path, const std::string& text_path) {
+  if (!fs::exists(counts_path)) return true;
+  const auto counted = fs::last_write_time(counts_path), edited = fs::last_write_time(text_path);
+  return counted < edited || (counted == edited && access(counts_path.c_str(), W_OK) == 0);
+}
 
 void write_counts(const std::string& text_path, const std::string& counts_path) {
   WordCounts tally;
@@ -137,9 +146,7 @@ void TextDirectory::ensure_counts() const {
 std::string TextDirectory::ensure_counts(const std::string& name) const {
   const std::string text = text_path(name);
   std::string counts = path_ + "/" + name + ".counts";
-  if (!fs::exists(counts) || fs::last_write_time(counts) < fs::last_write_time(text)) {
-    write_counts(text, counts);
-  }
+  if (is_stale(counts, text)) write_counts(text, counts);
   return counts;
 }
 

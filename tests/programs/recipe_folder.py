@@ -7,6 +7,8 @@ from pathlib import Path
 import toy_text
 
 UTILS = Path(__file__).resolve().parents[2] / "utils"
+PREPARE = "rnnlm/prepare_rnnlm_dir.sh --words-per-split 900"  # three splits
+TRAIN = "rnnlm/train_rnnlm.sh --initial-effective-lrate 0.01 --final-effective-lrate 0.005"
 
 # Kaldi's contract for $cmd and no more, as a recipe's own launcher would have it. It also records
 # the options that it is given.
@@ -44,7 +46,6 @@ def link_scripts(shell):
         (folder / "own" / name).write_text(text)
         (folder / "own" / name).chmod(0o755)
     (folder / "path.sh").write_text("export PATH=$PWD/own:$PATH$NOT_SET\nexport LC_ALL=C\n")
-    shell.env = {**shell.env, "OMP_NUM_THREADS": "1"}
     recipe = type(shell)(folder, folder / "nowhere")
     recipe.env["OMP_NUM_THREADS"] = "1"
     if "BUNA_BUILD" in os.environ:
@@ -77,3 +78,13 @@ def write_inputs(recipe, features=True, text="text", config="config"):
                 python3 rnnlm/choose_features.py {config}/words.txt --use-constant-feature true \
                   --unigram-probs={config}/unigram_probs.txt >{config}/features.txt"""
         )
+
+
+def prepare(recipe, features=True, sampling=False):
+    write_inputs(recipe, features)
+    if sampling:  # a sample is drawn only from a larger vocabulary
+        words = recipe.folder / "config/words.txt"
+        count = len(words.read_text().splitlines())
+        words.write_text(words.read_text() + "".join(f"w{i} {i}\n" for i in range(count, 300)))
+    recipe(f"{PREPARE} --sampling {str(sampling).lower()} text config exp")
+    return recipe.folder / "exp"

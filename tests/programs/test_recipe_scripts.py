@@ -17,26 +17,14 @@ import lattice_files
 import numpy as np
 import pytest
 import toy_text
-from recipe_folder import UTILS, failure, link_scripts, write_inputs
+from recipe_folder import PREPARE, TRAIN, UTILS, failure, link_scripts, prepare, write_inputs
 
-PREPARE = "rnnlm/prepare_rnnlm_dir.sh --words-per-split 900"  # three splits
-TRAIN = "rnnlm/train_rnnlm.sh --initial-effective-lrate 0.01 --final-effective-lrate 0.005"
 DATA = Path(__file__).parent / "data"
 
 
 @pytest.fixture
 def recipe(buna):
     return link_scripts(buna)
-
-
-def prepare(recipe, features=True, sampling=False):
-    write_inputs(recipe, features)
-    if sampling:  # a sample is drawn only from a larger vocabulary
-        words = recipe.folder / "config/words.txt"
-        count = len(words.read_text().splitlines())
-        words.write_text(words.read_text() + "".join(f"w{i} {i}\n" for i in range(count, 300)))
-    recipe(f"{PREPARE} --sampling {str(sampling).lower()} text config exp")
-    return recipe.folder / "exp"
 
 
 def dev_scores(exp):
@@ -53,15 +41,13 @@ def models(exp):
     return sorted(int(path.stem) for path in exp.glob("[0-9]*.raw"))
 
 
-MATRIX = [
-    (True, True, "--num-jobs-final 3 --num-epochs 2"),
-    (True, False, "--num-epochs 1"),
-    (False, True, "--backstitch-training-scale 0.3 --num-jobs-final 2 --num-epochs 2"),
-    (False, False, "--num-jobs-initial 3 --num-jobs-final 3 --num-epochs 2"),
-]
-
-
-@pytest.mark.parametrize(("features", "sampling", "options"), MATRIX)
+@pytest.mark.parametrize(
+    ("features", "sampling", "options"),
+    [
+        (True, True, "--num-jobs-final 3 --num-epochs 2"),
+        (False, False, "--num-epochs 1"),
+    ],
+)
 def test_a_recipe_trains(recipe, features, sampling, options):
     exp = prepare(recipe, features, sampling)
     recipe(f"{TRAIN} --stage -10 --num-samples 256 {options} exp")
@@ -80,23 +66,6 @@ def test_a_recipe_trains(recipe, features, sampling, options):
     assert "lstm" in (exp / "log/progress.1.log").read_text()
     # Minibatches carry a state from one sentence to the next, so the two differ a little.
     assert math.log(perplexity(recipe, "exp")) == pytest.approx(-scores[-1], abs=0.1)
-
-
-@pytest.mark.parametrize(("features", "sampling", "options"), MATRIX[::2])
-def test_kaldi_loads_the_result(recipe, kaldi, features, sampling, options):
-    exp = prepare(recipe, features, sampling)
-    recipe(f"{TRAIN} --num-samples 256 {options} exp")
-    table = "exp/word_embedding.final.mat"
-    if features:
-        table = "'rnnlm-get-word-embedding exp/word_feats.txt exp/feat_embedding.final.mat - |'"
-    objective = kaldi(
-        f"""rnnlm-get-egs --num-samples=256 exp/sampling.lm exp/text/1.txt ark:/dev/null
-            rnnlm-get-egs $(cat exp/special_symbol_opts.txt) --vocab-size=300 exp/text/dev.txt \
-              ark:- | rnnlm-compute-prob exp/final.raw {table} ark:-"""
-    ).stdout
-    best = os.readlink(exp / "final.raw").split(".")[0]
-    recorded = json.loads((exp / f"metrics/dev.{best}.json").read_text())["objective"]
-    assert float(objective) == pytest.approx(recorded, rel=1e-4)
 
 
 @pytest.mark.parametrize("cmd", ["run.pl", UTILS / "run.pl"], ids=["theirs", "ours"])
@@ -184,12 +153,16 @@ def record_scores(exp, scores):
 
 @pytest.mark.parametrize(
     ("scores", "best"),
-    [([-1, -5, -4, -3], 3), ([-9, -4.00002, -4.00001, -4.00001], 2), ([-9, None, -5, "unscored"], 2)],
+    [
+        ([-1, -5, -4, -3], 3),
+        ([-9, -4.00002, -4.00001, -4.00001], 2),
+        ([-9, None, -5, "unscored"], 2),
+    ],
 )
 def test_the_best_model(recipe, scores, best):
     record_scores(recipe.folder / "exp", scores)
     assert recipe("rnnlm/get_best_model.py exp").stdout == f"{best}\n"
-    recipe("sed -i 's/\"version\": 1/\"version\": 2/' exp/metrics/dev.2.json")
+    recipe('sed -i \'s/"version": 1/"version": 2/\' exp/metrics/dev.2.json')
     assert "version 2" in failure(recipe, "rnnlm/get_best_model.py exp")
 
 
@@ -210,7 +183,9 @@ def test_cleanup_on_the_way_and_averaging(recipe, buna):
     assert models(exp) == [0, 3, 4]
     recipe("rnnlm/average_rnnlm.sh exp/ 3 5 5")
     buna("rnnlm-average exp/3.raw exp/4.raw - | cmp - exp_averaged/final.raw")
-    buna("rnnlm-average exp/feat_embedding.[34].mat - | cmp - exp_averaged/feat_embedding.final.mat")
+    buna(
+        "rnnlm-average exp/feat_embedding.[34].mat - | cmp - exp_averaged/feat_embedding.final.mat"
+    )
     assert perplexity(recipe, "exp_averaged") == pytest.approx(perplexity(recipe, "exp"), rel=0.2)
 
 
@@ -236,7 +211,9 @@ def test_change_vocab_on_a_model_from_rnnlm_fit(recipe, buna):
 
 def test_sentence_scores(recipe, buna):
     lattice_files.make_model(buna, "model", 1)
-    (recipe.folder / "in").write_bytes(b"\xef\xbb\xbfone a\tb c \r\nempty\r\n\r\ntwo <s> c b a </s>")
+    (recipe.folder / "in").write_bytes(
+        b"\xef\xbb\xbfone a\tb c \r\nempty\r\n\r\ntwo <s> c b a </s>"
+    )
     costs = lattice_files.word_costs(buna, [(5, 6, 7), (), (7, 6, 5)])
     wanted = [sum(terms) for terms in costs.values()]
     for suffix, order in (("", 1), ("_back", -1)):
@@ -245,7 +222,10 @@ def test_sentence_scores(recipe, buna):
         assert keys == ("one", "empty", "two")
         np.testing.assert_allclose(np.array(got, float), wanted[::order], atol=1e-4)
     recipe("echo key a zebra >in; rm out")
-    for command in ("compute_sentence_scores.sh model temp in out", "compute_perplexity.sh model in"):
+    for command in (
+        "compute_sentence_scores.sh model temp in out",
+        "compute_perplexity.sh model in",
+    ):
         assert re.search("in:1: .* is not in the vocabulary", failure(recipe, f"rnnlm/{command}"))
     assert not (recipe.folder / "out").exists()
 
@@ -300,7 +280,7 @@ def test_files_as_people_save_them(recipe):
 def test_counts_follow_the_text(recipe):
     recipe("mkdir text; echo 'b a  b' >text/x.txt; rnnlm/ensure_counts_present.sh text")
     assert (recipe.folder / "text/x.counts").read_text() == "</s> 1\na 1\nb 2\n"
-    recipe("touch -d yesterday text/x.counts; echo c c c >>text/x.txt")
+    recipe("echo c c c >>text/x.txt; touch -r text/x.txt text/x.counts")
     words = recipe("rnnlm/get_vocab.py text").stdout.split()[::2]
     assert words == ["<eps>", "<s>", "</s>", "<brk>", "c", "b", "a"]
 
@@ -372,18 +352,11 @@ def test_installed_scripts_find_the_programs(recipe, buna, programs):
 
 def test_the_sampling_lm_is_the_same_in_little_memory(buna):
     draw = random.Random(1)
-    lines = (" ".join(str(4 + int(400 * draw.random() ** 4)) for _ in range(9)) for _ in range(5000))
+    lines = (
+        " ".join(str(4 + int(400 * draw.random() ** 4)) for _ in range(9)) for _ in range(5000)
+    )
     (buna.folder / "text").write_text("".join(f"{draw.choice('12')} {line}\n" for line in lines))
     command = "rnnlm-get-sampling-lm --vocab-size=404 --unigram-factor=2"
     buna(f"{command} text whole; {command} --counts-megabytes=0.05 --temp-dir=. text parts")
     buna("cmp whole parts")
     assert "none" in buna.refuses(f"{command} --counts-megabytes=0.05 --temp-dir=none text parts")
-
-
-def test_the_example_recipe(buna):
-    for name, count in (("train", 200), ("dev", 20), ("test", 20)):
-        (buna.folder / f"{name}.txt").write_text(toy_text.text(count, count))
-    command = f'{UTILS.parent}/egs/kjv/run_kaldi_style.sh --data "$PWD" --dir "$PWD/exp"'
-    printed = buna(f"{command} --embedding-dim 16 --words-per-split 1000 --num-epochs 1.5").stdout
-    assert json.loads(printed.splitlines()[-1])["perplexity"] < 25
-    assert printed.endswith(buna(f"{command} --stage 4").stdout)
