@@ -2,11 +2,9 @@
 
 import os
 import sys
-from pathlib import Path
-from typing import NoReturn
 
 
-def run_step(name: str) -> NoReturn:
+def run_step(name: str) -> None:
     """Becomes that step of rnnlm-recipe, with the script's arguments."""
-    script = Path(__file__).resolve().parent / "internal/step.sh"
-    os.execv(script, [str(script), name, *sys.argv[1:]])
+    script = os.path.join(os.path.dirname(os.path.realpath(__file__)), "internal/step.sh")
+    os.execv(script, [script, name, *sys.argv[1:]])

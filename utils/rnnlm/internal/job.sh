@@ -21,8 +21,8 @@ sampling_lm() {
   local splits=$2 symbols
   read -ra symbols <<<"$3"
   enter_experiment "$1"
-  rnnlm-get-sampling-lm "${symbols[@]}" --unigram-factor="$4" --temp-dir=. \
-    "seq -f text/%.0f.txt $splits | xargs cat |" sampling.lm
+  rnnlm-get-sampling-lm "${symbols[@]}" --unigram-factor="$4" --counts-megabytes=64 \
+    --temp-dir=. "seq -f text/%.0f.txt $splits | xargs cat |" sampling.lm
 }
 
 # DIR ITERATION JOBS SPLITS_DONE SPLITS REPEATS RATE EGS_OPTIONS TRAINING_OPTION... N
