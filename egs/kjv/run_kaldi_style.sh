@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# The RNNLM stage of a Kaldi recipe, on the King James Bible. run.sh does the same job in one command.
+# The RNNLM stage of a Kaldi recipe, on the King James Bible. It trains with Kaldi's learner and rates;
+# run.sh does the same job in one command, and gets a better model sooner.
 set -euo pipefail
 cd "$(dirname "$0")"
 
@@ -8,7 +9,7 @@ train_stage=-10
 data=data
 dir=exp/kaldi_style
 embedding_dim=256
-num_epochs=4
+num_epochs=10
 num_jobs_final=2
 words_per_split=200000
 use_gpu=optional
@@ -19,7 +20,7 @@ help_message="Usage: $0 [options]        Paths are relative to this script's fol
   --data DIR            holds train.txt, dev.txt and test.txt; if it has none, the Bible's go there (data)
   --dir DIR             for the model (exp/kaldi_style)
   --embedding-dim N     also the LSTM's size; a multiple of 4 (256)
-  --num-epochs N        (4)
+  --num-epochs N        passes over the text (10)
   --num-jobs-final N    jobs side by side at the end of training (2)
   --words-per-split N   the text of one job (200000)
   --use-gpu yes|no|optional"
@@ -73,8 +74,7 @@ fi
 
 if ((stage <= 3)); then
   rnnlm/train_rnnlm.sh --cmd "$train_cmd" --stage "$train_stage" --use-gpu "$use_gpu" \
-    --num-epochs "$num_epochs" --num-jobs-final "$num_jobs_final" \
-    --initial-effective-lrate 0.002 --final-effective-lrate 0.0002 "$dir"
+    --num-epochs "$num_epochs" --num-jobs-final "$num_jobs_final" "$dir"
 fi
 
 if ((stage <= 4)); then
