@@ -2,7 +2,7 @@
 # Installs those Debian packages of the given groups that are missing, as root or through sudo.
 # Where it cannot, it prints the command to run and fails.
 #
-# Usage: tools/install_packages.sh build|test|mpi|slurm|demo|asr|bench|deb|lint...
+# Usage: tools/install_packages.sh build|test|mpi|slurm|gridengine|demo|asr|bench|deb|lint...
 set -euo pipefail
 
 declare -A groups=(
@@ -13,7 +13,8 @@ declare -A groups=(
   [test]="libgtest-dev libgmock-dev python3-pytest python3-numpy python3-sentencepiece
           python3-pytest-xdist bzip2 xz-utils zstd groff-base"
   [mpi]="libopenmpi-dev openmpi-bin"
-  [slurm]="slurm-wlm munge"
+  [slurm]="slurm-wlm munge iproute2"
+  [gridengine]="libdb5.3 libhwloc15 libjemalloc2 libmunge2 iproute2"
   [demo]="bible-kjv bible-kjv-text"
   [asr]="flite pocketsphinx pocketsphinx-en-us irstlm"
   [bench]="libbenchmark-dev"

@@ -21,6 +21,8 @@ class ChangeLimiter {
   ChangeLimiter(Device& device, const std::vector<float>& limits, float global_limit);
 
   void measure(int group, ConstView change);
+  // Device memory: what measure() found, for each group.
+  Span<double> squared_norms() const { return {squared_norms_.data(), squared_norms_.size()}; }
   // The changes are to be multiplied by `scale`, and the limits are multiplied by `limit_scale`.
   void find_factors(float scale = 1, float limit_scale = 1);
   // Device memory. It includes `scale`, and is 0 if any change is not finite.

@@ -30,6 +30,7 @@ class NetworkOptimizer {
                    const NetworkOptimizerOptions& options);
 
   // As Optimizer's.
+  void work_with(const OptimizerPeers& peers) { optimizer_.work_with(peers); }
   void begin_update(const UpdateTime& time) { optimizer_.begin_update(time); }
   void catch_up() { optimizer_.catch_up(); }
   ChangeLimiter::Counts counts() const { return optimizer_.counts(); }

@@ -97,6 +97,11 @@ void Optimizer::for_active(const Visit& visit) {
   }
 }
 
+void Optimizer::find_factors(ChangeLimiter& limiter, float scale, float limit_scale) {
+  if (peers_.sum_norms) peers_.sum_norms(limiter.squared_norms());
+  limiter.find_factors(scale, limit_scale);
+}
+
 bool Optimizer::begin_update(const UpdateTime& time) {
   time_ = time;
   bool any = false;
@@ -147,12 +152,12 @@ void Optimizer::update(Stitch stitch, float l2_scale) {
     clipper_.measure(i, step.gradient);
     step.gradient_scale = clipper_.factor(i);
   });
-  if (clips_) clipper_.find_factors(1, static_cast<float>(time_.samples));
+  if (clips_) find_factors(clipper_, 1, static_cast<float>(time_.samples));
 
   for_active([&](int, Slot& slot, Training& training) {
     training.learner.find_directions(slot.step, orthogonalizer_);
   });
-  orthogonalizer_.finish();
+  peers_.orthogonalize ? peers_.orthogonalize(orthogonalizer_) : orthogonalizer_.finish();
   for_active([&](int i, Slot& slot, Training& training) {
     slot.change = training.learner.step(slot.step);
     if (!limits_) return;
@@ -161,7 +166,7 @@ void Optimizer::update(Stitch stitch, float l2_scale) {
     }
     limiter_.measure(i, slot.change);
   });
-  if (limits_) limiter_.find_factors(scales.change, scales.limit);
+  if (limits_) find_factors(limiter_, scales.change, scales.limit);
 
   for_active([&](int i, Slot& slot, Training& training) {
     const LearnerStep& step = slot.step;

@@ -11,8 +11,10 @@
 // To backstitch, run forward and backward twice, for update(kBack) and update(kForward).
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "learn/backstitch.h"
@@ -43,6 +45,14 @@ struct OptimizerOptions {
   void check_groups(const std::vector<std::string>& names) const;
 };
 
+// How an optimizer shares its work with those of other processes. Either may be empty.
+struct OptimizerPeers {
+  // For parameters that are slices of larger ones: makes the squared norms those of the wholes.
+  std::function<void(Span<double>)> sum_norms;
+  // For copies of the same parameters: takes the place of Orthogonalizer::finish().
+  std::function<void(Orthogonalizer&)> orthogonalize;
+};
+
 // In order: pruning, clipping, each parameter's learner, max-change, noise and the penalties.
 // Without limits on the change, a learner takes one pass over its parameter. An update never waits
 // for the device, and allocates nothing after the first.
@@ -50,6 +60,8 @@ class Optimizer {
  public:
   Optimizer(Device& device, const std::vector<TrainedParameter>& parameters,
             const OptimizerOptions& options);
+
+  void work_with(OptimizerPeers peers) { peers_ = std::move(peers); }
 
   // Uploads what the schedules say, so it comes before Device::begin_step(). Returns false if every
   // rate is 0, which means that learning has ended.
@@ -98,6 +110,7 @@ class Optimizer {
   std::vector<float> limits(float LearnerSettings::*limit) const;
   template <typename Visit>
   void for_active(const Visit& visit);
+  void find_factors(ChangeLimiter& limiter, float scale, float limit_scale);
 
   Device& device_;
   OptimizerOptions options_;
@@ -106,6 +119,7 @@ class Optimizer {
   ChangeLimiter clipper_, limiter_;
   bool clips_, limits_;
   Orthogonalizer orthogonalizer_;
+  OptimizerPeers peers_;
   UpdateTime time_;
   std::vector<LearnerScalars> scalars_;
   DeviceArray<LearnerScalars> device_scalars_;

@@ -11,14 +11,6 @@ namespace buna {
 // singular vectors and bring its singular values to between about 0.7 and 1.2.
 class Orthogonalizer {
  public:
-  explicit Orthogonalizer(Device& device);
-
-  // After finish(), matrix = scale * (the result). Matrices with the same shorter side go through
-  // the iterations together.
-  void add(View matrix, float scale) { jobs_.push_back({matrix, scale}); }
-  void finish();
-
- private:
   struct Job {
     View matrix;
     float scale;
@@ -27,6 +19,16 @@ class Orthogonalizer {
     bool tall() const { return matrix.rows > matrix.cols; }
   };
 
+  explicit Orthogonalizer(Device& device);
+
+  // After finish(), matrix = scale * (the result). Matrices with the same shorter side go through
+  // the iterations together.
+  void add(View matrix, float scale) { jobs_.push_back({matrix, scale}); }
+  void finish();
+  // Those that finish() has yet to do.
+  std::vector<Job>& jobs() { return jobs_; }
+
+ private:
   void run(Span<const Job> jobs);
   View iterate(View grams);
   void polynomial(ConstView grams, View out);

@@ -17,6 +17,7 @@ class Collectives {
   virtual void start_sum_parts(Span<float> parts) = 0;
   // Each process gives its own part, and gets the others.
   virtual void start_gather(Span<float> parts) = 0;
+  virtual void start_broadcast(Span<float> values, int from) = 0;
   // Later operations of the device come after all that was started.
   virtual void finish() = 0;
 };

@@ -15,6 +15,7 @@ class LoneCollectives final : public Collectives {
   void start_sum(Span<double> /*values*/) override {}
   void start_sum_parts(Span<float> /*parts*/) override {}
   void start_gather(Span<float> /*parts*/) override {}
+  void start_broadcast(Span<float> /*values*/, int /*from*/) override {}
   void finish() override {}
 };
 
@@ -37,6 +38,12 @@ bool Ranks::any(bool own) {
   double count = own ? 1 : 0;
   sum({&count, 1});
   return count > 0;
+}
+
+std::string Ranks::leaders_text(std::string own) {
+  own.resize(leaders(own.size()));
+  broadcast(own.data(), own.size());
+  return own;
 }
 
 void Ranks::require_same(std::string_view fingerprint, std::string_view what) {

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
+#include <string>
 #include <string_view>
 #include <type_traits>
 #include <vector>
@@ -61,6 +62,7 @@ class Ranks {
     broadcast(&own, sizeof own);
     return own;
   }
+  std::string leaders_text(std::string own);
 
   // Throws Error on a rank whose `fingerprint` is not the leader's. `what` names it to the user.
   void require_same(std::string_view fingerprint, std::string_view what);

@@ -25,6 +25,7 @@ class CoreTrainer {
     optimizer_.update(batch.shape.sequences, stitch);
   }
 
+  CoreComputation& computation() { return computation_; }
   NetworkOptimizer& optimizer() { return optimizer_; }
   const NetworkOptimizer& optimizer() const { return optimizer_; }
 

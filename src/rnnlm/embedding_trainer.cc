@@ -41,7 +41,11 @@ void EmbeddingTrainer::update(const DeviceMinibatch& batch, View word_gradient, 
     device_.sparse_product({words_of_features, word_gradient, gradient});
     rows = batch.active_features.data();
   }
+  update_rows(gradient, rows, stitch);
+}
 
+void EmbeddingTrainer::update_rows(View gradient, const int32_t* rows, Stitch stitch) {
+  const View table = embedding_.table();
   const float l2 =
       2 * options_.l2_regularize * stitch_scales(stitch, options_.backstitch_scale).decay;
   if (l2 != 0) device_.combine(table, rows, -l2, 1, gradient);

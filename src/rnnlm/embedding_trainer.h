@@ -36,6 +36,7 @@ class EmbeddingTrainer {
   EmbeddingTrainer(Device& device, Embedding& embedding, const EmbeddingTrainerOptions& options);
 
   // As Optimizer's.
+  void work_with(const OptimizerPeers& peers) { optimizer_.work_with(peers); }
   void begin_update(const UpdateTime& time) { optimizer_.begin_update(time); }
   void catch_up() { optimizer_.catch_up(); }
   ChangeLimiter::Counts counts() const { return optimizer_.counts(); }
@@ -46,6 +47,8 @@ class EmbeddingTrainer {
   }
   // Uses up `word_gradient`.
   void update(const DeviceMinibatch& batch, View word_gradient, Stitch stitch);
+  // The same from the gradient of the table's rows; see Optimizer::set_gradient().
+  void update_rows(View gradient, const int32_t* rows, Stitch stitch);
 
   // All that training changes, the table included. Valid until the next pass.
   std::vector<View> state() const;

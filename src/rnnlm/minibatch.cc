@@ -36,6 +36,16 @@ void invert(const std::vector<int32_t>& index, const float* values, int rows, Sp
   collect_rows(rows, for_entries, out);
 }
 
+// From values for every position of the whole batch.
+template <typename T>
+void keep_own_positions(BatchShape part, std::vector<T>* values) {
+  if (part.other_sequences == 0) return;
+  for (int p = 0; p < part.positions(); ++p) {
+    (*values)[p] = (*values)[p + p / part.sequences * part.other_sequences + part.first_sequence];
+  }
+  values->resize(part.positions());
+}
+
 // Grows with some slack, so that it soon stays the same.
 size_t room_for(size_t size, size_t* room) {
   if (size > *room) *room = (size + size / 16 + 7) / 8 * 8;
@@ -69,13 +79,17 @@ MinibatchBuilder::MinibatchBuilder(int vocab_size, const SparseMatrix* word_feat
       words_(vocab_size),
       features_(word_features ? word_features->cols : 0) {}
 
-void MinibatchBuilder::build(const Example& example, Minibatch* batch) {
+void MinibatchBuilder::build_part(const Example& example, int first_sequence, int sequences,
+                                  Minibatch* batch) {
   BUNA_ASSERT(example.vocab_size == vocab_size_);
-  batch->shape = {example.chunk_length, example.num_chunks};
+  batch->shape = {example.chunk_length, sequences, first_sequence, example.num_chunks - sequences};
   batch->groups = example.sampled() ? example.chunk_length / example.sample_group_size : 1;
   batch->weights = example.output_weights;
   batch->inverse_probs = example.sample_inv_probs;
   index_words(example, batch);
+  keep_own_positions(batch->shape, &batch->inputs);
+  keep_own_positions(batch->shape, &batch->targets);
+  keep_own_positions(batch->shape, &batch->weights);
   if (gradient_ == EmbeddingGradient::kNone) return;
 
   const int active = example.sampled() ? static_cast<int>(batch->active_words.size()) : vocab_size_;
@@ -100,7 +114,7 @@ void MinibatchBuilder::index_words(const Example& example, Minibatch* batch) {
   for (int32_t& word : batch->inputs) word = words_.number(word, &batch->active_words);
   words_.forget(batch->active_words);
   const int group_positions = example.sample_group_size * example.num_chunks;
-  for (int p = 0; p < batch->shape.positions(); ++p) {
+  for (int p = 0; p < example.chunk_length * example.num_chunks; ++p) {
     batch->targets[p] += p / group_positions * example.num_samples;
   }
 }

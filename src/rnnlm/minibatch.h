@@ -45,7 +45,12 @@ class MinibatchBuilder {
   MinibatchBuilder(int vocab_size, const SparseMatrix* word_features, EmbeddingGradient gradient);
 
   // Reuses the minibatch's memory.
-  void build(const Example& example, Minibatch* batch);
+  void build(const Example& example, Minibatch* batch) {
+    build_part(example, 0, example.num_chunks, batch);
+  }
+  // Of some sequences only. The active words and the candidates are still the whole example's, so
+  // the gradients of its parts can be added row by row.
+  void build_part(const Example& example, int first_sequence, int sequences, Minibatch* batch);
 
  private:
   // Numbers ids in the order of their first use.

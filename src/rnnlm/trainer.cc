@@ -35,19 +35,29 @@ void Trainer::train(const Minibatch& batch, int64_t number, const StepState& ste
                     ObjectiveSums* sums, double epochs) {
   batch_.upload(batch);
   step_.upload_one(step);
-  const double samples = options_.minibatch_samples;
-  UpdateTime time{number, samples,         static_cast<int64_t>(samples * (number - 1)),
-                  epochs, step.rate_scale, step.seed};
-  core_trainer_.optimizer().begin_update(time);
-  time.seed = ~time.seed;
-  if (embedding_trainer_) embedding_trainer_->begin_update(time);
-  if (options_.core.optimizer.backstitch_scale > 0 &&
-      (number - kBackstitchPhase) % options_.backstitch_interval == 0) {
+  begin_update(embedding_trainer(), number, step, epochs);
+  if (backstitches(number)) {
     pass(Stitch::kBack, sums);
     pass(Stitch::kForward, nullptr);
   } else {
     pass(Stitch::kNone, sums);
   }
+}
+
+void Trainer::begin_update(EmbeddingTrainer* embedding_trainer, int64_t number,
+                           const StepState& step, double epochs, int minibatches) {
+  const double samples = options_.minibatch_samples;
+  const auto earlier_samples = static_cast<int64_t>(samples * (number - minibatches));
+  UpdateTime time{number, samples * minibatches, earlier_samples,
+                  epochs, step.rate_scale,       step.seed};
+  core_trainer_.optimizer().begin_update(time);
+  time.seed = ~time.seed;
+  if (embedding_trainer) embedding_trainer->begin_update(time);
+}
+
+bool Trainer::backstitches(int64_t number) const {
+  return options_.core.optimizer.backstitch_scale > 0 &&
+         (number - kBackstitchPhase) % options_.backstitch_interval == 0;
 }
 
 void Trainer::pass(Stitch stitch, ObjectiveSums* sums) {

@@ -31,7 +31,19 @@ class Trainer {
 
   Network& network() { return network_; }
   Embedding& embedding() { return embedding_; }
+  const TrainerOptions& options() const { return options_; }
   bool trains_embedding() const { return embedding_trainer_.has_value(); }
+
+  // The parts of train(), for steps that several processes take together.
+  CoreTrainer& core_trainer() { return core_trainer_; }
+  EmbeddingTrainer* embedding_trainer() {
+    return embedding_trainer_ ? &*embedding_trainer_ : nullptr;
+  }
+  // Readies the network's optimizer, and that of `embedding_trainer` unless it is null, for a
+  // gradient that is a sum over so many minibatches.
+  void begin_update(EmbeddingTrainer* embedding_trainer, int64_t number, const StepState& step,
+                    double epochs, int minibatches = 1);
+  bool backstitches(int64_t number) const;
 
   // These wait for the device.
   int64_t skipped_updates() const;  // because they were not finite

@@ -1,5 +1,6 @@
 #include "cudamatrix/select_device.h"
 #include "io/options.h"
+#include "parallel/mpi/join_ranks.h"
 #include "rnnlm/fit/fit.h"
 
 namespace buna {
@@ -7,7 +8,8 @@ namespace {
 
 constexpr const char* kUsage = R"(
 Trains a language model on raw text: UTF-8, a sentence a line, plain or compressed, or `-`. DIR
-becomes a model for rnnlm-score, and a Kaldi RNNLM directory.
+becomes a model for rnnlm-score, and a Kaldi RNNLM directory. Under mpirun or srun, the ranks share
+the work.
 
 Usage:   rnnlm-fit [options] TEXT... DIR
 Example: rnnlm-fit --dev=dev.txt --time-limit=300 train.txt exp/model
@@ -22,7 +24,8 @@ void run(Options& options) {
   fit_options.texts.assign(args.begin(), args.end() - 1);
   fit_options.directory = args.back();
   fit_options.check(options);
-  fit(*select_device(device), fit_options);
+  const std::unique_ptr<Ranks> ranks = join_ranks();
+  fit(*select_device(device), *ranks, fit_options);
 }
 
 }  // namespace

@@ -41,9 +41,7 @@ def runs(process):
 
 
 def test_log_format_and_quoting(sh, tmp_path):
-    sh(
-        """x=5 run.pl --mem 1G N=2:3 -V -pe smp 2 'a b$;/N.log' echo N '$x  y' '"$x" z' '' '|' cat"""
-    )
+    sh("""x=5 run.pl N=2:3 -V -pe smp 2 'a b$;/N.log' echo N '$x  y' '"$x" z' '' '|' cat""")
     assert re.fullmatch(
         r"""# echo 3 "\$x  y" '"\$x" z' "" \| cat \n# Started at .+\n#\n3 5  y "\$x" z \n"""
         r"# Accounting: time=\d+ threads=1\n# Ended \(code 0\) at .+, elapsed time \d+ seconds\n",

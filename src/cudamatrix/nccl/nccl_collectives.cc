@@ -18,6 +18,7 @@ struct NcclLibrary {
     library.find("ncclAllReduce", all_reduce);
     library.find("ncclReduceScatter", reduce_scatter);
     library.find("ncclAllGather", all_gather);
+    library.find("ncclBroadcast", broadcast);
   }
 
   void check(ncclResult_t result) const {
@@ -31,6 +32,7 @@ struct NcclLibrary {
   decltype(&ncclAllReduce) all_reduce = nullptr;
   decltype(&ncclReduceScatter) reduce_scatter = nullptr;
   decltype(&ncclAllGather) all_gather = nullptr;
+  decltype(&ncclBroadcast) broadcast = nullptr;
 };
 
 // Exchanges are queued on a stream of their own, so the host never waits for them.
@@ -64,6 +66,11 @@ class NcclCollectives final : public Collectives {
     const size_t count = parts.size() / size_;
     nccl_.check(nccl_.all_gather(parts.data() + count * rank_, parts.data(), count, ncclFloat,
                                  communicator_, after_computation()));
+  }
+
+  void start_broadcast(Span<float> values, int from) override {
+    nccl_.check(nccl_.broadcast(values.data(), values.data(), values.size(), ncclFloat, from,
+                                communicator_, after_computation()));
   }
 
   void finish() override {

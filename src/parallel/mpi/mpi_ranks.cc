@@ -45,6 +45,12 @@ class MpiCollectives final : public Collectives {
     });
   }
 
+  void start_broadcast(Span<float> values, int from) override {
+    session_.start(&pending_, [&](MPI_Request* request) {
+      MPI_Ibcast(values.data(), count_of(values.size()), MPI_FLOAT, from, MPI_COMM_WORLD, request);
+    });
+  }
+
   void finish() override {
     session_.wait(&pending_);
     const size_t count = own_part_.size();

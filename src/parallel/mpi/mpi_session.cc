@@ -17,9 +17,10 @@ using Seconds = std::chrono::duration<double>;
 
 constexpr int kErrorStatus = 255;
 constexpr double kHeartbeatSeconds = 0.25;
-// A wait first only yields, as most are over sooner than a sleep could be. Then it sleeps for a
-// share of the time that it has waited, so that it ends at most that much too late.
-constexpr double kYieldingSeconds = 100e-6, kSleepingShare = 1.0 / 16, kLongestSleep = 5e-3;
+// A wait polls for about as long as the shortest sleep takes. Then it sleeps for a share of the
+// time that it has waited, so that it ends at most that much too late. It never yields: on a busy
+// core, that would put it behind every other process.
+constexpr double kPollingSeconds = 100e-6, kSleepingShare = 1.0 / 16, kLongestSleep = 5e-3;
 
 double seconds_of_patience() {
   const char* text = std::getenv("BUNA_RANK_TIMEOUT");
@@ -34,6 +35,7 @@ double seconds_of_patience() {
 
 MpiSession::MpiSession() {
   const double patience = seconds_of_patience();
+  setenv("OMPI_MCA_mpi_yield_when_idle", "0", 0);
   int threading = 0;
   MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
   if (threading < MPI_THREAD_SERIALIZED) fail("this MPI library does not support threads");
@@ -79,11 +81,8 @@ void MpiSession::sleep_until(const Done& done) {
   for (std::unique_lock lock(mutex_); !done(); lock.lock()) {
     lock.unlock();
     const double waited = clock.seconds();
-    if (waited < kYieldingSeconds) {
-      std::this_thread::yield();
-    } else {
-      std::this_thread::sleep_for(Seconds(std::min(waited * kSleepingShare, kLongestSleep)));
-    }
+    if (waited < kPollingSeconds) continue;
+    std::this_thread::sleep_for(Seconds(std::min(waited * kSleepingShare, kLongestSleep)));
   }
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "parallel/ranks.h"
 #include "text/unigram.h"
 
 namespace buna {
@@ -73,11 +74,20 @@ void BatchStream::next(StreamedBatch* batch) {
   }
   Random random(mix(window_seed(options_.seed, position_), position_.batch));
   sample(random);
-  builder_.build(example_, &batch->minibatch);
+  const Share own = share_of(example_.num_chunks, options_.part, options_.parts);
+  batch->idle = own.count == 0;
+  builder_.build_part(example_, batch->idle ? 0 : own.first, std::max(own.count, 1),
+                      &batch->minibatch);
   batch->tokens = 0;
   for (const Piece& piece : pieces) batch->tokens += piece.length;
   ++position_.batch;
   batch->next = position_;
+}
+
+void BatchStream::seek(StreamPosition position) {
+  const bool loaded = position.same_window(position_);
+  position_ = position;
+  if (!loaded) load_window();
 }
 
 void BatchStream::load_window() {

@@ -14,6 +14,10 @@ struct StreamPosition {
   int64_t epoch = 0;
   int64_t window = 0;
   int64_t batch = 0;
+
+  bool same_window(StreamPosition other) const {
+    return epoch == other.epoch && window == other.window;
+  }
 };
 
 struct StreamOptions {
@@ -21,11 +25,13 @@ struct StreamOptions {
   int positions = 0;  // in a minibatch, padding included
   int samples = 0;    // besides the targets; 0 for no sampling
   bool reverse = false;
+  int part = 0, parts = 1;  // of each minibatch's sequences
 };
 
 struct StreamedBatch {
   Minibatch minibatch;
-  int64_t tokens = 0;
+  bool idle = false;            // the part has no sequence, so the minibatch holds another part's
+  int64_t tokens = 0;           // of all parts
   double unigram_log_prob = 0;  // of those tokens
   StreamPosition next;
 };
@@ -46,6 +52,7 @@ class BatchStream {
               StreamPosition start);
 
   void next(StreamedBatch* batch);
+  void seek(StreamPosition position);
 
  private:
   // Targets `first` to `first + length - 1` of a sentence, whose last target is its end.

@@ -13,8 +13,8 @@
 #include "rnnlm/fit/learners.h"
 #include "rnnlm/fit/recipe.h"
 #include "rnnlm/fit/schedule.h"
+#include "rnnlm/fit/team/team.h"
 #include "rnnlm/fit/training_monitor.h"
-#include "rnnlm/objective_tracker.h"
 
 namespace buna {
 namespace {
@@ -52,14 +52,14 @@ class ConsoleObserver {
 
 class Fitter {
  public:
-  Fitter(Device& device, const FitOptions& options)
+  Fitter(Device& device, Ranks& ranks, const FitOptions& options)
       : device_(device),
         options_(options),
         directory_(options.directory, options.resume),
-        data_(options, device.nominal_speed(), earlier_recipe(directory_)),
+        data_(read_common_data(ranks, options, device.nominal_speed(), earlier_recipe(directory_))),
         minibatch_size_(fit_minibatch_size(data_.recipe, data_.corpus.token_count())),
         model_(device, options, data_, minibatch_size_),
-        objective_(device),
+        team_(make_team(device, ranks, options, data_, model_, minibatch_size_)),
         monitor_(vocabulary().size(), !adapts()),
         budget_{data_.epochs * static_cast<double>(data_.corpus.token_count()), options.time_limit},
         evaluation_cost_(estimate_evaluation_cost()) {}
@@ -88,6 +88,7 @@ class Fitter {
   }
 
   void finish() const {
+    team_->dismiss();
     const std::optional<ModelDescription> best = directory_.best();
     if (!best) fail("{} has lost its best model; train on with more --epochs", options_.directory);
     BUNA_LOG("Wrote {} in {}; its dev perplexity is {:.2f}, after {:.2f} epochs",
@@ -138,10 +139,7 @@ class Fitter {
   }
 
   void train_to_the_end(const FitObserver& observer) {
-    BatchStream stream(
-        data_.corpus, *model_.parts().embedding.features_or_null(),
-        {mix(options_.seed, 2), minibatch_size_, data_.recipe.num_samples, data_.reverse},
-        progress_.position);
+    BatchStream stream = team_->stream_from(progress_.position);
     Prefetcher<StreamedBatch> batches([&](StreamedBatch& batch) {
       stream.next(&batch);
       return true;
@@ -154,7 +152,8 @@ class Fitter {
       step(*batches.next(), fraction);
       if (observer({progress_.step, epochs(), seconds(), fraction_used(),
                     progress_.tokens / progress_.seconds_trained, monitor_.recent_perplexity(),
-                    dev_perplexity_})) {
+                    dev_perplexity_}) &&
+          !team_->wants_to_stop()) {
         continue;
       }
       save_checkpoint();
@@ -172,23 +171,25 @@ class Fitter {
                            std::pow(kRateAfterRollback, progress_.rollbacks));
     const StepState state{mix(mix(options_.seed, 3), number), static_cast<float>(number), rate,
                           dropout_scale(epochs())};
-    model_.trainer().train(batch.minibatch, number, state, objective_.on_device(), epochs());
+    team_->train(batch, {number, state, epochs(), progress_.position});
     progress_.tokens += batch.tokens;
     progress_.position = batch.next;
-    unigram_log_prob_ += batch.unigram_log_prob;
     if (fraction < 1 - recipe.average) progress_.averaged = 0;  // a resumed run may be longer
     if (number % kCheckInterval == 0) {
       check_objective();
-      if (fraction >= 1 - recipe.average) model_.add_to_average(++progress_.averaged);
+      if (fraction >= 1 - recipe.average) {
+        team_->collect_parameters();
+        model_.add_to_average(++progress_.averaged);
+      }
     }
     progress_.seconds_trained += lap();
     if (number % kCheckInterval == 0 && monitor_.point_due(fraction)) add_to_curves(fraction, rate);
   }
 
   void check_objective() {
-    const ObjectiveSums sums = objective_.take();
+    const auto [sums, unigram_log_prob] = team_->take_outcome();
     progress_.sums += sums;
-    monitor_.add(sums, std::exchange(unigram_log_prob_, 0));
+    monitor_.add(sums, unigram_log_prob);
   }
 
   void add_to_curves(double fraction, float rate_scale) {
@@ -201,11 +202,12 @@ class Fitter {
   }
 
   void evaluate() {
+    team_->pause();
     check_objective();
     progress_.seconds_trained += lap();
     model_.trainer().catch_up();
     if (progress_.averaged > 0) model_.exchange_with_average();
-    const ScoreSummary dev = model_.score_dev();
+    const ScoreSummary dev = team_->score_dev();
     const std::optional<ModelDescription> best = directory_.best();
     if (!best) monitor_.check_dev(dev.perplexity_known());  // later, it may be overfitting
     if (!best || dev.perplexity() < best->dev_perplexity) {
@@ -231,6 +233,8 @@ class Fitter {
       fail("{}; start again{} with a lower --learning-rate", what,
            has_model ? " in a new directory," : "");
     }
+    team_->pause();
+    team_->take_outcome();
     load_checkpoint();
     ++progress_.rollbacks;
     BUNA_WARN("{}; going back to step {}, with {:.3g} of the rate", what, progress_.step,
@@ -245,6 +249,7 @@ class Fitter {
   }
 
   void save_checkpoint() {
+    team_->pause();
     check_objective();
     lap();
     progress_.seconds = seconds();
@@ -261,20 +266,25 @@ class Fitter {
   FitData data_;
   int minibatch_size_;
   FitModel model_;
-  ObjectiveAccumulator objective_;
+  std::unique_ptr<Team> team_;
   TrainingMonitor monitor_;
   Budget budget_;
   double evaluation_cost_;
   FitProgress progress_;
   double earlier_seconds_ = 0, lap_start_ = 0, checkpoint_seconds_ = 0;
-  double unigram_log_prob_ = 0;  // of the steps whose objective is still on the device
   std::optional<double> dev_perplexity_;
 };
 
 }  // namespace
 
 void fit(Device& device, const FitOptions& options, const FitObserver& observer) {
-  Fitter fitter(device, options);
+  Ranks alone;
+  fit(device, alone, options, observer);
+}
+
+void fit(Device& device, Ranks& ranks, const FitOptions& options, const FitObserver& observer) {
+  if (!ranks.leads()) return follow_leader(device, ranks, options);
+  Fitter fitter(device, ranks, options);
   fitter.prepare();
   if (observer) {
     fitter.train(observer);

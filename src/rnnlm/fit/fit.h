@@ -9,6 +9,8 @@
 
 namespace buna {
 
+class Ranks;
+
 struct FitStatus {
   int64_t step = 0;
   double epochs = 0, seconds = 0;
@@ -24,5 +26,7 @@ using FitObserver = std::function<bool(const FitStatus&)>;
 // stop; the directory then keeps its best model and a checkpoint. With an observer, it draws no
 // progress bar and leaves signals alone.
 void fit(Device& device, const FitOptions& options, const FitObserver& observer = {});
+// The same with several processes, which all call it. Only the leader's observer is used.
+void fit(Device& device, Ranks& ranks, const FitOptions& options, const FitObserver& observer = {});
 
 }  // namespace buna

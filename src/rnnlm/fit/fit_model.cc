@@ -42,9 +42,11 @@ void FitModel::exchange_with_average() {
   if (average_) average_->exchange();
 }
 
-ScoreSummary FitModel::score_dev() {
+ScoreSummary FitModel::score_dev(int part, int parts) {
+  Sentences text;
+  for (int64_t i = part; i < data_.dev.size(); i += parts) text.add(data_.dev[i]);
   ScoreSummary dev;
-  dev.add(data_.dev, scorer_.score(data_.dev, trainer_.embedding().all_words(), true),
+  dev.add(text, scorer_.score(text, trainer_.embedding().all_words(), true),
           data_.corpus.vocabulary().unk());
   return dev;
 }

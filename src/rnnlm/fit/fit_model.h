@@ -26,7 +26,8 @@ class FitModel {
   void add_to_average(int64_t count);
   void exchange_with_average();
 
-  ScoreSummary score_dev();
+  // Every `parts`-th sentence, from number `part`.
+  ScoreSummary score_dev(int part = 0, int parts = 1);
   // Its scores are shifted, where they can be, so that log Z has a mean of zero on `dev`.
   void save_as_best(const RunDirectory& directory, const ScoreSummary& dev, int64_t step,
                     double epochs);

@@ -36,6 +36,10 @@ void FitOptions::add_to(Options& options) {
   learners.add_to(options);
   options.add("max-rollbacks", &max_rollbacks,
               "How often a run that diverges goes back to its checkpoint with a lower rate");
+  options.add(
+      "async-count", &async_count,
+      "Under mpirun or srun, 0 splits every minibatch among the ranks. Otherwise rank 0 is a "
+      "master, and the others bring it their gradients after so many minibatches");
   options.add("minibatch-size", &minibatch_size,
               "Words in a minibatch, about; 0 is 2048, or less for a small text. This and the "
               "options below are the preset's unless set");
@@ -65,6 +69,7 @@ void FitOptions::check(const Options& options) const {
   if (options.given("epochs")) require_at_least("epochs", epochs, 1e-6);
   if (options.given("time-limit")) require_at_least("time-limit", time_limit, 1e-3);
   require_at_least("max-rollbacks", max_rollbacks, 0);
+  require_at_least("async-count", async_count, 0);
   require_fraction("dropout", dropout.value_or(0));
   require_fraction("sequence-dropout", sequence_dropout.value_or(0));
   require_fraction("word-dropout", word_dropout.value_or(0));

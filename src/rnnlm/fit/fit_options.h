@@ -26,6 +26,7 @@ struct FitOptions {
   uint64_t seed = 0;
   FitLearners learners;
   int32_t max_rollbacks = 8;
+  int32_t async_count = 0;  // 0 keeps several ranks in step
 
   // The preset supplies those that are unset.
   std::optional<int32_t> minibatch_size, num_samples;

@@ -1,0 +1,260 @@
+// The leader is a master that trains on nothing. It gives a worker a turn: `count` minibatches, and
+// the present values of the network and of the table's rows that those touch. The worker steps its
+// own copy after each minibatch but the last, and returns the sum of their gradients. The master
+// takes one step with that sum, whatever other turns have changed meanwhile.
+#include <numeric>
+
+#include "base/log.h"
+#include "rnnlm/fit/team/team_of_ranks.h"
+
+namespace buna {
+namespace {
+
+// Distinct rows of the table, in the order of their first use.
+class RowList {
+ public:
+  explicit RowList(int table_rows) : place_of_row_(table_rows, -1) {}
+
+  const std::vector<int32_t>& rows() const { return rows_; }
+
+  // Returns its place in the list.
+  int32_t add(int32_t row) {
+    if (place_of_row_[row] < 0) {
+      place_of_row_[row] = static_cast<int32_t>(rows_.size());
+      rows_.push_back(row);
+    }
+    return place_of_row_[row];
+  }
+
+  std::vector<int32_t> take() {
+    for (const int32_t row : rows_) place_of_row_[row] = -1;
+    return std::exchange(rows_, {});
+  }
+
+ private:
+  std::vector<int32_t> rows_, place_of_row_;
+};
+
+struct Turn {
+  std::vector<FitStep> steps;
+  std::vector<int32_t> rows;
+};
+
+// What a worker says before it sends its gradients.
+struct Report {
+  Outcome outcome;
+  bool signalled = false;
+};
+
+template <typename T>
+void send_list(Ranks& ranks, int to, const std::vector<T>& list) {
+  const size_t size = list.size();
+  ranks.send(to, &size, sizeof size);
+  ranks.send(to, list.data(), size * sizeof(T));
+}
+
+template <typename T>
+std::vector<T> receive_list(Ranks& ranks, int from) {
+  size_t size = 0;
+  ranks.receive(from, &size, sizeof size);
+  std::vector<T> list(size);
+  ranks.receive(from, list.data(), size * sizeof(T));
+  return list;
+}
+
+class AsynchronousTeam final : public TeamOfRanks {
+ public:
+  AsynchronousTeam(const TeamParts& parts, int count)
+      : TeamOfRanks(parts),
+        count_(count),
+        table_(trainer_.embedding().table()),
+        touched_(table_.rows),
+        device_rows_(device_),
+        rows_(device_),
+        turns_(ranks_.size()),
+        idle_workers_(ranks_.size() - 1),
+        batch_(device_),
+        step_(device_),
+        word_gradient_(device_),
+        row_gradient_(device_),
+        signs_(device_) {
+    std::iota(idle_workers_.rbegin(), idle_workers_.rend(), 1);
+    const std::vector<float> signs{1, -1};
+    signs_.upload(signs);
+    if (!ranks_.leads()) {
+      for (const View& gradient : each_group(&ParameterGroup::gradient)) {
+        totals_.emplace_back(device_, gradient.rows, gradient.cols);
+      }
+    }
+    BUNA_LOG("A master gives turns of {} minibatches to {} workers", count, workers());
+  }
+
+  Outcome take_outcome() override { return std::exchange(outcome_, {}); }
+
+ private:
+  size_t workers() const { return ranks_.size() - 1; }
+
+  // Leaves room in rows_ for those rows' values or gradients.
+  View select_rows(const std::vector<int32_t>& rows) {
+    device_rows_.upload(rows);
+    return rows_.resize(static_cast<int>(rows.size()), table_.cols);
+  }
+
+  // The master.
+
+  void lead_step(const StreamedBatch& batch, const FitStep& step) override {
+    if (next_steps_.empty() && idle_workers_.size() == workers()) applied_ = step.number - 1;
+    next_steps_.push_back(step);
+    if (trainer_.trains_embedding()) {
+      for (const int32_t row : batch.minibatch.active_features) touched_.add(row);
+    }
+    if (static_cast<int>(next_steps_.size()) < count_) return;
+    give_turn();
+    if (idle_workers_.empty()) apply_next_result();
+  }
+
+  void end_steps() override {
+    if (!next_steps_.empty()) give_turn();
+    while (idle_workers_.size() < workers()) apply_next_result();
+  }
+
+  void give_turn() {
+    const int worker = idle_workers_.back();
+    idle_workers_.pop_back();
+    const Turn& turn = turns_[worker] = {std::exchange(next_steps_, {}), touched_.take()};
+    order(worker, {Task::kTrain});
+    send_list(ranks_, worker, turn.steps);
+    send_list(ranks_, worker, turn.rows);
+    const View rows = select_rows(turn.rows);
+    if (!rows.empty()) device_.combine(table_, device_rows_.data(), 1, 0, rows);
+    courier_.send(worker, each_group(&ParameterGroup::values));
+    courier_.send(worker, {rows});
+  }
+
+  void apply_next_result() {
+    Report report;
+    const int worker = ranks_.receive(Ranks::kAnyRank, &report, sizeof report);
+    const Turn& turn = turns_[worker];
+    const View gradient = select_rows(turn.rows);
+    courier_.receive(worker, each_group(&ParameterGroup::gradient));
+    courier_.receive(worker, {gradient});
+    idle_workers_.push_back(worker);
+    outcome_.sums += report.outcome.sums;
+    outcome_.unigram_log_prob += report.outcome.unigram_log_prob;
+    wants_to_stop_ |= report.signalled;
+
+    // Turns end in any order, and the learners' time must not run backwards.
+    FitStep step = turn.steps.back();
+    step.number = applied_ += static_cast<int64_t>(turn.steps.size());
+    update(step, static_cast<int>(turn.steps.size()), gradient);
+  }
+
+  // Both. `row_gradient` is for device_rows_.
+
+  void update(const FitStep& step, int minibatches, View row_gradient) {
+    EmbeddingTrainer* embedding = trainer_.embedding_trainer();
+    trainer_.begin_update(embedding, step.number, step.state, step.epochs, minibatches);
+    trainer_.core_trainer().optimizer().update(0, Stitch::kNone);
+    if (embedding) embedding->update_rows(row_gradient, device_rows_.data(), Stitch::kNone);
+  }
+
+  void resumed(StreamPosition position) override {
+    if (!ranks_.leads() && !stream_) stream_ = std::make_unique<BatchStream>(stream_from(position));
+  }
+
+  // A worker.
+
+  void obey(const Order& /*order*/) override {
+    const Turn turn{receive_list<FitStep>(ranks_, 0), receive_list<int32_t>(ranks_, 0)};
+    receive_values(turn.rows);
+    for (const int32_t row : turn.rows) touched_.add(row);
+    std::vector<View> totals;
+    for (const DeviceMatrix& total : totals_) totals.push_back(total.view());
+    totals.push_back(rows_.view());
+    for (const View& total : totals) device_.fill(total, 0);
+
+    for (const FitStep& step : turn.steps) {
+      const View row_gradient = differentiate(step);
+      add_gradients(row_gradient, totals);
+      if (&step == &turn.steps.back()) break;
+      device_rows_.upload(streamed_.minibatch.active_features);
+      update(step, 1, row_gradient);
+    }
+    touched_.take();
+    const Report report{Team::take_outcome(), signalled()};
+    ranks_.send(0, &report, sizeof report);
+    courier_.send(0, totals);
+  }
+
+  void receive_values(const std::vector<int32_t>& rows) {
+    const View values = select_rows(rows);
+    courier_.receive(0, each_group(&ParameterGroup::values));
+    if (values.empty()) return;
+    // A device can only add to scattered rows, so they are first cleared.
+    device_.combine(table_, device_rows_.data(), 1, 0, values);
+    device_.apply_change(values, signs_.data() + 1, device_rows_.data(), table_);
+    courier_.receive(0, {values});
+    device_.apply_change(values, signs_.data(), device_rows_.data(), table_);
+  }
+
+  // Returns the gradient of the minibatch's active features.
+  View differentiate(const FitStep& step) {
+    stream_->seek(step.position);
+    stream_->next(&streamed_);
+    unigram_log_prob_ += streamed_.unigram_log_prob;
+    batch_.upload(streamed_.minibatch);
+    step_.upload_one(step.state);
+    const ConstView words = trainer_.embedding().look_up(batch_.active_words);
+    const View word_gradient =
+        trainer_.trains_embedding() ? word_gradient_.resize(words.rows, words.cols) : View();
+    trainer_.core_trainer().computation().differentiate(
+        batch_, words, step_.data(), objective_.on_device(), nullptr, word_gradient);
+    if (word_gradient.empty()) return {};
+    const SparseView words_of_features = batch_.words_of_features.view();
+    const View row_gradient = row_gradient_.resize(words_of_features.rows, words.cols);
+    device_.sparse_product({words_of_features, word_gradient, row_gradient});
+    return row_gradient;
+  }
+
+  void add_gradients(View row_gradient, const std::vector<View>& totals) {
+    auto total = totals.begin();
+    for (const View& gradient : each_group(&ParameterGroup::gradient)) {
+      device_.combine(gradient, nullptr, 1, 1, *total++);
+    }
+    if (row_gradient.empty()) return;
+    std::vector<int32_t> places = streamed_.minibatch.active_features;
+    for (int32_t& row : places) row = touched_.add(row);
+    device_rows_.upload(places);
+    device_.apply_change(row_gradient, signs_.data(), device_rows_.data(), *total);
+  }
+
+  int count_;
+  View table_;
+  RowList touched_;  // by the turn that is being put together, or taken
+  DeviceArray<int32_t> device_rows_;
+  DeviceMatrix rows_;
+
+  // The master's.
+  std::vector<FitStep> next_steps_;
+  std::vector<Turn> turns_;  // by rank
+  std::vector<int> idle_workers_;
+  int64_t applied_ = 0;  // minibatches, since training began
+  Outcome outcome_;
+
+  // A worker's.
+  std::unique_ptr<BatchStream> stream_;
+  StreamedBatch streamed_;
+  DeviceMinibatch batch_;
+  DeviceArray<StepState> step_;
+  DeviceMatrix word_gradient_, row_gradient_;
+  std::vector<DeviceMatrix> totals_;  // of the network's gradients
+  DeviceArray<float> signs_;
+};
+
+}  // namespace
+
+std::unique_ptr<Team> make_asynchronous_team(const TeamParts& parts, int count) {
+  return std::make_unique<AsynchronousTeam>(parts, count);
+}
+
+}  // namespace buna

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <memory>
+
+#include "parallel/gradient_exchange.h"
+#include "rnnlm/trainer.h"
+
+namespace buna {
+
+// The embedding in a synchronous step. The ranks have the same active words, and exchange only
+// those words' rows. Every rank makes the same calls.
+class SharedEmbedding {
+ public:
+  virtual ~SharedEmbedding() = default;
+
+  // The one that this rank updates with; null if the embedding is fixed.
+  virtual EmbeddingTrainer* trainer() = 0;
+  virtual ConstView look_up(const DeviceMinibatch& batch) = 0;
+  // Returns what trainer() must be given, once the exchange has finished.
+  virtual View start_sum(View word_gradient) = 0;
+
+  // These move the table, or all state, between the ranks and their whole models.
+  virtual void collect_table() {}
+  virtual void collect_state() {}
+  virtual void take_state() {}
+};
+
+// Looking words up, carrying their gradient through the features and the learner's step all treat
+// each column apart. So each rank keeps only some columns up to date, and none repeats another's
+// work. With a learner that mixes columns, every rank updates the whole table instead.
+std::unique_ptr<SharedEmbedding> share_embedding(Trainer& whole, const SparseMatrix& word_features,
+                                                 const Ranks& ranks, GradientExchange& exchange);
+
+}  // namespace buna
