@@ -19,11 +19,8 @@ void check_utf8(std::string_view text) {
   if (valid_utf8_length(text) != text.size()) fail("the text is not UTF-8; convert it first");
 }
 
-bool spell_as_read(const ScoringModel& model, std::string_view word, std::vector<int32_t>* ids) {
-  const size_t first = ids->size();
-  const bool known = model.spell(word, ids);
-  if (model.reversed()) std::reverse(ids->data() + first, ids->data() + ids->size());
-  return known;
+EncodedTexts::EncodedTexts(const ScoringModel& model, int32_t gap) : model_(model), gap_(gap) {
+  if (const Subwords* subwords = model.vocabulary().subwords()) speller_.emplace(*subwords);
 }
 
 void EncodedTexts::add(std::string_view text, Boundaries boundaries) {
@@ -49,6 +46,21 @@ void EncodedTexts::add(std::string_view text, Boundaries boundaries) {
   offsets_.push_back(terms_.size());
 }
 
+void EncodedTexts::add_word(std::string_view word) {
+  const int64_t first_token = sentences_.tokens();
+  std::vector<int32_t>& ids = sentences_.ids;
+  if (speller_) {
+    const Span<const int32_t> pieces = (*speller_)(word);
+    ids.insert(ids.end(), pieces.begin(), pieces.end());
+  } else {
+    model_.spell(word, &ids);
+  }
+  const auto count = static_cast<int>(sentences_.tokens() - first_token);
+  if (model_.reversed()) std::reverse(ids.end() - count, ids.end());
+  const bool known = std::count(ids.end() - count, ids.end(), model_.vocabulary().unk()) == 0;
+  terms_.push_back({first_token, count, known});
+}
+
 void EncodedTexts::add_sentence(Boundaries boundaries) {
   if (model_.reversed()) {
     std::swap(boundaries.start, boundaries.end);
@@ -56,11 +68,7 @@ void EncodedTexts::add_sentence(Boundaries boundaries) {
   }
   if (!boundaries.start) sentences_.ids.push_back(gap_);
   const size_t first_term = terms_.size();
-  for (const std::string_view word : words_) {
-    const int64_t first = sentences_.tokens();
-    const bool known = spell_as_read(model_, word, &sentences_.ids);
-    terms_.push_back({first, static_cast<int>(sentences_.tokens() - first), known});
-  }
+  for (const std::string_view word : words_) add_word(word);
   if (model_.reversed()) std::reverse(terms_.data() + first_term, terms_.data() + terms_.size());
   if (boundaries.end) terms_.push_back({sentences_.tokens(), 1, true});
   sentences_.end_sentence();

@@ -2,12 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "rnnlm/scorer/scoring_model.h"
 #include "rnnlm/sentence_scorer.h"
 #include "text/sentences.h"
+#include "text/subwords.h"
 
 namespace buna {
 
@@ -27,13 +29,10 @@ struct WordScores {
 
 void check_utf8(std::string_view text);
 
-// ScoringModel::spell(), with the ids in the order in which the model reads them.
-bool spell_as_read(const ScoringModel& model, std::string_view word, std::vector<int32_t>* ids);
-
 class EncodedTexts {
  public:
   // `gap` is the id that stands for the unknown words before a text that starts no sentence.
-  EncodedTexts(const ScoringModel& model, int32_t gap) : model_(model), gap_(gap) {}
+  EncodedTexts(const ScoringModel& model, int32_t gap);
 
   // Reads it as rnnlm-score reads a line. A <s> or </s> in it overrules `boundaries`.
   void add(std::string_view text, Boundaries boundaries);
@@ -48,10 +47,12 @@ class EncodedTexts {
     bool known;
   };
 
+  void add_word(std::string_view word);
   void add_sentence(Boundaries boundaries);
 
   const ScoringModel& model_;
   int32_t gap_;
+  std::optional<Speller> speller_;
   std::vector<std::string_view> words_;  // of the current sentence
   Sentences sentences_;
   std::vector<Term> terms_;

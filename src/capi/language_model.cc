@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "capi/flags.h"
+#include "io/option_checks.h"
 #include "text/symbols.h"
 
 namespace buna {
@@ -22,6 +23,7 @@ ScoringOptions parse_options(const std::vector<std::string>& list) {
   options.device.add_to(flags);
   flags.add("normalize-probs", &options.normalize, "False trusts the model to normalize itself");
   flags.apply();
+  require_at_least("num-threads", options.device.num_threads, 0);
   return options;
 }
 
@@ -31,7 +33,8 @@ LanguageModel::LanguageModel(const std::string& path, const std::vector<std::str
     : LanguageModel(path, parse_options(flags)) {}
 
 LanguageModel::LanguageModel(const std::string& path, const ScoringOptions& options)
-    : model_(path, options),
+    : gpu_(options.device.use_gpu == "no" ? nullptr : select_gpu(options.device)),
+      model_(read_model(path), options.normalize, gpu_.get()),
       scorers_([this] { return std::make_unique<Scorer>(model_); }),
       serial_scorers_([this] { return std::make_unique<BatchScorer>(model_, 1); }),
       parallel_scorers_(
@@ -59,9 +62,14 @@ std::string_view LanguageModel::token(int32_t id) const {
 
 bool LanguageModel::spell(std::string_view word, std::vector<int32_t>* ids) const {
   check_utf8(word);
-  if (symbol_of(word) != Symbol::kEos) return spell_as_read(model_, word, ids);
-  ids->push_back(model_.eos());
-  return true;
+  if (symbol_of(word) == Symbol::kEos) {
+    ids->push_back(model_.eos());
+    return true;
+  }
+  const size_t first = ids->size();
+  const bool known = model_.spell(word, ids);
+  if (model_.reversed()) std::reverse(ids->data() + first, ids->data() + ids->size());
+  return known;
 }
 
 WordScores LanguageModel::score(Span<const std::string_view> texts, Boundaries boundaries) const {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -45,6 +46,7 @@ class LanguageModel {
   template <typename Job>
   void with_histories(Span<const State> states, const Job& job) const;
 
+  std::unique_ptr<Device> gpu_;
   ScoringModel model_;
   Workers<Scorer> scorers_;
   Workers<BatchScorer> serial_scorers_, parallel_scorers_;

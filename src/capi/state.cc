@@ -8,7 +8,6 @@ namespace buna {
 
 struct State::Node {
   uint64_t owner = 0, hash = 0;
-  int64_t length = 0;
   int32_t word = 0;
 
   // Two threads may compute a node at once. They get the same values.
@@ -27,7 +26,6 @@ State State::after(int32_t word) const {
   auto next = std::make_shared<Node>();
   next->owner = owner();
   next->hash = mix(hash(), word);
-  next->length = length() + 1;
   next->word = word;
   next->pending = pending() + 1;
   next->parent = node_;
@@ -37,8 +35,6 @@ State State::after(int32_t word) const {
 uint64_t State::owner() const { return node_->owner; }
 
 uint64_t State::hash() const { return node_->hash; }
-
-int64_t State::length() const { return node_->length; }
 
 int State::pending() const {
   const std::lock_guard lock(node_->mutex);

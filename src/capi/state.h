@@ -22,9 +22,8 @@ class State {
   State after(int32_t word) const;
 
   uint64_t owner() const;
-  // Of the words since the first state.
+  // Of the ids since the first state.
   uint64_t hash() const;
-  int64_t length() const;
   // At most this many of its last words have not been computed.
   int pending() const;
 

@@ -49,6 +49,7 @@ std::optional<int64_t> Descriptor::size() const {
 }
 
 size_t Descriptor::read_some(void* data, size_t size) {
+  throw_if_cancelled();
   pollfd readable{fd_, POLLIN, 0};
   while (cancellation_flag &&
          TEMP_FAILURE_RETRY(poll(&readable, 1, kCancellationPollMilliseconds)) == 0) {
