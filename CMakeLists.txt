@@ -41,8 +41,9 @@ find_library(OPENFST_LIBRARY fst REQUIRED)
 
 include(cmake/onnx.cmake)
 add_subdirectory(src)
-# A wheel has its own layout.
-if(NOT SKBUILD)
+if(SKBUILD)
+  add_subdirectory(python)
+else()
   include(cmake/install.cmake)
 endif()
 if(BUNA_TESTS)

@@ -17,6 +17,7 @@ declare -A groups=(
   [gridengine]="libdb5.3 libhwloc15 libjemalloc2 libmunge2 iproute2"
   [demo]="bible-kjv bible-kjv-text"
   [asr]="flite pocketsphinx pocketsphinx-en-us irstlm"
+  [python]="python3-dev python3-venv"
   [bench]="libbenchmark-dev"
   [deb]="dpkg-dev file"
   [lint]="clang-format shellcheck python3-venv"

@@ -1,0 +1,14 @@
+"""What the decoders' adapters share."""
+
+from ._flags import Path
+from ._model import Model
+
+END = "</s>"
+
+
+def forward_model(model: Model | Path) -> Model:
+    """A decoder asks for one word at a time, so a path is opened with self-normalised scores."""
+    opened = model if isinstance(model, Model) else Model(model, normalize=False)
+    if opened.reversed:
+        raise ValueError(f"{opened} was trained with --reverse, but a decoder reads forward")
+    return opened

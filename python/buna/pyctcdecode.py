@@ -1,0 +1,132 @@
+"""A Buna model in pyctcdecode's beam search. It needs the extra: pip install 'buna[pyctcdecode]'.
+
+decoder = buna.pyctcdecode.build_ctcdecoder(labels, "exp/model", alpha=0.5, beta=1.5)
+text = decoder.decode(logits)
+"""
+
+import bisect
+from collections import deque
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+from pyctcdecode import Alphabet, BeamSearchDecoderCTC, constants
+from pyctcdecode.alphabet import verify_alphabet_coverage
+from pyctcdecode.language_model import AbstractLanguageModel
+
+from ._adapting import END, forward_model
+from ._flags import Path
+from ._kenlm import State
+from ._model import LN10, Model
+
+__all__ = ["LanguageModel", "build_ctcdecoder"]
+
+# An exact score needs a product with the whole vocabulary, which costs the same for this many
+# states as for one.
+_FREE_BATCH = 16
+
+
+class _Node:
+    """A state as the decoder holds it."""
+
+    __slots__ = ("computed", "state", "unknown")
+
+    def __init__(self, state: State) -> None:
+        self.state = state
+        self.computed = False
+        self.unknown: tuple[float, _Node] | None = None  # which all misspellings share
+
+
+class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
+    """In place of pyctcdecode's LanguageModel, with the same weights in the same units.
+
+    `unigrams` are the words to expect: the decoder is steered away from others by
+    `unk_score_offset`. By default they are the model's words; for a subword model, any word.
+    """
+
+    def __init__(
+        self,
+        model: Model | Path,
+        unigrams: Iterable[str] | None = None,
+        alpha: float = constants.DEFAULT_ALPHA,
+        beta: float = constants.DEFAULT_BETA,
+        unk_score_offset: float = constants.DEFAULT_UNK_LOGP_OFFSET,
+        score_boundary: bool = constants.DEFAULT_SCORE_LM_BOUNDARY,
+    ) -> None:
+        self.model = forward_model(model)
+        self.alpha, self.beta = alpha, beta
+        self.unk_score_offset, self.score_boundary = unk_score_offset, score_boundary
+        self._spells_words = len(self.model.ids_of_pieces) > 0
+        if unigrams is None and not self._spells_words:
+            unigrams = (word for word in self.model.vocabulary if not word.startswith("<"))
+        self.unigrams = sorted({word for word in unigrams or () if word in self.model})
+        self._listed = frozenset(self.unigrams)
+        self._newest: deque[_Node] = deque(maxlen=_FREE_BATCH - 1)
+
+    def __getstate__(self) -> dict[str, object]:
+        return {**vars(self), "_newest": deque(maxlen=self._newest.maxlen)}
+
+    def reset_params(self, **params: Any) -> None:
+        for name in ("alpha", "beta", "unk_score_offset", "score_boundary"):
+            if params.get(name) is not None:
+                setattr(self, name, params[name])
+
+    @property
+    def order(self) -> int:
+        return self.model.order
+
+    def get_start_state(self) -> object:
+        return _Node(self.model.state(bos=self.score_boundary))
+
+    def score_partial_token(self, partial_token: str) -> float:
+        at = bisect.bisect_left(self.unigrams, partial_token)
+        following = self.unigrams[at] if at < len(self.unigrams) else ""
+        if not self.unigrams or following.startswith(partial_token):
+            return 0.0
+        return float(self.unk_score_offset * max(1, len(partial_token) / constants.AVG_TOKEN_LEN))
+
+    def score(self, prev_state: Any, word: str, is_last_word: bool = False) -> tuple[float, object]:
+        # The last word is empty if the speech ends with a space.
+        score, node = self._step(prev_state, word) if word else (0.0, prev_state)
+        if is_last_word and self.score_boundary:
+            score += self._successor(node, END)[0]
+        return self.alpha * LN10 * score + (self.beta if word else 0.0), node
+
+    def _step(self, node: _Node, word: str) -> tuple[float, _Node]:
+        if word in self._listed or (not self.unigrams and word in self.model):
+            score, following = self._successor(node, word)
+            self._newest.append(following)
+            return score, following
+        if self._spells_words or word in self.model:
+            score, following = self._successor(node, word)
+        else:
+            score, following = node.unknown = node.unknown or self._successor(node, word)
+        return score + self.unk_score_offset, following
+
+    def _successor(self, node: _Node, word: str) -> tuple[float, _Node]:
+        if not node.computed and self.model.normalized:
+            # The decoder will soon go on from some of the newest states.
+            batch = [node, *(other for other in tuple(self._newest) if not other.computed)]
+            self.model.advance([each.state for each in batch], [END] * len(batch))
+            for each in batch:
+                each.computed = True
+        following = State()
+        return self.model.BaseScore(node.state, word, following), _Node(following)
+
+
+def build_ctcdecoder(
+    labels: Sequence[str],
+    model: Model | Path,
+    unigrams: Iterable[str] | None = None,
+    alpha: float = constants.DEFAULT_ALPHA,
+    beta: float = constants.DEFAULT_BETA,
+    unk_score_offset: float = constants.DEFAULT_UNK_LOGP_OFFSET,
+    lm_score_boundary: bool = constants.DEFAULT_SCORE_LM_BOUNDARY,
+) -> BeamSearchDecoderCTC:
+    """pyctcdecode.build_ctcdecoder, with a Buna model in place of KenLM's."""
+    alphabet = Alphabet.build_alphabet(list(labels))
+    language_model = LanguageModel(
+        model, unigrams, alpha, beta, unk_score_offset, lm_score_boundary
+    )
+    if language_model.unigrams:
+        verify_alphabet_coverage(alphabet, language_model.unigrams)
+    return BeamSearchDecoderCTC(alphabet, language_model)

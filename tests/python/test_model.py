@@ -1,0 +1,182 @@
+import copy
+import math
+import multiprocessing
+import pickle
+import signal
+import subprocess
+import sys
+import threading
+from pathlib import Path
+
+import buna
+import kenlm
+import numpy as np
+import pytest
+import sentencepiece
+from programs import toy_text
+
+LINES = [*toy_text.sentences(100, 3), "", "the zebra", "\ufeff<s>\tthe  voilà </s>\r"]
+SENTENCE = "the cats by the old river sleep"
+ARPA = """\\data\\
+ngram 1=4
+ngram 2=1
+
+\\1-grams:
+-1\t<unk>
+-99\t<s>\t0
+-0.5\t</s>
+-0.3\tthe\t0
+
+\\2-grams:
+-0.1\t<s> the
+
+\\end\\
+"""
+
+
+@pytest.mark.parametrize("name", ["model", "subword_model", "backward_model"])
+def test_scores_are_the_programs_in_log10(request, name):
+    model = request.getfixturevalue(name)
+    program = [Path(sys.executable).with_name("rnnlm-score"), model.path]
+    printed = subprocess.check_output(program, input="\n".join(LINES).encode())
+    expected = np.array(printed.split(), float) / math.log(10)
+    assert model.score_batch(iter(LINES)) == pytest.approx(expected, abs=1e-4)
+    assert model.score(LINES[0].encode()) == pytest.approx(expected[0], abs=1e-4)
+    assert model.score_batch([]).shape == (0,)
+
+
+def test_every_name_of_kenlm_is_there():
+    def public(thing):
+        return {name for name in dir(thing) if not name.startswith("_")}
+
+    classes = {name for name in public(kenlm) if isinstance(getattr(kenlm, name), type)}
+    assert {"Model", "State", "Config"} <= classes <= public(buna)
+    for name in classes - {"Model", "LanguageModel", "FullScoreReturn"}:
+        assert public(getattr(kenlm, name)) <= public(getattr(buna, name))
+    assert public(kenlm.Model) <= public(buna.Model) | {"path", "order"}
+
+
+@pytest.mark.parametrize("module", [kenlm, buna])
+@pytest.mark.parametrize("bos", [True, False])
+@pytest.mark.parametrize("eos", [True, False])
+def test_the_same_code_runs_on_kenlm_and_buna(module, model, tmp_path, bos, eos):
+    (tmp_path / "lm.arpa").write_text(ARPA)
+    path = model.path if module is buna else bytes(tmp_path / "lm.arpa")
+    config = module.Config()
+    config.load_method, config.show_progress = module.LoadMethod.LAZY, False
+    lm = pickle.loads(pickle.dumps(module.Model(path, config)))
+    assert lm.path == path and lm.order >= 2 and repr(lm).startswith("<Model from ")
+    assert ["the" in lm, "zebra" in lm, "<unk>" in lm, "</s>" in lm] == [True, False, False, True]
+
+    terms = list(lm.full_scores("the zebra the", bos=bos, eos=eos))
+    assert [oov for _, _, oov in terms] == [False, True, False] + [False] * eos
+    assert terms[0][1] == 1 + bos
+    assert sum(term[0] for term in terms) == pytest.approx(lm.score("the zebra the", bos, eos))
+    assert lm.perplexity("the zebra") == pytest.approx(10 ** (-lm.score("the zebra") / 3))
+    assert lm.score("the </s>", bos, False) == pytest.approx(lm.score("the", bos, True))
+
+    state, following = module.State(), module.State()
+    (lm.BeginSentenceWrite if bos else lm.NullContextWrite)(state)
+    assert (state == module.State()) == (not bos)
+    for word, term in zip(["the", "zebra", "the", "</s>"], terms, strict=False):
+        full = lm.BaseFullScore(state, word, following)
+        assert (full.log_prob, full.ngram_length, full.oov) == pytest.approx(term, abs=1e-5)
+        again = module.State()
+        assert lm.BaseScore(copy.copy(state), word, again) == full.log_prob
+        assert again == following and hash(again) == hash(following) and not again < following
+        state, following = following, state
+    with pytest.raises(OSError):
+        module.Model(str(tmp_path / "missing"))
+
+
+def test_states_distributions_and_sentences_agree(any_model):
+    model, words = any_model, SENTENCE.split()
+    terms = [term[0] for term in model.full_scores(SENTENCE)]
+    states = [model.state(" ".join(words[:count])) for count in range(len(words) + 1)]
+    scores, following = model.advance(states, [*words, "</s>"])
+    assert scores == pytest.approx(terms, abs=1e-5)
+    assert following[:-1] == states[1:] and len(set(states)) == len(states)
+
+    rows = model.next_scores(states)
+    assert (10**rows).sum(axis=1) == pytest.approx(1, abs=1e-5)
+    assert rows[-1, model.vocabulary.index("</s>")] == pytest.approx(terms[-1], abs=1e-5)
+    state, total = states[1], 0
+    for token in np.array(model.spell("cats")):
+        total += model.next_scores(state)[token]
+        (state,) = model.advance([state], [token])[1]
+    assert state == states[2] and total == pytest.approx(terms[1], abs=1e-5)
+
+
+def test_a_backward_models_states_take_words_from_the_last(backward_model):
+    state, terms = backward_model.state(), []
+    for word in reversed(SENTENCE.split()):
+        terms.insert(0, backward_model.BaseScore(state, word, state))
+    expected = [term[0] for term in backward_model.full_scores(SENTENCE, bos=False)]
+    assert backward_model.reversed and terms == pytest.approx(expected, abs=1e-5)
+
+
+def test_pieces_keep_their_sentencepiece_ids(home, subword_model):
+    pieces = sentencepiece.SentencePieceProcessor(str(home / "pieces.model")).encode("hillside")
+    assert len(pieces) > 1 and "hillside" in subword_model
+    assert list(subword_model.ids_of_pieces[pieces]) == subword_model.spell("hillside")
+
+
+def test_rescoring_an_nbest_list(model):
+    texts = [SENTENCE + "s", SENTENCE, ""]
+    assert [h.position for h in model.rescore(texts, [-1, -1.1, -2], weight=0)] == [0, 1, 2]
+    best = model.rescore(texts, [-1, -1.1, -20], weight=0.5, word_bonus=2)[0]
+    assert (best.text, best.position, best.lm_score) == (SENTENCE, 1, model.score(SENTENCE))
+    assert best.score == pytest.approx(-1.1 + 0.5 * math.log(10) * best.lm_score + 14)
+
+
+def test_mistakes_are_named(model, subword_model):
+    for kind, message, call in [
+        (TypeError, "must be a list", lambda: model.score_batch("the cat")),
+        (TypeError, "expected str, not .*None", lambda: model.score_batch([None])),
+        (buna.Error, "not UTF-8", lambda: model.score(b"voil\xe0")),
+        (buna.Error, "outside", lambda: model.advance([model.state()], [-1])),
+        (buna.Error, "not an id", lambda: model.advance([model.state()], [2**40])),
+        (ValueError, "1 states, but 2", lambda: model.advance([model.state()], ["a", "b"])),
+        (ValueError, "1 hypotheses, but 0", lambda: model.rescore(["a"], [])),
+        (buna.Error, "another model", lambda: model.next_scores(subword_model.state())),
+        (buna.OpenError, "does not exist", lambda: buna.Model(b"voil\xe0")),
+    ]:
+        with pytest.raises(kind, match=message):
+            call()
+
+
+def test_a_pickled_model_keeps_its_options(model):
+    fast = pickle.loads(pickle.dumps(buna.Model(model.path, normalize=False, order=3)))
+    assert fast.order == 3
+    assert 0 < abs(fast.score(SENTENCE) - model.score(SENTENCE)) < 2
+
+
+def test_a_forked_child_uses_and_frees_a_model_that_had_threads(model):
+    models = [buna.Model(model.path, num_threads=2)]
+    expected = models[0].score_batch(LINES)
+
+    def child():
+        assert (models.pop().score_batch(LINES) == expected).all()
+
+    process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
+    process.start()
+    process.join(60)
+    assert process.exitcode == 0
+
+
+def test_other_threads_run_during_a_batch_and_ctrl_c_ends_it(model):
+    """The signal comes from a thread that can only run while the interpreter lock is free."""
+    texts = [f"{line} " + "the cat " * 5000 for line in LINES[:100]]
+    go = threading.Event()
+    sender = threading.Thread(target=lambda: go.wait() and signal.raise_signal(signal.SIGINT))
+    sender.start()
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(1000)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            go.set()
+            model.score_batch(texts)
+    finally:
+        sys.setswitchinterval(interval)
+        sender.join()
+    assert model.score(SENTENCE) < 0
