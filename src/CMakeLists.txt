@@ -41,7 +41,7 @@ target_include_directories(buna INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOUR
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
 target_link_options(buna PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
 set_target_properties(buna PROPERTIES VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${exports}
-  LINKER_LANGUAGE CXX PUBLIC_HEADER capi/buna.h
+  LINKER_LANGUAGE CXX PUBLIC_HEADER ${CMAKE_CURRENT_SOURCE_DIR}/capi/buna.h
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_custom_target(programs)
