@@ -19,8 +19,7 @@ void describe(onnx::ValueInfoProto& port, const std::string& name, OnnxGraph::Ty
               const OnnxGraph::Shape& shape) {
   port.set_name(name);
   onnx::TypeProto::Tensor& tensor = *port.mutable_type()->mutable_tensor_type();
-  tensor.set_elem_type(type == OnnxGraph::Type::kFloat ? onnx::TensorProto::FLOAT
-                                                       : onnx::TensorProto::INT64);
+  tensor.set_elem_type(static_cast<int32_t>(type));
   for (const auto& axis : shape) {
     auto& dim = *tensor.mutable_shape()->add_dim();
     if (const auto* size = std::get_if<int64_t>(&axis)) {

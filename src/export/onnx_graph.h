@@ -25,7 +25,7 @@ class OnnxGraph {
   using Ints = std::vector<int64_t>;
   using Attributes = std::map<std::string, std::variant<int64_t, Ints, const OnnxGraph*>>;
   using Metadata = std::map<std::string, std::string>;
-  enum class Type { kFloat, kInt64 };
+  enum class Type { kFloat = 1, kInt64 = 7, kDouble = 11 };  // ONNX's numbers
   // Each axis has a size, or a name if its size varies.
   using Shape = std::vector<std::variant<int64_t, std::string>>;
 
@@ -57,6 +57,9 @@ class OnnxGraph {
   Value swap_axes(const Value& value);
   // A list of one number.
   Value size(const Value& value, int64_t axis);
+  Value cast(const Value& value, Type type) {
+    return op("Cast", {value}, {{"to", static_cast<int64_t>(type)}});
+  }
   Value scale(const Value& value, float factor);
 
   // Writes it as a model, which leaves it empty.

@@ -72,6 +72,14 @@ class LanguageModelGraph : public OnnxGraph {
               {{"transB", 1}});
   }
 
+  // A column. LogSoftmax would add in single precision, and lose the terms of rare words.
+  Value log_z(const Value& logits) {
+    const Value largest = op("ReduceMax", {logits}, {{"axes", Ints{1}}});
+    const Value terms = cast(op("Exp", {op("Sub", {logits, largest})}), Type::kDouble);
+    const Value total = cast(op("ReduceSum", {terms, list({1})}), Type::kFloat);
+    return op("Add", {largest, op("Log", {total})});
+  }
+
   Value sum(const Value& values, const Ints& axes) {
     return op("ReduceSum", {values, list(axes)}, {{"keepdims", 0}});
   }
@@ -111,12 +119,12 @@ void write_without_state(const PackedModel& model, const Tokens& tokens, const s
       add_onnx_network(g, model.network, g.embed(g.concat({starts, g.slice(rows, 0, 0, -1)}, 0)),
                        g.op("ConstantOfShape", {state_shape}))
           .output;
-  const Value log_probs = g.op("LogSoftmax", {g.logits(outputs)});
-  const Value picked =
-      g.op("GatherElements", {log_probs, g.reshape(targets, {-1, 1})}, {{"axis", 1}});
-  const Value terms = g.op("Where", {g.op("Greater", {steps, lengths}), g.scalar(0),
-                                     g.op("Reshape", {picked, g.op("Shape", {targets})})});
-  g.output("nll", g.op("Neg", {g.sum(terms, {0})}), {"N"});
+  const Value logits = g.logits(outputs);
+  const Value picked = g.op("GatherElements", {logits, g.reshape(targets, {-1, 1})}, {{"axis", 1}});
+  const Value costs =
+      g.op("Reshape", {g.op("Sub", {g.log_z(logits), picked}), g.op("Shape", {targets})});
+  const Value terms = g.op("Where", {g.op("Greater", {steps, lengths}), g.scalar(0), costs});
+  g.output("nll", g.sum(terms, {0}), {"N"});
   g.write(path, metadata_of(tokens, "rnnlm without state"));
 }
 
@@ -140,22 +148,19 @@ void write_with_state(const PackedModel& model, const Tokens& tokens, const std:
   const Value embeddings = g.embed(rows);
   auto [outputs, next_state] = add_onnx_network(g, model.network, embeddings, state);
   const Value logits = g.logits(outputs);
-  const Value log_probs = g.op("LogSoftmax", {logits});
+  const Value log_z = g.op("Reshape", {g.log_z(logits), g.op("Shape", {rows})});
+  const Value last_log_z = g.reshape(g.slice(log_z, 0, -1, kEnd), {-1, 1});
 
-  const auto of_end = [&](const Value& scores) {
-    return g.op("Gather", {scores, g.list({model.eos})}, {{"axis", 1}});
-  };
-  const Value log_z =
-      g.op("Reshape", {g.op("Sub", {of_end(logits), of_end(log_probs)}), g.op("Shape", {rows})});
   const Value previous = g.reshape(g.slice(state, 1, network_size, debt_column), {1, -1, dim});
   const Value predictions = g.slice(g.concat({previous, outputs}, 0), 0, 0, -1);
   const Value paid = g.sum(g.op("Mul", {predictions, embeddings}), {2});
   const Value change = g.reshape(g.sum(g.op("Sub", {log_z, paid}), {0}), {-1, 1});
   const Value debt = g.op("Add", {g.slice(state, 1, debt_column, debt_column + 1), change});
-  const Value nll = g.op("Sub", {debt, g.reshape(g.slice(log_z, 0, -1, kEnd), {-1, 1})});
+  const Value nll = g.op("Sub", {debt, last_log_z});
 
-  const Value last_step = g.op("Slice", {log_probs, g.op("Neg", {g.size(x, 0)}), g.list({kEnd})});
-  const Value next = g.op("Gather", {last_step, g.list(tokens.predicted_as)}, {{"axis", 1}});
+  const Value last_step = g.op("Slice", {logits, g.op("Neg", {g.size(x, 0)}), g.list({kEnd})});
+  const Value log_probs = g.op("Sub", {last_step, last_log_z});
+  const Value next = g.op("Gather", {log_probs, g.list(tokens.predicted_as)}, {{"axis", 1}});
   const Value several = g.op("Greater", {g.size(x, 1), g.list({1})});
   const Value first = g.op("Where", {several, nll, g.slice(next, 1, 0, 1)});
   g.output("log_softmax", g.concat({first, g.slice(next, 1, 1, kEnd)}, 1), {"N", tokens.size()});

@@ -15,6 +15,11 @@ IN_CHECKOUT = f"cd {shlex.quote(str(ROOT))}; HOME={shlex.quote(str(Path.home()))
 PROGRAMS = sorted(source.stem for source in ROOT.glob("src/*bin/*.cc"))
 
 
+def words_of(text):
+    """Without the defaults, of which some depend on the machine."""
+    return set(re.sub(r"=\d+", "", text).split())
+
+
 @pytest.fixture
 def user(buna):
     """A shell in a home of its own, which does not know the build's programs."""
@@ -46,8 +51,8 @@ def test_the_installed_tree_works_wherever_it_is_moved(user):
         assert not page.stderr
         assert re.search(f"NAME\n +{program} - .*SYNOPSIS.*EXAMPLES", page.stdout, re.S)
         labels = {"Usage:", "Example:", "e.g.:", "defaults:", "program:"}
-        words = set(user(f"buna/bin/{program} --help 2>&1").stdout.split())
-        assert words - set(page.stdout.split()) <= labels
+        shown = user(f"buna/bin/{program} --help 2>&1").stdout
+        assert words_of(shown) - words_of(page.stdout) <= labels
 
 
 def test_the_debian_package_names_its_dependencies(user):
