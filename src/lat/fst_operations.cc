@@ -68,7 +68,7 @@ bool trim_and_sort(Lattice* lattice) {
   // Components are numbered in topological order, and without cycles each is one state.
   std::vector<int32_t> component;
   std::vector<bool> reached, reaches_end;
-  uint64 properties = 0;
+  uint64_t properties = 0;
   fst::SccVisitor<CompactArc> visitor(&component, &reached, &reaches_end, &properties);
   fst::DfsVisit(graph, &visitor);
   const auto is_useful = [&](int32_t s) {
