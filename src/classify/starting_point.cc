@@ -24,16 +24,14 @@ void StartOptions::add_to(Options& options) {
 }
 
 StartingPoint::StartingPoint(const StartOptions& start, DataSettings& data, const Options& options)
-    : start_(start) {
-  const std::string& missing = start.missing_parameters;
-  if (missing != "fail" && missing != "rand" && missing != "zero") {
-    fail("--missing-parameters must be fail, rand or zero, not {}", in_quotes(missing));
-  }
+    : start_(start), missing_(start.missing_parameters) {
   if (!start.language_model.empty()) {
     if (!start.init.empty()) fail("give --init or --init-lm, not both");
     read_language_model(start.language_model, data);
   } else if (std::filesystem::is_directory(start.init)) {
-    fail("{} is a directory", start.init);
+    stored_.parameters = [&start](const std::string& name, int rows, int cols) {
+      return read_parameter(start.init, name, rows, cols);
+    };
   } else if (!start.init.empty()) {
     stored_ = read_classifier(start.init, data, options);
   }
@@ -64,14 +62,8 @@ void StartingPoint::read_language_model(const std::string& directory, DataSettin
 
 std::optional<Matrix> StartingPoint::values_for(const std::string& name, int rows, int cols) {
   if (stored_.parameters) {
-    if (std::optional<Matrix> values = stored_.parameters(name, rows, cols)) return values;
-    const std::string& missing = start_.missing_parameters;
-    if (missing == "fail") {
-      fail("{} has no {}; --missing-parameters=rand or zero would go on", start_.init, name);
-    }
-    BUNA_WARN("{} has no {}, which starts as {}", start_.init, name,
-              missing == "zero" ? "zeros" : "the xconfig says");
-    return missing == "zero" ? std::optional(Matrix(rows, cols)) : std::nullopt;
+    std::optional<Matrix> values = stored_.parameters(name, rows, cols);
+    return values ? std::move(values) : missing_.stand_in(start_.init, name, rows, cols);
   }
   std::optional<Matrix> values;
   if (ends_with(name, ".embedding")) {

@@ -7,6 +7,7 @@
 #include <string>
 
 #include "classify/model_file.h"
+#include "nnet/parameter_file.h"
 
 namespace buna {
 
@@ -34,6 +35,7 @@ class StartingPoint {
   std::optional<Matrix> values_for(const std::string& name, int rows, int cols);
 
   const StartOptions& start_;
+  MissingParameters missing_;
   StoredClassifier stored_;
   // Of a language model, until they are taken.
   std::optional<Matrix> embedding_;

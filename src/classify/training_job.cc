@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <filesystem>
+#include <fstream>
 
 #include "base/log.h"
 #include "base/progress.h"
@@ -12,6 +13,7 @@
 #include "classify/prepared_data.h"
 #include "io/line_reader.h"
 #include "io/output.h"
+#include "nnet/parameter_file.h"
 
 namespace buna {
 namespace {
@@ -76,7 +78,11 @@ class TrainingJob {
 
   void run() {
     ClassifierTrainer trainer(*classifier_, train_, options_.trainer, ranks_);
-    if (ranks_.leads()) fs::create_directories(options_.directory);
+    if (ranks_.leads()) {
+      fs::create_directories(options_.directory);
+      metrics_.open(path_of(kMetrics));
+      if (!metrics_) fail_with_errno("cannot write " + path_of(kMetrics));
+    }
     if (options_.print_level < 2) describe();
     if (options_.measure_train && options_.print_level == 0) {
       BUNA_LOG("Starting: train loss {:.6g}{}", measure(train_).loss,
@@ -84,10 +90,8 @@ class TrainingJob {
     }
     const bool stopped = train(trainer);
     save(kFinalModel);
-    if (ranks_.leads() && !options_.libcudann_file.empty()) {
-      write_libcudann(options_.libcudann_file, *classifier_);
-    }
-    if (ranks_.any(stopped) && ranks_.leads()) {
+    if (ranks_.leads()) write_other_formats();
+    if (stopped && ranks_.leads()) {
       fail("stopped by a signal; go on with --init={}", path_of(kFinalModel));
     }
     if (stopped || !has_test() || options_.print_level == 2) return;
@@ -164,13 +168,13 @@ class TrainingJob {
   double report(const Evaluation& average, double seconds) {
     std::string line =
         fmt::format("Epoch {}: average loss {:.6g} in {:.3g} s", epoch_, average.loss, seconds);
-    metrics_ += fmt::format(R"({{"epoch": {}, "seconds": {:.6f}, "average": {})", epoch_, seconds,
-                            format_json(average));
+    std::string json = fmt::format(R"({{"epoch": {}, "seconds": {:.6f}, "average": {})", epoch_,
+                                   seconds, format_json(average));
     double error = average.loss;
     if (options_.measure_train) {
       const Evaluation train = measure(train_);
       line += fmt::format(", train loss {:.6g}", train.loss);
-      metrics_ += R"(, "train": )" + format_json(train);
+      json += R"(, "train": )" + format_json(train);
       error = train.loss;
     }
     if (has_test()) {
@@ -180,13 +184,14 @@ class TrainingJob {
         line += fmt::format(", accuracy {:.2f}%", 100 * test.accuracy);
       if (test.top_k > 1)
         line += fmt::format(", top-{} {:.2f}%", test.top_k, 100 * test.top_k_accuracy);
-      metrics_ += R"(, "test": )" + format_json(test);
+      json += R"(, "test": )" + format_json(test);
       if (options_.keep_best && keep_best({test.loss, error + test.loss, -test.accuracy}))
         line += " ***";
       error = test.loss;
     }
-    metrics_ += "}\n";
-    if (ranks_.leads()) write_file(plain_path(path_of(kMetrics)), metrics_);
+    if (ranks_.leads() && !(metrics_ << json << "}\n" << std::flush)) {
+      fail_with_errno("cannot write " + path_of(kMetrics));
+    }
     if (options_.print_level == 0) BUNA_LOG("{}", line);
     return error;
   }
@@ -211,6 +216,15 @@ class TrainingJob {
     if (old > 0) fs::remove(path_of(epoch_file(static_cast<int>(old))));
   }
 
+  void write_other_formats() const {
+    if (!options_.libcudann_file.empty()) write_libcudann(options_.libcudann_file, *classifier_);
+    if (options_.parameter_directory.empty()) return;
+    for (const ClassifierParameter& parameter : classifier_->parameters()) {
+      write_parameter(options_.parameter_directory, parameter.name,
+                      download(classifier_->device(), parameter.values).view());
+    }
+  }
+
   void save(const std::string& name) const {
     if (ranks_.leads()) write_classifier(path_of(name), *classifier_, options_.data, epoch_);
   }
@@ -222,7 +236,7 @@ class TrainingJob {
   std::unique_ptr<Classifier> classifier_;
   int epoch_ = 0;  // those finished, the starting model's included
   std::array<double, 3> least_errors_{INFINITY, INFINITY, INFINITY};
-  std::string metrics_;
+  std::ofstream metrics_;
 };
 
 }  // namespace

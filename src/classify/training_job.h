@@ -25,7 +25,7 @@ struct TrainingJobOptions {
   bool keep_best = true;
   int32_t save_interval = 1, keep_epochs = 0;
   int32_t print_level = 0;
-  std::string libcudann_file;
+  std::string libcudann_file, parameter_directory;
 
   void add_to(Options& options);
   void check() const;

@@ -25,6 +25,8 @@ void TrainingJobOptions::add_to(Options& options) {
   options.add("print-level", &print_level,
               "0: every report. 1: the network and the result. 2: neither");
   options.add("write-libcudann", &libcudann_file, "Also write the last network in that format");
+  options.add("write-parameters", &parameter_directory,
+              "Also write its parameters to this directory, in Paddle's format");
 }
 
 void TrainingJobOptions::check() const {

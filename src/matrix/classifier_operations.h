@@ -93,6 +93,10 @@ class ClassifierOperations {
   virtual void squash_forward(Squashing squashing, View values) = 0;
   virtual void squash_backward(Squashing squashing, ConstView values, View gradient) = 0;
 
+  // Device::sparse_product() with no selection, for a matrix of which a tenth or so is filled, or
+  // for its transpose.
+  virtual void crowded_product(const SparseProduct& op, bool transposed) = 0;
+
   virtual void max_pool(const MaxPool& op) = 0;
   virtual void max_pool_gradient(const MaxPoolGradient& op) = 0;
   virtual void pooled_convolution_gradient(const PooledConvolutionGradient& op) = 0;

@@ -21,8 +21,7 @@ class DenseLayer final : public ClassifierLayer {
     const View out = output.begin(sparse_ ? pass.batch.rows() : input.values().rows);
     add_row(device_, bias_.values, 0, out);
     if (sparse_) {
-      sparse_input_.begin(weights_.values.rows) = pass.batch.sparse;
-      sparse_input_.upload();
+      sparse_input_.upload(pass.batch.sparse);
       sparse_input_.apply(weights_.values, out, 1);
     } else {
       device_.gemm({input.values(), false, weights_.values, false, out, 1, 1});

@@ -32,11 +32,10 @@ class EmbeddingLayer final : public ClassifierLayer {
     const int rows = pooled() ? static_cast<int>(starts.size()) - 1 : pass.batch.rows();
     table_.clear();
     last_entries_.clear();
-    SparseMatrix& matrix = map_.begin(0);
+    SparseMatrix& matrix = map_.begin();
     for (int r = 0; r < rows; ++r) {
       list_features(pass, pooled() ? starts[r] : r, pooled() ? starts[r + 1] : r + 1, matrix);
     }
-    matrix.cols = table_.size();
     map_.upload();
     map_.apply(table_.fetch(), output.begin(rows));
     if (pooled()) output.layout = input.layout.degraded();

@@ -78,7 +78,7 @@ class Join final : public ClassifierLayer {
   }
 
   static void list_delayed(const std::vector<int32_t>& starts, Term& term) {
-    SparseMatrix& matrix = term.delayed.begin(starts.back());
+    SparseMatrix& matrix = term.delayed.begin();
     for (size_t s = 0; s + 1 < starts.size(); ++s) {
       for (int r = starts[s]; r < starts[s + 1]; ++r) {
         if (r - term.delay >= starts[s]) matrix.add(r - term.delay, term.scale);

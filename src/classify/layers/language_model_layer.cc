@@ -47,7 +47,7 @@ class LanguageModelLayer final : public ClassifierLayer {
       fail("{} sequences of up to {} steps are too many for a minibatch", shape.sequences,
            shape.steps);
     }
-    SparseMatrix& matrix = gather_.begin(shape.positions());
+    SparseMatrix& matrix = gather_.begin();
     for (int r = 0; r < rows; ++r) {
       matrix.add(0, 1);
       matrix.end_row();

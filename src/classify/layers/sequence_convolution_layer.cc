@@ -80,7 +80,7 @@ class SequenceConvolutionLayer final : public ClassifierLayer {
 
   // Places beyond a sequence's ends are zeros, and so are left out.
   void list_windows(const std::vector<int32_t>& starts) {
-    SparseMatrix& matrix = windows_.begin(rows_.rows * width_);
+    SparseMatrix& matrix = windows_.begin();
     for (size_t s = 0; s + 1 < starts.size(); ++s) {
       for (int position = starts[s]; position < starts[s + 1]; ++position) {
         const int left = position - width_ / 2;

@@ -47,7 +47,7 @@ class SequencePoolLayer final : public ClassifierLayer {
 
  private:
   void list_terms(const std::vector<int32_t>& starts) {
-    SparseMatrix& matrix = map_.begin(starts.back());
+    SparseMatrix& matrix = map_.begin();
     for (size_t s = 0; s + 1 < starts.size(); ++s) {
       int begin = starts[s], end = starts[s + 1];
       if (pooling_ == Pooling::kFirst) end = std::min(end, begin + 1);

@@ -11,19 +11,25 @@ class SparseMap {
  public:
   explicit SparseMap(Device& device) : device_(device), forward_(device), backward_(device) {}
 
-  // An empty matrix with a column for each row of the input. Fill it, then upload().
-  SparseMatrix& begin(int input_rows);
-  void upload() { forward_.upload(matrix_); }
+  // An empty matrix, whose columns are the rows of the input. Fill it, then upload().
+  SparseMatrix& begin();
+  void upload() { upload(matrix_); }
+  // In place of those two. `matrix` must last for as long as the map is applied.
+  void upload(const SparseMatrix& matrix) {
+    uploaded_ = &matrix;
+    forward_.upload(matrix);
+  }
   SparseView view() const { return forward_.view(); }
 
   // out = map * in + beta * out. With beta 0, out is not read.
-  void apply(ConstView in, View out, float beta = 0) const {
-    device_.sparse_product({view(), in, out, beta});
-  }
+  void apply(ConstView in, View out, float beta = 0) const;
   void apply_transposed(ConstView in, View out, float beta = 0);
 
  private:
+  bool crowded(ConstView in, ConstView out) const;
+
   Device& device_;
+  const SparseMatrix* uploaded_ = nullptr;
   SparseMatrix matrix_, transposed_;
   DeviceSparseMatrix forward_, backward_;
 };

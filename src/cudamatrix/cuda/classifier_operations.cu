@@ -7,10 +7,11 @@ namespace buna::gpu {
 class ClassifierKernels final : public ClassifierOperations {
  public:
   explicit ClassifierKernels(BackEnd& device)
-      : device_(device), products_gradient_(device), judged_(device) {}
+      : device_(device), scratch_(device), judged_(device) {}
 
   void squash_forward(Squashing squashing, View values) override;
   void squash_backward(Squashing squashing, ConstView values, View gradient) override;
+  void crowded_product(const SparseProduct& op, bool transposed) override;
   void max_pool(const MaxPool& op) override;
   void max_pool_gradient(const MaxPoolGradient& op) override;
   void pooled_convolution_gradient(const PooledConvolutionGradient& op) override;
@@ -18,7 +19,7 @@ class ClassifierKernels final : public ClassifierOperations {
 
  private:
   BackEnd& device_;
-  DeviceMatrix products_gradient_;
+  DeviceMatrix scratch_;
   DeviceArray<LossSums> judged_;
 };
 
@@ -32,6 +33,18 @@ void ClassifierKernels::squash_backward(Squashing squashing, ConstView values, V
   for_each_element(device_.stream(), values.rows, values.cols, [=] __device__(int r, int c) {
     gradient(r, c) *= squash_slope(squashing, values(r, c));
   });
+}
+
+void ClassifierKernels::crowded_product(const SparseProduct& op, bool transposed) {
+  const SparseView sparse = op.sparse;
+  const View full = scratch_.resize(sparse.rows, transposed ? op.out.rows : op.dense.rows);
+  device_.fill(full, 0);
+  for_each_element(device_.stream(), 1, sparse.rows, [=] __device__(int, int r) {
+    for (int e = sparse.offsets[r]; e < sparse.offsets[r + 1]; ++e) {
+      full(r, sparse.columns[e]) += sparse.values[e];
+    }
+  });
+  device_.gemm({full, transposed, op.dense, false, op.out, 1, op.beta});
 }
 
 void ClassifierKernels::max_pool(const MaxPool& op) {
@@ -74,7 +87,7 @@ void ClassifierKernels::max_pool_gradient(const MaxPoolGradient& op) {
 // of each filter, so the scatter needs no atomics.
 void ClassifierKernels::pooled_convolution_gradient(const PooledConvolutionGradient& op) {
   const int cols = op.gradient.cols, width = op.filters.rows / cols;
-  const View products = products_gradient_.resize(op.rows.rows, op.filters.rows);
+  const View products = scratch_.resize(op.rows.rows, op.filters.rows);
   device_.fill(products, 0);
   for_each_element(device_.stream(), 1, cols, [=] __device__(int, int c) {
     for (int s = 0; s < op.gradient.rows; ++s) {

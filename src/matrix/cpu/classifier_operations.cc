@@ -10,6 +10,57 @@ HWY_BEFORE_NAMESPACE();
 namespace buna::cpu::HWY_NAMESPACE {
 namespace {
 
+// A crowded product takes as many columns at a time as the registers hold. It keeps those of one of
+// the sparse matrix's rows there, and goes through the other side in blocks that stay in the level
+// 1 cache.
+constexpr int kMostVectors = 9;
+constexpr int kBlockRows = 1280 / kLanes;
+
+// For each entry (r, c, v), adds v * of_columns(c) to of_rows(r), or if transposed the other way.
+template <bool Transposed, int Vectors>
+void add_entries(SparseView sparse, float* of_rows, View of_columns, int32_t* cursors) {
+  constexpr int64_t kWidth = int64_t{Vectors} * kLanes;
+  std::copy_n(sparse.offsets, sparse.rows, cursors);
+  for (int limit = kBlockRows; limit - kBlockRows < of_columns.rows; limit += kBlockRows) {
+    for (int r = 0; r < sparse.rows; ++r) {
+      const int end = sparse.offsets[r + 1];
+      int e = cursors[r];
+      if (e == end || sparse.columns[e] >= limit) continue;
+      Lanes held[Vectors];
+#pragma GCC unroll 9
+      for (int v = 0; v < Vectors; ++v)
+        held[v] = WholeVector{v * kLanes}.load(of_rows + r * kWidth);
+      for (; e < end && sparse.columns[e] < limit; ++e) {
+        const Lanes value = sparse.values[e];
+        float* other = of_columns.data + sparse.columns[e] * kWidth;
+#pragma GCC unroll 9
+        for (int v = 0; v < Vectors; ++v) {
+          const WholeVector at{v * kLanes};
+          if constexpr (Transposed) {
+            at.store(mul_add(value, held[v], at.load(other)), other);
+          } else {
+            held[v] = mul_add(value, at.load(other), held[v]);
+          }
+        }
+      }
+      cursors[r] = e;
+      if constexpr (!Transposed) {
+#pragma GCC unroll 9
+        for (int v = 0; v < Vectors; ++v)
+          WholeVector{v * kLanes}.store(held[v], of_rows + r * kWidth);
+      }
+    }
+  }
+}
+
+template <bool Transposed, int Vectors = kMostVectors>
+constexpr auto entry_adder(int vectors) -> decltype(&add_entries<true, 1>) {
+  if constexpr (Vectors > 1) {
+    if (vectors < Vectors) return entry_adder<Transposed, Vectors - 1>(vectors);
+  }
+  return add_entries<Transposed, Vectors>;
+}
+
 // Pools `Vectors` vectors of columns in registers. A lane keeps its winner as an integer's bits.
 template <int Vectors, typename Place>
 HWY_INLINE void pool_columns(const MaxPool& op, int sequence, int col, Place at) {
@@ -65,6 +116,37 @@ HWY_INLINE void for_winning_terms(const PooledConvolutionGradient& op, int first
 
 }  // namespace
 
+void crowded_product_impl(Context& context, const SparseProduct& op, bool transposed) {
+  const int threads = context.pool.size();
+  const int64_t vectors = divide_up(op.out.cols, kLanes);
+  const int64_t panels =
+      std::min(divide_up(vectors, int64_t{kMostVectors} * threads) * threads, vectors);
+  if (panels == 0) return;
+  const int64_t floats =
+      (int64_t{op.dense.rows} + op.out.rows) * divide_up(vectors, panels) * kLanes;
+  const ThreadScratch scratch(context.per_thread, threads, floats + op.sparse.rows);
+
+  context.pool.for_each(panels, [&](int64_t panel, int thread) {
+    const int col = vectors * panel / panels * kLanes;
+    const int width = vectors * (panel + 1) / panels * kLanes - col;
+    const int cols = std::min(width, op.out.cols - col);
+    const View in{scratch.of(thread), op.dense.rows, width, width};
+    const View sums{in.row(in.rows), op.out.rows, width, width};
+    for (int r = 0; r < in.rows; ++r) {
+      WholeVector{width - kLanes}.store(0.F, in.row(r));
+      combine_row(&op.dense(r, col), 1, 0, in.row(r), cols);
+    }
+    std::fill_n(sums.data, sums.size(), 0.F);
+    auto* cursors = reinterpret_cast<int32_t*>(in.data + floats);
+    if (transposed) {
+      entry_adder<true>(width / kLanes)(op.sparse, in.data, sums, cursors);
+    } else {
+      entry_adder<false>(width / kLanes)(op.sparse, sums.data, in, cursors);
+    }
+    for (int r = 0; r < sums.rows; ++r) combine_row(sums.row(r), 1, op.beta, &op.out(r, col), cols);
+  });
+}
+
 void max_pool_impl(Context& context, const MaxPool& op) {
   constexpr int kWide = 4;
   const int cols = op.pooled.cols;
@@ -102,6 +184,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace buna::cpu {
 
+HWY_EXPORT(crowded_product_impl);
 HWY_EXPORT(max_pool_impl);
 HWY_EXPORT(add_winning_terms_impl);
 
@@ -121,6 +204,10 @@ class Operations final : public ClassifierOperations {
     context_.for_rows(values.rows, values.cols, [&](int r) {
       for (int c = 0; c < values.cols; ++c) gradient(r, c) *= squash_slope(squashing, values(r, c));
     });
+  }
+
+  void crowded_product(const SparseProduct& op, bool transposed) override {
+    HWY_DYNAMIC_DISPATCH(crowded_product_impl)(context_, op, transposed);
   }
 
   void max_pool(const MaxPool& op) override { HWY_DYNAMIC_DISPATCH(max_pool_impl)(context_, op); }
