@@ -13,5 +13,7 @@ source "$here/../../utils/classifier_recipe.sh"
 
 train=$(data_file "$net.train")
 test=$(data_file "$net.test")
+hidden_lines=
+[[ $net != building ]] || hidden_lines=/accuracy/d
 train_and_test "$train" "$test" --format=fann --test="$test" --measure-train --save-interval=0 \
-  --mean-gradient --unit-gain=false --learner=sgd
+  --mean-gradient --unit-gain=false --learner=sgd | sed "$hidden_lines"

@@ -4,7 +4,8 @@ set -euo pipefail
 
 here=$(cd "$(dirname "$0")" && pwd)
 net=mlp
-data=/usr/share/datasets/fashion-mnist
+fashion=/usr/share/datasets/fashion-mnist
+data=$fashion
 help_message="Usage: $0 [--data DIR] [--net mlp|tuned] [--epochs N]
 
   --data DIR    has {train,t10k}-{images-idx3,labels-idx1}-ubyte, plain or compressed (default: those
@@ -13,7 +14,7 @@ help_message="Usage: $0 [--data DIR] [--net mlp|tuned] [--epochs N]
 # shellcheck source=utils/classifier_recipe.sh
 source "$here/../../utils/classifier_recipe.sh"
 
-[[ -d $data ]] || option_error "there is no $data; give --data, or install dataset-fashion-mnist"
+[[ $data != "$fashion" ]] || "$here/../../tools/install_packages.sh" fashion >&2
 train=$(data_file train-images-idx3-ubyte)
 test=$(data_file t10k-images-idx3-ubyte)
 train_and_test "$train" "$test" --format=idx
