@@ -18,6 +18,7 @@ declare -A groups=(
   [demo]="bible-kjv bible-kjv-text"
   [asr]="flite pocketsphinx pocketsphinx-en-us irstlm"
   [python]="python3-dev python3-venv"
+  [fashion]="dataset-fashion-mnist"
   [bench]="libbenchmark-dev"
   [deb]="dpkg-dev file"
   [lint]="clang-format shellcheck python3-venv"
