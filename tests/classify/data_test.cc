@@ -1,4 +1,6 @@
 // The readers of labelled data.
+#include <stb/stb_image_write.h>
+
 #include <set>
 
 #include "classify/data/dataset.h"
@@ -63,6 +65,10 @@ class DataTest : public testing::Test {
     options.parse("", 0);
     settings_.load(SafetensorsReader(dir_.path("model")), options);
   }
+  void write_png(const std::string& name, int width, int maps, const std::string& bytes) {
+    const int height = static_cast<int>(bytes.size()) / width / maps;
+    ASSERT_TRUE(stbi_write_png(dir_.path(name).c_str(), width, height, maps, bytes.data(), 0));
+  }
   std::string write_mean(int height, int width, int maps, const std::string& numbers) {
     return dir_.write(
         "mean.xml",
@@ -116,6 +122,12 @@ TEST_F(DataTest, ABuiltVocabularyTravelsWithTheModel) {
   EXPECT_EQ(read("c b a b|0").input.ids, (Ints{1, 0, 1, 0}));
 }
 
+TEST_F(DataTest, WordsThatBeginAlikeStayApart) {
+  start("text");
+  EXPECT_EQ(read("abcdefg abcdefgh abcdefghi abcdefg.abcdefgh|0").input.ids,
+            (Ints{0, 1, 3, 0, 2, 1}));
+}
+
 TEST_F(DataTest, SentencesAndNgrams) {
   start("text");
   settings_.split_sentences = true;
@@ -164,6 +176,7 @@ TEST_F(DataTest, Fann) {
                   {"2000000000 2000000000 1\n1", "data:2: the file ends within sample 1"},
                   {"1 1 1\n1 2\n3", "data:3: there is more than the 1 samples"},
                   {"1 1 1\n1\nnan", "data:3: expected a number"},
+                  {"", "data: the file ends before the number of samples"},
                   {"1 0 1", "data:1: expected the number of inputs"}});
   const Samples samples = read(as_typed_on_windows("2 2\n1\n1 2\t.5\n-3\n4e1 1\n"));
   EXPECT_EQ(samples.input.value.values(), (Floats{1, 2, -3, 40}));
@@ -230,42 +243,43 @@ TEST_F(DataTest, RowsBecomeImages) {
 }
 
 TEST_F(DataTest, ImageMaps) {
-  dir_.write("a b.ppm", "P6 2 1 255\n\x01\x02\x03\x04\x05\x06");
-  dir_.write("junk.jpg", "\xff\xd8 and no more");
+  write_png("a b.png", 2, 3, "\x01\x02\x03\x04\x05\x06");
+  dir_.write("cut.png", dir_.read("a b.png").substr(0, 45));
   start("images");
-  expect_refused({{"a b.ppm\t0\nnone.jpg\t1", "data:2: "},
-                  {"junk.jpg\t0", "junk.jpg: this is not a whole JPEG"},
-                  {"a b.ppm\tcat", "data:1: expected a label"},
-                  {"a b.ppm", "data:1: the label is missing"}});
+  expect_refused({{"a b.png\t0\nnone.jpg\t1", "data:2: "},
+                  {"cut.png\t0", "cut.png: the image is damaged or cut short"},
+                  {"data\t0", "data: this is not a JPEG or PNG image"},
+                  {"a b.png\tcat", "data:1: expected a label"},
+                  {"a b.png", "data:1: the label is missing"}});
   for (const auto& [numbers, message] : {std::pair("1 1\n1 x 1 1", "mean.xml:5: expected a number"),
                                          {"1 1", "mean.xml:4: there are 2 numbers, not 6"},
                                          {"<", "mean.xml:4: this is not XML"}}) {
     settings_.mean_file = write_mean(1, 2, 3, numbers);
-    expect_refused({{"a b.ppm\t0", message}});
+    expect_refused({{"a b.png\t0", message}});
   }
   settings_.mean_file = write_mean(1, 1, 3, "1 1 1");
-  EXPECT_EQ(read("a b.ppm\t0").input.value.values(), (Floats{3, 2, 1, 6, 5, 4}));
+  EXPECT_EQ(read("a b.png\t0").input.value.values(), (Floats{3, 2, 1, 6, 5, 4}));
   settings_.mean_file = write_mean(1, 2, 3, "1 0 0 0 0 1");
-  EXPECT_EQ(read(as_typed_on_windows("a b.ppm\t3\n.../a b.ppm 1\n")).labels, (Ints{3, 1}));
+  EXPECT_EQ(read(as_typed_on_windows("a b.png\t3\n.../a b.png 1\n")).labels, (Ints{3, 1}));
   save_and_load();
   write_mean(1, 2, 3, "not read again");
-  EXPECT_EQ(read("a b.ppm", Targets::kOptional).input.value.values(), (Floats{2, 2, 1, 6, 5, 3}));
+  EXPECT_EQ(read("a b.png", Targets::kOptional).input.value.values(), (Floats{2, 2, 1, 6, 5, 3}));
 }
 
 TEST_F(DataTest, ScalesTheMiddleSquareBilinearly) {
-  dir_.write("wide.pgm", "P5 4 2 255\n\xff\x00\x10\xff\xff\x20\x30\xff"s);
+  write_png("wide.png", 4, 1, "\xff\x00\x10\xff\xff\x20\x30\xff"s);
   start("images");
   settings_.image_shape = "4x4x1";
-  EXPECT_EQ(read("wide.pgm\t0").input.value.values(),
+  EXPECT_EQ(read("wide.png\t0").input.value.values(),
             (Floats{0, 4, 12, 16, 8, 12, 20, 24, 24, 28, 36, 40, 32, 36, 44, 48}));
 }
 
 // A pixel's value is its index, so an image's first and last values tell the square.
 TEST_F(DataTest, CropsAndMirrorsBySeedAndSample) {
-  std::string image = "P5 10 10 255\n", map;
+  std::string image, map;
   for (char i = 0; i < 100; ++i) image += i;
-  dir_.write("ramp.pgm", image);
-  for (int i = 0; i < 400; ++i) map += "ramp.pgm\t0\n";
+  write_png("ramp.png", 10, 1, image);
+  for (int i = 0; i < 400; ++i) map += "ramp.png\t0\n";
   start("images");
   settings_.image_shape = "10x10x1";
   settings_.crop = 0.8F;

@@ -1,7 +1,9 @@
 """Networks for images, on made-up pictures."""
 
 import re
+import struct
 import tarfile
+import zlib
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +13,15 @@ RECIPE = Path(__file__).resolve().parents[2] / "egs/cifar10/run.sh"
 TRAIN = "nnet-train --use-gpu=no --format=images --xconfig=xconfig"
 
 
+def write_png(path, pixels):
+    header = struct.pack(">IIBBBBB", pixels.shape[1], pixels.shape[0], 8, 2, 0, 0, 0)
+    rows = b"".join(b"\0" + row.astype(np.uint8).tobytes() for row in pixels)
+    content = b"\x89PNG\r\n\x1a\n"
+    for chunk in (b"IHDR" + header, b"IDAT" + zlib.compress(rows), b"IEND"):
+        content += struct.pack(">I", len(chunk) - 4) + chunk + struct.pack(">I", zlib.crc32(chunk))
+    path.write_bytes(content)
+
+
 def write_stripes(folder, name, count, side):
     """Noisy stripes that run across in class 0 and down in class 1."""
     rng = np.random.default_rng(count)
@@ -18,11 +29,8 @@ def write_stripes(folder, name, count, side):
     for index in range(count):
         stripes = (np.arange(side) + rng.integers(4)) // 2 % 2 * 100
         pixels = stripes.reshape((1, side, 1) if index % 2 else (side, 1, 1))
-        pixels = (pixels + rng.integers(100, size=(side, side, 3))).astype(np.uint8)
-        (folder / f"{name}{index}.ppm").write_bytes(
-            b"P6 %d %d 255\n" % (side, side) + pixels.tobytes()
-        )
-        lines.append(f"{name}{index}.ppm\t{index % 2}\n")
+        write_png(folder / f"{name}{index}.png", pixels + rng.integers(100, size=(side, side, 3)))
+        lines.append(f"{name}{index}.png\t{index % 2}\n")
     (folder / f"{name}_map.txt").write_text("".join(lines))
 
 

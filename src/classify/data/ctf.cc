@@ -109,9 +109,12 @@ class CtfReader {
       step();
     } catch (const Error& error) {
       if (++errors_ > settings_.max_errors) throw;
-      BUNA_WARN("{}; skipping the sequence", error.what());
-      sequence_.malformed = true;
+      skip_sequence(error);
     }
+  }
+  void skip_sequence(const Error& error) {
+    BUNA_WARN("{}; skipping the sequence", error.what());
+    sequence_.malformed = true;
   }
 
   void add_line(const LineReader& lines, const std::vector<Field>& fields) {

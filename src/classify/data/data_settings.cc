@@ -123,6 +123,9 @@ void DataSettings::check() const {
   if (std::min({min_count, max_words, max_errors, input_dim, target_dim}) < 0) {
     fail("--min-count, --max-words, --max-errors, --input-dim and --target-dim cannot be negative");
   }
+  if (!complete && !vocabulary.empty() && (min_count != 1 || max_words != 0)) {
+    fail("--min-count and --max-words limit a vocabulary that is built, not a given --vocabulary");
+  }
   if (input_stream == target_stream) fail("--input-stream and --target-stream must differ");
   if (unknown_id < kNoWord || (words.size() > 0 && unknown_id >= words.size())) {
     fail("the unknown word's id, {}, is not among the {} words", unknown_id, words.size());

@@ -18,6 +18,7 @@ class FannFile {
   }
   int32_t header_number(std::string_view what, int32_t least) {
     const std::string_view field = next_field();
+    if (field.empty()) fail("{}: the file ends before {}", lines_.name(), what);
     const int32_t number = lines_.number<int32_t>(field, what);
     if (number < least) lines_.fail("expected {}, found {}", what, in_quotes(field));
     return number;

@@ -19,13 +19,21 @@ std::string read_bytes(const std::string& path) {
 
 // One map is grey, and three are blue, green and red, as OpenCV has them.
 Picture decode(const std::string& file, int maps) {
+  constexpr int64_t kMostPixelsPerByte = 8 * int64_t{1032};  // one-bit pixels, deflated at best
+  // In its other formats, stb_image takes a file that is cut short for a whole one.
+  if (!starts_with(file, "\xff\xd8") && !starts_with(file, "\x89PNG"))
+    fail("this is not a JPEG or PNG image");
+  const auto* data = reinterpret_cast<const uint8_t*>(file.data());
+  const int size = checked_count(file.size());
   ImageShape shape{0, 0, maps};
-  uint8_t* bytes =
-      stbi_load_from_memory(reinterpret_cast<const uint8_t*>(file.data()),
-                            checked_count(file.size()), &shape.width, &shape.height, nullptr, maps);
-  if (!bytes) fail("this is not a whole JPEG, PNG, BMP, GIF or PNM image");
+  uint8_t* bytes = nullptr;
+  if (stbi_info_from_memory(data, size, &shape.width, &shape.height, nullptr) &&
+      int64_t{shape.width} * shape.height <= kMostPixelsPerByte * size) {
+    bytes = stbi_load_from_memory(data, size, &shape.width, &shape.height, nullptr, maps);
+  }
+  if (!bytes) fail("the image is damaged or cut short");
   Picture picture{shape, bytes, std::shared_ptr<void>(bytes, stbi_image_free)};
-  if (shape.size() == 0) fail("the image has no pixels");
+
   for (int i = 0; maps == 3 && i < shape.size(); i += 3) std::swap(bytes[i], bytes[i + 2]);
   return picture;
 }

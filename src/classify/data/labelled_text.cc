@@ -1,5 +1,6 @@
 // Lines `text|label`.
 #include <algorithm>
+#include <cstring>
 #include <numeric>
 
 #include "base/log.h"
@@ -9,6 +10,8 @@
 
 namespace buna {
 namespace {
+
+constexpr size_t kRecentWords = 1 << 14;
 
 bool ends_sentence(std::string_view token) { return token == "." || token == "?" || token == "!"; }
 
@@ -69,11 +72,28 @@ class TextReader {
   }
 
  private:
+  struct RecentWord {
+    uint64_t letters = 0;
+    int32_t id = kNoWord;
+  };
+
+  // Most tokens are short and common. A small table of those spares the vocabulary's cache misses.
+  int32_t id_of(std::string_view token) {
+    const auto look_up = [&] { return building_ ? seen_.add(token) : settings_.words.find(token); };
+    uint64_t letters = 0;
+    if (token.size() > sizeof letters) return look_up();
+    std::memcpy(&letters, token.data(), sizeof letters);
+    letters <<= 8 * (sizeof letters - token.size());  // little-endian: drops what follows the token
+    RecentWord& recent = recent_[mix(letters, 0) % kRecentWords];
+    if (recent.letters != letters) recent = {letters, look_up()};
+    return recent.id;
+  }
+
   void add(std::string_view text) {
     const std::vector<std::string_view>& tokens = tokenizer_.split(text);
     const int32_t end = checked_count(text_.ids.size() + tokens.size());
     for (size_t i = 0; i < tokens.size(); ++i) {
-      text_.ids.push_back(building_ ? seen_.add(tokens[i]) : settings_.words.find(tokens[i]));
+      text_.ids.push_back(id_of(tokens[i]));
       if (settings_.split_sentences &&
           (i + 1 == tokens.size() || (ends_sentence(tokens[i]) && !ends_sentence(tokens[i + 1])))) {
         text_.layout.sub_starts.push_back(static_cast<int32_t>(text_.ids.size()));
@@ -126,6 +146,7 @@ class TextReader {
   DataSettings& settings_;
   bool building_;
   WordTable seen_;
+  std::vector<RecentWord> recent_{kRecentWords};
   Tokenizer tokenizer_;
   SequenceBatch text_;
   Labels labels_;

@@ -18,8 +18,12 @@ constexpr std::array<bool, 256> kSeparators = [] {
 }  // namespace
 
 const std::vector<std::string_view>& Tokenizer::split(std::string_view text) {
-  text_ = text;
-  for (char& c : text_) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
+  text_.assign(text).append(8, ' ');
+  char* letters = text_.data();
+#pragma omp simd
+  for (size_t i = 0; i < text.size(); ++i) {
+    letters[i] += letters[i] >= 'A' && letters[i] <= 'Z' ? 'a' - 'A' : 0;
+  }
   for (size_t at = 0; (at = text_.find(kLineBreak, at)) != std::string::npos;) {
     text_.replace(at, kLineBreak.size(), kLineBreak.size(), ' ');
   }

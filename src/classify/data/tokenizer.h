@@ -10,7 +10,7 @@ namespace buna {
 // and cuts at white space and at each of ; , . ? ! ( ). Every cut but a space is a token too.
 class Tokenizer {
  public:
-  // Valid until the next call.
+  // Valid until the next call. Eight bytes may be read from the start of any token.
   const std::vector<std::string_view>& split(std::string_view text);
 
  private:

@@ -84,15 +84,18 @@ void input_gradient(Context& context, const Convolution& op) {
   const int filters = op.out.maps;
   float* packed =
       context.packed.get(Panels(vertical.size * horizontal.size * filters, op.in.maps).size());
+  // A stride beyond the kernel's size makes further phases, which meet no taps.
+  const int y_phases = std::min(vertical.stride, vertical.size);
+  const int x_phases = std::min(horizontal.stride, horizontal.size);
   const auto for_phases = [&](const auto& body) {
     float* memory = packed;
-    for (int i = 0; i < vertical.stride * horizontal.stride; ++i) {
-      const Phase y(vertical, op.in.height, i / horizontal.stride);
-      const Phase x(horizontal, op.in.width, i % horizontal.stride);
+    for (int i = 0; i < y_phases * x_phases; ++i) {
+      const Phase y(vertical, op.in.height, i / x_phases);
+      const Phase x(horizontal, op.in.width, i % x_phases);
       Panels weights(y.taps * x.taps * filters, op.in.maps);
       weights.data = memory;
       memory += weights.size();
-      if (y.places > 0 && x.places > 0 && weights.depth > 0) body(y, x, weights);
+      if (y.places > 0 && x.places > 0) body(y, x, weights);
     }
   };
 
