@@ -30,7 +30,7 @@ Samples make_samples(const ValueShape& shape, bool vectors) {
   if (shape.levels > 0) input.layout.starts = {0, 5, 5, 8, 9};
   if (shape.levels > 1) input.layout.sub_starts = {0, 2, 5, 6, 8, 9};
   const int rows = shape.levels > 0 ? 9 : 4;
-  if (shape.kind == Kind::kDense) input.value = gaussian_matrix(rows, kDim, random);
+  if (shape.kind == Kind::kDense) input.value = gaussian_matrix(rows, shape.dim, random);
   if (shape.kind == Kind::kIds) input.ids = {3, 1, 3, 0, 5, 1, 2, 4, 3};
   input.sparse.cols = kDim;
   for (int r = 0; shape.kind == Kind::kSparse && r < rows; ++r) {
@@ -88,6 +88,7 @@ class ClassifierTest : public DeviceTest {
       gradients.push_back(gradient_of(parameter));
     Random random(2);
     for (size_t i = 0; i < gradients.size(); ++i) {
+      if (classifier.parameters()[i].is_state) continue;
       const View values = classifier.parameters()[i].values;
       const Matrix start = download(device(), values);
       Matrix direction = gaussian_matrix(values.rows, values.cols, random);
@@ -247,6 +248,43 @@ TEST_P(ClassifierTest, LossesCountErrorsAndFollowTheirFormulas) {
   EXPECT_NEAR(e(0, 1), std::log(1.25 / 0.75), 1e-6);
   EXPECT_EQ(e(1, 0), -17);
   EXPECT_EQ(e(1, 2), 17);
+}
+
+TEST_P(ClassifierTest, ImageLayersHaveTheRightGradients) {
+  const ValueShape images{Kind::kDense, 3 * 4 * 2, 0, 3, 4};
+  check_gradients(images,
+                  "convolution-layer name=a filters=3 size=2x3 activation=tanh\n"
+                  "batch-norm-layer name=b activation=sigmoid\n"
+                  "image-pool-layer name=c size=2 stride=1 maps=2 padding=true input=Sum(a, b)\n"
+                  "convolution-layer name=d filters=2 size=2 stride=1x2 padding=false\n"
+                  "image-pool-layer name=e pool=mean");
+  check_gradients(images,
+                  "batch-norm-layer name=a per=element activation=relu\n"
+                  "residual-block-layer name=b\n"
+                  "residual-block-layer name=c filters=3 stride=2 activation=tanh");
+}
+
+TEST_P(ClassifierTest, AResidualBlockEqualsItsParts) {
+  const ValueShape images{Kind::kDense, 3 * 4 * 2, 0, 3, 4};
+  const auto trained_outputs = [&](const std::string& layers) {
+    const auto by_shape = [](const std::string&, int rows, int cols) {
+      Random random(cols);
+      return gaussian_matrix(rows, cols, random);
+    };
+    Classifier classifier = make(images, layers + "\noutput name=output", by_shape);
+    const DeviceArray<StepState> step(device(), 1);
+    const SequenceBatch batch = make_samples(images, false).input;
+    return download(device(), classifier.forward({batch, step.data()})).values();
+  };
+  EXPECT_THAT(trained_outputs("residual-block-layer name=block stride=2 per=element"),
+              Pointwise(FloatNear(1e-5),
+                        trained_outputs("convolution-layer name=a filters=2 stride=2 bias=false\n"
+                                        "batch-norm-layer name=b per=element activation=relu\n"
+                                        "convolution-layer name=c filters=2 bias=false\n"
+                                        "batch-norm-layer name=d per=element\n"
+                                        "image-pool-layer name=e size=1 stride=2 input=input\n"
+                                        "batch-norm-layer name=f\n"
+                                        "no-op-component name=g input=Sum(d, f) activation=relu")));
 }
 
 BUNA_TEST_ON_EVERY_DEVICE(ClassifierTest);
