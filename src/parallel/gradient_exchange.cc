@@ -37,16 +37,6 @@ void GradientExchange::start_sum(View gradient) {
   if (!gradient.empty()) collectives_->start_sum(extent_of(gradient));
 }
 
-GradientObserver* GradientExchange::watch(const Parameters& parameters) {
-  watched_ = &parameters;
-  return this;
-}
-
-void GradientExchange::gradient_ready(int group, const Spliced& /*input*/,
-                                      ConstView /*output_gradient*/) {
-  start_sum(watched_->groups()[group].gradient);
-}
-
 void GradientExchange::finish() { collectives_->finish(); }
 
 GradientExchange::Rows GradientExchange::sum_rows(Span<const int32_t> ids, ConstView gradient) {

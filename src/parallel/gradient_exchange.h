@@ -5,25 +5,19 @@
 #include <vector>
 
 #include "matrix/device_array.h"
-#include "nnet/parameters.h"
 #include "parallel/ranks.h"
 
 namespace buna {
 
 // Sums gradients over the ranks, so that each has what one would have on the joint minibatch. Every
 // rank makes the same calls. With one rank they change nothing.
-//
-//   network.backward(exchange.watch(network.parameters()));  // or start_sum() for each gradient
-//   exchange.finish();
-class GradientExchange : private GradientObserver {
+class GradientExchange {
  public:
   GradientExchange(Device& device, Ranks& ranks);
 
   // Starts a sum in place, which goes on beside later operations until finish(). The gradient is
   // some whole rows of a DeviceMatrix.
   void start_sum(View gradient);
-  // An observer for one backward pass, which starts each group's sum as soon as it is complete.
-  GradientObserver* watch(const Parameters& parameters);
   void finish();
 
   struct Rows {
@@ -39,12 +33,9 @@ class GradientExchange : private GradientObserver {
   Collectives& collectives() { return *collectives_; }
 
  private:
-  void gradient_ready(int group, const Spliced& input, ConstView output_gradient) override;
-
   Device& device_;
   Ranks& ranks_;
   std::unique_ptr<Collectives> collectives_;
-  const Parameters* watched_ = nullptr;
   std::vector<int32_t> ids_;
   DeviceArray<int32_t> device_ids_;
   DeviceSparseMatrix placement_;

@@ -207,8 +207,18 @@ def test_srun_starts_ranks(on_slurm):
     assert two == pytest.approx(one, rel=1e-3)
 
 
+def test_a_rank_that_dies_under_srun_ends_the_job(on_slurm, tmp_path):
+    (tmp_path / "rank").write_text(
+        "if [[ $SLURM_PROCID == 1 ]]; then\n"
+        "  until [[ -e model/metrics.jsonl ]]; do sleep 0.1; done && kill -KILL $$ &\n"
+        f"fi; exec {FIT} --epochs=10000 train model"
+    )
+    result = on_slurm.run("BUNA_RANK_TIMEOUT=3 srun -n 2 --mpi=pmix bash rank")
+    assert result.returncode != 0 and "task 1: Killed" in result.stderr
+
+
 def test_pre_emption_writes_a_checkpoint(slurm, on_slurm, tmp_path):
-    script = f"srun --mpi=pmix {FIT} --epochs=10000 --resume train model"
+    script = f"srun --mpi=pmix {FIT} --epochs=300 --resume train model"
     job = on_slurm(f"sbatch --parsable -n 2 -o log --wrap '{script}'").stdout.strip()
     wait_until((tmp_path / "model/best").exists)
     slurm("scancel", "--signal=USR1", job)
