@@ -59,6 +59,7 @@ ProctrackType=proctrack/linuxproc
 SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
+KillWait=5
 MailProg=/bin/true
 NodeName=localhost CPUs=$slots RealMemory=64000
 PartitionName=shared Nodes=localhost Default=YES
@@ -130,7 +131,9 @@ start_gridengine() {
 stop() {
   [[ -f $dir/daemons ]] || return 0
   if [[ -f $dir/slurm.conf ]]; then
-    timeout 10 "$dir/enter" scancel --full --signal KILL --partition shared || true
+    timeout 10 "$dir/enter" scancel --partition shared || true
+    # A step whose daemons go first would wait for them for ever.
+    wait_until "$dir/enter" bash -c '! squeue --noheader | grep -q .' || true
   elif [[ -f $dir/queue ]]; then
     timeout 10 "$dir/enter" qdel -u '*' &>/dev/null || true
   fi
