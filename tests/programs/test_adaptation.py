@@ -114,6 +114,16 @@ def test_a_listed_word_gets_its_embedding_from_its_spelling(buna, base, tmp_path
     assert math.isfinite(scores(buna, "adapted", "- <<<'the rivers'")[0])
 
 
+def test_a_text_unlike_the_base_model_s_is_not_taken_for_divergence(buna):
+    log = buna(f"""
+        {FIT} --xconfig=xconfig --epochs=10 --dropout=0 --learning-rate=0.03 old base
+        tr ' ' '\\n' <old | tac | xargs -n 8 >unlike
+        {FIT} --init=base --epochs=1 --max-rollbacks=0 unlike adapted""").stderr
+    before = float(log.split("Before adaptation, the dev perplexity is ")[1].split()[0])
+    assert before > 10 * len(words(buna.folder / "base"))
+    assert summary(buna, "adapted", "unlike")["perplexity"] < before / 10
+
+
 def test_frozen_parts_stay_as_they_are(buna, base, tmp_path):
     def network(model):
         text = buna(f"rnnlm-copy --binary=false {model}/final.raw -").stdout

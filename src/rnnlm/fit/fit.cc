@@ -60,7 +60,7 @@ class Fitter {
         minibatch_size_(fit_minibatch_size(data_.recipe, data_.corpus.token_count())),
         model_(device, options, data_, minibatch_size_),
         team_(make_team(device, ranks, options, data_, model_, minibatch_size_)),
-        monitor_(vocabulary().size(), !adapts()),
+        monitor_(vocabulary().size(), base_perplexity()),
         budget_{data_.epochs * static_cast<double>(data_.corpus.token_count()), options.time_limit},
         evaluation_cost_(estimate_evaluation_cost()) {}
 
@@ -102,6 +102,13 @@ class Fitter {
     return static_cast<double>(progress_.tokens) / data_.corpus.token_count();
   }
   double seconds() const { return earlier_seconds_ + clock_.seconds(); }
+
+  std::optional<double> base_perplexity() {
+    if (!adapts()) return std::nullopt;
+    const double perplexity = model_.score_dev().perplexity();
+    BUNA_LOG("Before adaptation, the dev perplexity is {:.2f}", perplexity);
+    return perplexity;
+  }
 
   // The seconds since the last call.
   double lap() {

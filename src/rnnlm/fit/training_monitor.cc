@@ -1,5 +1,6 @@
 #include "rnnlm/fit/training_monitor.h"
 
+#include <algorithm>
 #include <cmath>
 #include <utility>
 
@@ -17,7 +18,7 @@ double perplexity_of(const ObjectiveSums& sums) { return std::exp(-log_probabili
 }  // namespace
 
 void TrainingMonitor::restart(const FitProgress& progress, int64_t clipped_steps) {
-  *this = TrainingMonitor(vocab_size_, starts_as_unigram_);
+  *this = TrainingMonitor(vocab_size_, base_perplexity_);
   last_point_ = {progress.step, progress.tokens, clipped_steps, progress.seconds_trained, 0};
 }
 
@@ -29,14 +30,16 @@ void TrainingMonitor::add(const ObjectiveSums& sums, double unigram_log_prob) {
   const double unigram = std::exp(-std::exchange(unjudged_unigram_log_prob_, 0) / unjudged_.weight);
   const double perplexity = perplexity_of(std::exchange(unjudged_, {}));
   recent_perplexity_ = perplexity;
-  if (perplexity < (starts_as_unigram_ ? kTimesUnigram * unigram : kTimesChance * vocab_size_)) {
-    return;
-  }
+  if (perplexity < (base_perplexity_ ? hopeless_perplexity() : kTimesUnigram * unigram)) return;
   throw Divergence{"training", perplexity};
 }
 
+double TrainingMonitor::hopeless_perplexity() const {
+  return kTimesChance * std::max<double>(vocab_size_, base_perplexity_.value_or(0));
+}
+
 void TrainingMonitor::check_dev(double perplexity) const {
-  if (!(perplexity < kTimesChance * vocab_size_)) throw Divergence{"dev", perplexity};
+  if (!(perplexity < hopeless_perplexity())) throw Divergence{"dev", perplexity};
 }
 
 bool TrainingMonitor::point_due(double fraction_used) const {

@@ -17,17 +17,17 @@ struct Divergence {
 // Follows the objective of the training steps, to notice divergence and to draw curves.
 class TrainingMonitor {
  public:
-  // A new model starts as a unigram, and is measured against that. An adapted one may start worse
-  // on a new kind of text, so it is measured against chance.
-  TrainingMonitor(int32_t vocab_size, bool starts_as_unigram)
-      : vocab_size_(vocab_size), starts_as_unigram_(starts_as_unigram) {}
+  // A new model starts as a unigram, and is measured against that. An adapted one may start far
+  // worse on a new kind of text, so it is measured against its `base_perplexity` there, or chance.
+  TrainingMonitor(int32_t vocab_size, std::optional<double> base_perplexity)
+      : vocab_size_(vocab_size), base_perplexity_(base_perplexity) {}
 
   // At the start, and after a rollback. `clipped_steps` is the trainer's total, here and below.
   void restart(const FitProgress& progress, int64_t clipped_steps);
 
   // Adds the objective of some steps, and what a unigram gives their words. Throws Divergence.
   void add(const ObjectiveSums& sums, double unigram_log_prob);
-  // Throws Divergence if it is far worse than chance.
+  // Throws Divergence if it is far worse than chance and than the base model.
   void check_dev(double perplexity) const;
   std::optional<double> recent_perplexity() const { return recent_perplexity_; }
 
@@ -41,8 +41,10 @@ class TrainingMonitor {
     double seconds_trained = 0, fraction_used = 0;
   };
 
+  double hopeless_perplexity() const;
+
   int32_t vocab_size_;
-  bool starts_as_unigram_;
+  std::optional<double> base_perplexity_;
   ObjectiveSums unjudged_, since_point_;
   double unjudged_unigram_log_prob_ = 0;
   std::optional<double> recent_perplexity_;
