@@ -6,8 +6,8 @@
 Run it with a Python that has PyTorch. DIR has imdb/, mnist/ and cifar10/, as the recipes take them.
 Both sides get the same cores, have the data in memory, and are timed on their fastest epoch.
 The slow networks take only the first samples of the training set. PyTorch has stock layers, with
-EmbeddingBag and sparse gradients, and is given its minibatches ready made; for the ResNet they are
-noise, so that it is spared the cropping.
+EmbeddingBag and sparse gradients. Both sides shuffle MNIST; PyTorch's other minibatches are ready
+made, and for the ResNet they are noise, so that it is spared the cropping.
 """
 
 import argparse
@@ -19,7 +19,7 @@ import subprocess
 import tarfile
 import tempfile
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -38,7 +38,7 @@ class Job:
     arguments: list[str]  # nnet-train's further options, and the data
     model: nn.Module
     optimizer: torch.optim.Optimizer
-    minibatches: list[Minibatch]
+    epoch: Callable[[], Iterable[Minibatch]]
 
 
 class BagOfWords(nn.Module):
@@ -115,7 +115,7 @@ def imdb(data: Path, work: Path, net: str, samples: int) -> Job:
     model = (TextConvolution if net == "cnn" else BagOfWords)(len(words) + 1)
     optimizer = torch.optim.Adagrad(model.parameters(), 0.01, eps=1e-6)
     arguments = ["--format=text", f"--vocabulary={vocabulary}", str(work / "reviews")]
-    return Job(f"imdb/conf/{net}", arguments, model, optimizer, minibatches)
+    return Job(f"imdb/conf/{net}", arguments, model, optimizer, minibatches.copy)
 
 
 def mnist(data: Path, _work: Path) -> Job:
@@ -129,10 +129,12 @@ def mnist(data: Path, _work: Path) -> Job:
     labels = read(data / "mnist/train-labels-idx1-ubyte.xz", 8).long()
     model = nn.Sequential(nn.Linear(784, 200), nn.Sigmoid(), nn.Linear(200, 10))
     optimizer = torch.optim.Adam(model.parameters(), 0.001, betas=(0.0, 0.999), fused=True)
-    minibatches: list[Minibatch] = [
-        ((x,), y) for x, y in zip(images.split(754), labels.split(754), strict=True)
-    ]
-    return Job("mnist/conf/mlp", ["--format=idx", str(path)], model, optimizer, minibatches)
+
+    def shuffled() -> Iterable[Minibatch]:
+        for samples in torch.randperm(len(labels)).split(754):
+            yield (images.index_select(0, samples),), labels[samples]
+
+    return Job("mnist/conf/mlp", ["--format=idx", str(path)], model, optimizer, shuffled)
 
 
 def resnet(data: Path, work: Path, samples: int = 640) -> Job:
@@ -153,7 +155,11 @@ def resnet(data: Path, work: Path, samples: int = 640) -> Job:
     images = torch.randn(samples, 3, 32, 32).contiguous(memory_format=torch.channels_last)
     minibatches: list[Minibatch] = [((x,), torch.randint(10, (len(x),))) for x in images.split(32)]
     return Job(
-        "cifar10/conf/resnet", ["--format=images", str(map_file)], model, optimizer, minibatches
+        "cifar10/conf/resnet",
+        ["--format=images", str(map_file)],
+        model,
+        optimizer,
+        minibatches.copy,
     )
 
 
@@ -167,7 +173,7 @@ JOBS: dict[str, Callable[[Path, Path], Job]] = {
 
 def torch_epoch(job: Job) -> float:
     start = time.perf_counter()
-    for inputs, labels in job.minibatches:
+    for inputs, labels in job.epoch():
         job.optimizer.zero_grad()
         nn.functional.cross_entropy(job.model(*inputs), labels).backward()
         job.optimizer.step()
@@ -210,7 +216,7 @@ def main() -> None:
         theirs = min(torch_epoch(job) for _ in range(args.epochs))
         result = {
             "net": net,
-            "samples": sum(len(labels) for _, labels in job.minibatches),
+            "samples": sum(len(labels) for _, labels in job.epoch()),
             "threads": args.threads,
             "pytorch": torch.__version__,
             "pytorch_seconds": round(theirs, 3),
