@@ -44,7 +44,7 @@ void ClassifierTrainerOptions::check() const {
   require_at_least("minibatch-size", minibatch_size, 0);
   require_at_least("sort-window", sort_window.value_or(0), 0);
   require_at_least("top-k", top_k, 1);
-  learner.resolve();
+  learner.check();
 }
 
 ClassifierTrainer::ClassifierTrainer(Classifier& classifier, const Selection& data,

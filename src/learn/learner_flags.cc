@@ -1,5 +1,6 @@
 #include "learn/learner_flags.h"
 
+#include <algorithm>
 #include <utility>
 #include <variant>
 
@@ -105,6 +106,9 @@ LearnerOptions resolve_group(const GroupFlags& flags, const LearnerFlags::Defaul
   set_schedule("noise", flags.noise, &options.noise);
 
   if (options.rate.pieces[0].value == 0) fail("--learning-rate must start above 0");
+  if (flags.learning_rate.find("tau") != std::string::npos) {
+    fail("--learning-rate={}: only a momentum can be a time constant", flags.learning_rate);
+  }
   require_fraction("momentum", options.momentum.largest());
   require_fraction("variance-momentum", options.variance_momentum.largest());
   require_fraction("muon-momentum", options.muon_momentum);
@@ -145,6 +149,42 @@ std::string value_of(const Flag& flag) {
   return std::visit([](const auto* value) { return fmt::format("{}", *value); }, flag.target);
 }
 
+// Calls visit(pattern, flags) on each group.
+template <typename Visit>
+void for_groups(const LearnerFlags& flags, const Visit& visit) {
+  for (std::string_view text : split_at(flags.groups, ';')) {
+    const std::string pattern(take_field(&text));
+    if (pattern.empty()) continue;
+    with_context("--groups, for " + in_quotes(pattern),
+                 [&] { visit(pattern, parse_group(flags.all, text)); });
+  }
+}
+
+// What these flags lack for the named one to have an effect; null if nothing.
+const char* need_of(std::string_view name, const GroupFlags& flags) {
+  const LearnerKind kind = parse_learner(flags.learner);
+  const auto unless = [](bool met, const char* need) { return met ? nullptr : need; };
+  const bool adagrad = kind == LearnerKind::kAdaGrad, rmsprop = kind == LearnerKind::kRmsProp;
+  if (name == "variance-momentum") {
+    return unless(!is_plain(kind) && !adagrad, "a learner that averages squared gradients");
+  }
+  if (name == "epsilon") {
+    return unless(!is_plain(kind) && kind != LearnerKind::kFsAdaGrad, "a learner that has one");
+  }
+  if (name == "inner-epsilon") {
+    return unless(adagrad || kind == LearnerKind::kAdam || has_weight_decay(kind),
+                  "adagrad, adam, adamw or muon");
+  }
+  if (name == "average-multiplier") return unless(adagrad || rmsprop, "adagrad or rmsprop");
+  if (name == "muon-momentum") return unless(kind == LearnerKind::kMuon, "muon");
+  if (starts_with(name, "rmsprop-")) return unless(rmsprop, "rmsprop");
+  if (name == "proximal") return unless(flags.l1 > 0 || flags.l2 > 0, "--l1 or --l2");
+  if (name == "regularize-interval") {
+    return unless(flags.l1 > 0 || (flags.proximal && flags.l2 > 0), "--l1, or --proximal and --l2");
+  }
+  return nullptr;
+}
+
 }  // namespace
 
 bool GroupFlags::has_rate() const {
@@ -168,14 +208,34 @@ OptimizerOptions LearnerFlags::resolve(const Defaults& defaults) const {
                            max_change,
                            weight_decay,
                            backstitch_scale};
-  for (std::string_view text : split_at(groups, ';')) {
-    const std::string pattern(take_field(&text));
-    if (pattern.empty()) continue;
-    with_context("--groups, for " + in_quotes(pattern), [&] {
-      options.groups.push_back({pattern, resolve_group(parse_group(all, text), defaults)});
-    });
-  }
+  for_groups(*this, [&](const std::string& pattern, const GroupFlags& group) {
+    options.groups.push_back({pattern, resolve_group(group, defaults)});
+  });
   return options;
+}
+
+void LearnerFlags::check(const Defaults& defaults) const {
+  resolve(defaults);
+  if (backstitch_interval > 1 && backstitch_scale == 0) {
+    fail("--backstitch-interval needs --backstitch-scale");
+  }
+  std::vector<GroupFlags> sets{all};
+  for_groups(*this, [&](const std::string&, const GroupFlags& group) { sets.push_back(group); });
+  GroupFlags unset;
+  const std::vector<Flag> flags = flags_of(unset);
+  for (size_t i = 0; i < flags.size(); ++i) {
+    for (GroupFlags& set : sets) {
+      const std::string value = value_of(flags_of(set)[i]);
+      const char* need = need_of(flags[i].name, set);
+      if (!need || value == value_of(flags[i])) continue;
+      // The groups inherit the flags for all, so one that uses the value is enough.
+      const auto uses_it = [&](GroupFlags& other) {
+        return value_of(flags_of(other)[i]) == value && !need_of(flags[i].name, other);
+      };
+      if (std::any_of(sets.begin(), sets.end(), uses_it)) continue;
+      fail("--{} would do nothing here; it needs {}", flags[i].name, need);
+    }
+  }
 }
 
 std::string LearnerFlags::differences_from(LearnerFlags other) const {

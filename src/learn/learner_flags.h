@@ -33,6 +33,8 @@ struct LearnerFlags {
   // Throws Error for a value out of range. `defaults` gives the rate and momenta that are not set.
   // Once the parameters are known, call OptimizerOptions::check_groups().
   OptimizerOptions resolve(const Defaults& defaults = LearnerOptions::defaults) const;
+  // Throws Error also for a flag that would do nothing, as no learner that it reaches uses it.
+  void check(const Defaults& defaults = LearnerOptions::defaults) const;
   // ` --name=value` for each flag that differs.
   std::string differences_from(LearnerFlags other) const;
 };

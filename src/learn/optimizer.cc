@@ -15,14 +15,6 @@ bool matches(const std::string& pattern, const std::string& name) {
   return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
 }
 
-void check_weight_decay(const OptimizerOptions& options) {
-  bool used = has_weight_decay(options.learner.kind);
-  for (const auto& group : options.groups) used |= has_weight_decay(group.learner.kind);
-  if (options.weight_decay > 0 && !used) {
-    fail("weight decay is for adamw and muon; the other learners have --l2");
-  }
-}
-
 }  // namespace
 
 const LearnerOptions& OptimizerOptions::learner_for(const std::string& name) const {
@@ -53,7 +45,10 @@ Optimizer::Optimizer(Device& device, const std::vector<TrainedParameter>& parame
       orthogonalizer_(device),
       scalars_(slots_.size()),
       device_scalars_(device, slots_.size()) {
-  check_weight_decay(options);
+  const auto has_decay = [](const Slot& slot) { return has_weight_decay(slot.options.kind); };
+  if (options.weight_decay > 0 && std::none_of(slots_.begin(), slots_.end(), has_decay)) {
+    fail("weight decay is for adamw and muon; the other learners have --l2");
+  }
   for (size_t i = 0; i < slots_.size(); ++i) {
     Slot& slot = slots_[i];
     if (!slot.training) continue;

@@ -13,6 +13,7 @@
 #include "io/fields.h"
 #include "io/option_checks.h"
 #include "io/options.h"
+#include "io/utf8.h"
 #include "rnnlm/scorer/scorer.h"
 #include "text/subwords.h"
 #include "text/symbols.h"
@@ -232,6 +233,7 @@ void GenerationOptions::validate() const {
   require_at_least("temperature", temperature, 0);
   require_at_least("top-k", top_k, 0);
   require_at_least("max-length", max_length, 1);
+  if (valid_utf8_length(prompt) < prompt.size()) fail("--prompt is not UTF-8 text");
 }
 
 void generate_text(const ScoringModel& model, const GenerationOptions& options, int threads,

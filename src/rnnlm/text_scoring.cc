@@ -74,8 +74,8 @@ void TextScoringOptions::validate(const Options& options) const {
 
 void score_text(const std::string& model_path, const TextScoringOptions& options,
                 const FileName& text, Output& out) {
-  if (text.text == "-" && (options.dev == "-" || options.arpa == "-")) {
-    fail("the text is standard input, so --arpa and --dev must be files");
+  if ((text.text == "-") + (options.dev == "-") + (options.arpa == "-") > 1) {
+    fail("only one of the text, --arpa and --dev can be standard input");
   }
   const ScoringModel model(model_path, options.scoring);
   LineScorer scorer(model, options.scoring.device.num_threads, text, !options.summary);

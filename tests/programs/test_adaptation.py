@@ -61,6 +61,16 @@ def embedding(buna, model):
     return read_matrix(buna.folder / "w.mat")
 
 
+def network(buna, model):
+    """The bytes of each component's values."""
+    buna(f"rnnlm-copy --write-parameters={model}.values {model}/final.raw /dev/null")
+    return {path.name: path.read_bytes() for path in (buna.folder / f"{model}.values").iterdir()}
+
+
+def changed(before, after):
+    return {name for name in before if before[name] != after[name]}
+
+
 @pytest.mark.parametrize(
     "prepare",
     [
@@ -125,20 +135,40 @@ def test_a_text_unlike_the_base_model_s_is_not_taken_for_divergence(buna):
 
 
 def test_frozen_parts_stay_as_they_are(buna, base, tmp_path):
-    def network(model):
-        text = buna(f"rnnlm-copy --binary=false {model}/final.raw -").stdout
-        return {part.split()[0]: part for part in text.split("<ComponentName>")[1:]}
-
-    before = network("base")
+    before = network(buna, "base")
     for freeze, moved in [("lstm", {"output.affine"}), ("network", set())]:
         buna(f"{FIT} --init=base --freeze={freeze} --average=0.5 --epochs=1 old {freeze}")
-        assert {name for name, part in network(freeze).items() if part != before[name]} == moved
+        assert changed(before, network(buna, freeze)) == moved
         assert not np.array_equal(embedding(buna, freeze), embedding(buna, "base"))
     buna(f"{FIT} --init=base --freeze='embedding, *.W_all' --epochs=1 old both")
     assert np.array_equal(embedding(buna, "both"), embedding(buna, "base"))
-    assert network("both")["lstm.W_all"] == before["lstm.W_all"]
+    assert network(buna, "both")["lstm.W_all"] == before["lstm.W_all"]
     assert "lstm.W_all" in buna.refuses(f"{FIT} --init=base --freeze=lstm9 old other")
     assert "nothing to train" in buna.refuses(f"{FIT} --init=base --freeze='*' old other")
+
+
+@pytest.mark.parametrize("start, layer", [("base", "b"), ("packed", "layer2")])
+def test_a_frozen_layer_has_all_its_components_held(buna, tmp_path, start, layer):
+    (tmp_path / "xconfig").write_text(LAYERS)
+    buna(f"""
+        {FIT} --xconfig=xconfig --epochs=0.1 old base
+        rnnlm-export --format=packed base packed
+        {FIT} --init={start} --freeze=network --epochs=0.01 old before
+        {FIT} --init={start} --freeze={layer} --epochs=0.1 old after""")
+    before = network(buna, "before")
+    held = set(before) - changed(before, network(buna, "after"))
+    assert held == {name for name in before if name.startswith(layer + ".")}
+    assert len(held) == 8
+
+
+def test_static_groups_keep_their_values_through_averaging(buna, base):
+    groups = "--groups='embedding rate-factor=0; output.* rate-factor=0'"
+    buna(f"{FIT} --init=base {groups} --average=0.9 --epochs=1 old held")
+    assert changed(network(buna, "base"), network(buna, "held")) == {
+        "lstm.W_all",
+        "lstm.lstm_nonlin",
+    }
+    assert np.array_equal(embedding(buna, "held"), embedding(buna, "base"))
 
 
 def test_what_does_not_go_with_a_base_model_is_refused(buna, base):

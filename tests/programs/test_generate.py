@@ -87,3 +87,8 @@ def test_an_unknown_word_of_the_prompt_stays_as_typed(buna):
 )
 def test_bad_options_are_refused(buna, flag):
     assert "--" + flag.split("=")[0] in buna.refuses(f"rnnlm-generate --{flag} model")
+
+
+def test_a_prompt_in_another_encoding_is_refused(buna):
+    command = r"rnnlm-generate --print-args=false --prompt=$'caf\xe9' model"
+    assert "not UTF-8" in buna.refuses(command)

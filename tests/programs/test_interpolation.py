@@ -95,3 +95,7 @@ def test_an_ngram_model_of_other_words_draws_a_warning(buna):
 )
 def test_what_cannot_be_done_is_refused(buna, flags, message):
     assert message in buna.refuses(f"rnnlm-score {flags} model <<<'a rare'")
+
+
+def test_standard_input_is_read_only_once(buna):
+    assert "only one of" in buna.refuses("rnnlm-score --arpa=- --dev=- model text <lm.arpa")

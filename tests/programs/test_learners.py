@@ -83,6 +83,40 @@ def test_groups_freeze_prune_and_choose_learners(buna, tmp_path):
     assert "--l2" in buna.refuses(f"{FIT} --learner=adagrad --weight-decay=0.1 train model")
 
 
+@pytest.mark.parametrize(
+    "flags, message",
+    [
+        ("--rate-factor=0", "nothing to train"),
+        ("--freeze=network --groups='embedding rate-factor=0'", "nothing to train"),
+        ("--learning-rate=500/tau", "only a momentum"),
+        ("--learner=sgd --variance-momentum=0.9", "--variance-momentum would do nothing"),
+        ("--learner=fsadagrad --epsilon=1e-3", "--epsilon would do nothing"),
+        ("--learner=adamax --inner-epsilon", "--inner-epsilon would do nothing"),
+        ("--average-multiplier", "needs adagrad or rmsprop"),
+        ("--learner=adam --muon-momentum=0.5", "needs muon"),
+        ("--groups='embedding rmsprop-inc=2'", "needs rmsprop"),
+        ("--proximal", "needs --l1 or --l2"),
+        ("--l2=1e-6 --regularize-interval=4", "--proximal and --l2"),
+        ("--backstitch-interval=4", "needs --backstitch-scale"),
+        ("--groups='embedding learner=adagrad' --embedding-decay=0.1", "--l2"),
+        ("--learner=adam --groups='embedding learner=adamw' --weight-decay=0.1", "--l2"),
+    ],
+)
+def test_flags_that_would_do_nothing_are_refused(buna, flags, message):
+    assert message in buna.refuses(f"{FIT} {flags} train model")
+
+
+def test_a_group_may_be_the_only_user_of_a_flag(buna):
+    buna(f"{FIT} --epochs=0.1 --rmsprop-inc=2 --groups='embedding learner=rmsprop' train a")
+    buna(f"{FIT} --epochs=0.1 --groups='* learner=sgd' train b")
+
+
+def test_a_learner_has_the_presets_decay_in_a_group_too(buna, tmp_path):
+    buna(f"{FIT} --epochs=0.3 --learner=adamw train all")
+    buna(f"{FIT} --epochs=0.3 --learner=adam --groups='* learner=adamw' train group")
+    assert model_bytes(tmp_path / "all") == model_bytes(tmp_path / "group")
+
+
 def test_the_rate_follows_its_schedule(buna, tmp_path):
     buna(f"{FIT} --epochs=4 --learning-rate=1e-9x2,0.006 --dev=dev train model")
     rows = metrics(tmp_path / "model")

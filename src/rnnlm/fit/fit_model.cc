@@ -2,10 +2,32 @@
 
 #include <utility>
 
+#include "base/error.h"
 #include "base/log.h"
 #include "rnnlm/fit/recipe.h"
 
 namespace buna {
+namespace {
+
+// Neither --freeze nor a rate factor of 0 holds it.
+bool learns(const Trainer& trainer, const ParameterGroup& group) {
+  return group.settings->learning_rate_factor != 0 &&
+         trainer.options().core.optimizer.learner_for(group.settings->name).rate_factor != 0;
+}
+
+std::vector<View> trained_values(Trainer& trainer) {
+  std::vector<View> trained;
+  for (const ParameterGroup& group : trainer.network().parameters().groups()) {
+    if (learns(trainer, group)) trained.push_back(group.values);
+  }
+  const std::optional<EmbeddingTrainerOptions>& embedding = trainer.options().embedding;
+  if (embedding && embedding->learner_for(kEmbeddingParameter).rate_factor != 0) {
+    trained.push_back(trainer.embedding().table());
+  }
+  return trained;
+}
+
+}  // namespace
 
 FitModel::FitModel(Device& device, const FitOptions& options, FitData& data, int minibatch_size)
     : device_(device),
@@ -17,13 +39,9 @@ FitModel::FitModel(Device& device, const FitOptions& options, FitData& data, int
   BUNA_LOG("The network has {} parameters, and the embedding {} features of dimension {}",
            parts_.network.parameter_count(), parts_.features.size(), parts_.network.input_dim);
   parts_.embedding.table = Matrix();
-  if (data.recipe.average == 0) return;
-  std::vector<View> trained;
-  for (const ParameterGroup& group : trainer_.network().parameters().groups()) {
-    if (group.settings->learning_rate_factor != 0) trained.push_back(group.values);
-  }
-  if (trainer_.trains_embedding()) trained.push_back(trainer_.embedding().table());
-  average_.emplace(device, std::move(trained));
+  std::vector<View> trained = trained_values(trainer_);
+  if (trained.empty()) fail("there is nothing to train: --freeze or a rate factor of 0 holds all");
+  if (data.recipe.average > 0) average_.emplace(device, std::move(trained));
 }
 
 std::vector<View> FitModel::state() const {
@@ -55,7 +73,7 @@ void FitModel::save_as_best(const RunDirectory& directory, const ScoreSummary& d
                             double epochs) {
   trainer_.network().download_values(parts_.network);
   const ParameterGroup& output = trainer_.network().parameters().groups().back();
-  if (parts_.has_constant_column && output.settings->learning_rate_factor != 0) {
+  if (parts_.has_constant_column && learns(trainer_, output)) {
     shift_scores(parts_.network, static_cast<float>(-dev.log_z_mean()));
   }
   parts_.embedding.table = download(device_, trainer_.embedding().table());

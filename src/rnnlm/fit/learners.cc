@@ -58,6 +58,7 @@ void FitLearners::add_to(Options& options) {
 }
 
 void FitLearners::check() const {
+  LearnerFlags::check(network_defaults);
   OptimizerOptions options = resolve(network_defaults);
   options.groups.push_back({"*", options.learner});
   for (const OptimizerOptions::Group& group : options.groups) {

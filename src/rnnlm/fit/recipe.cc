@@ -39,7 +39,7 @@ void invert(DropoutSpec& dropout, InputSpec& input) {
   }
 }
 
-// A component's name starts with its layer's and a dot.
+// A component's name is its layer's, a dot, and a rest that may have dots too.
 void freeze(NetworkSpec& network, const FitOptions& options) {
   const std::vector<ComponentSpec*> components = network.components();
   for (const std::string_view pattern : frozen_parts(options)) {
@@ -49,16 +49,12 @@ void freeze(NetworkSpec& network, const FitOptions& options) {
       const std::string& name = component->name;
       parts += ", " + name;
       if (pattern == "network" || matches(pattern, name) ||
-          matches(pattern, name.substr(0, name.rfind('.')))) {
+          matches(std::string(pattern) + ".*", name)) {
         component->learning_rate_factor = component->learning_rate = 0;
         found = true;
       }
     }
     if (!found) fail("--freeze: the model has no part {}; it has {}", in_quotes(pattern), parts);
-  }
-  const auto learns = [](const ComponentSpec* c) { return c->learning_rate_factor != 0; };
-  if (embedding_is_frozen(options) && std::none_of(components.begin(), components.end(), learns)) {
-    fail("--freeze={} leaves nothing to train", options.freeze);
   }
 }
 
@@ -74,12 +70,20 @@ TrainerOptions fit_trainer_options(const FitOptions& options, const Recipe& reci
                                    const InitialModel& model, int minibatch_size) {
   TrainerOptions trainer = options.learners.trainer_options(minibatch_size);
   trainer.core.objective = {Objective::kSoftmax, 0, kLogZPenalty};
-  // The presets' decay is for the learners that have one by default.
-  const bool decays = trainer.core.optimizer.weight_decay > 0;
-  if (decays || options.weight_decay) trainer.core.optimizer.weight_decay = recipe.weight_decay;
+  // A preset's decay is only for the learners that have one. The user's is refused with others.
+  OptimizerOptions& network = trainer.core.optimizer;
+  const auto decays = [&](const std::string& name) {
+    return has_weight_decay(network.learner_for(name).kind);
+  };
+  const std::vector<const ComponentSpec*> components = model.network.components();
+  const bool any_decays = std::any_of(components.begin(), components.end(),
+                                      [&](const ComponentSpec* c) { return decays(c->name); });
+  network.weight_decay = any_decays || options.weight_decay ? recipe.weight_decay : 0;
   if (embedding_is_frozen(options)) trainer.embedding.reset();
   if (trainer.embedding) {
-    if (decays || options.embedding_decay) trainer.embedding->weight_decay = recipe.embedding_decay;
+    if (decays(kEmbeddingParameter) || options.embedding_decay) {
+      trainer.embedding->weight_decay = recipe.embedding_decay;
+    }
     trainer.embedding->fixed_columns = model.has_constant_column ? kFixedEmbeddingColumns : 0;
   }
   return trainer;
