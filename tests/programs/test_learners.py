@@ -117,6 +117,14 @@ def test_a_learner_has_the_presets_decay_in_a_group_too(buna, tmp_path):
     assert model_bytes(tmp_path / "all") == model_bytes(tmp_path / "group")
 
 
+def test_the_average_is_of_weights_that_have_paid_their_penalties(buna, tmp_path):
+    buna(f"""
+        {FIT} --epochs=0.4 --average=0.5 --l1=0.01 --regularize-interval=9999 --dev=train train m
+        rnnlm-copy --write-parameters=pass m/final.raw /dev/null""")
+    values, _ = parameter(tmp_path / "pass/lstm.W_all")
+    assert values.count(0) > 0.1 * len(values)
+
+
 def test_the_rate_follows_its_schedule(buna, tmp_path):
     buna(f"{FIT} --epochs=4 --learning-rate=1e-9x2,0.006 --dev=dev train model")
     rows = metrics(tmp_path / "model")

@@ -59,6 +59,7 @@ def assert_same_model(buna, a, b):
         (5, "--epochs=0.2 --minibatch-size=40 --num-samples=0 --learner=adam --l1=1e-5"),
         (2, "--epochs=1 --learner=adagrad --average-multiplier --backstitch-scale=0.3"),
         (2, "--epochs=1 --freeze=embedding"),
+        (2, "--epochs=1 --average=0.5 --l1=1e-4 --regularize-interval=5"),
     ],
 )
 def test_ranks_give_the_model_of_one(buna, ranks, options):

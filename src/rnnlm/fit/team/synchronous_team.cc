@@ -43,13 +43,13 @@ class SynchronousTeam final : public TeamOfRanks, private GradientObserver {
     return outcome;
   }
 
-  void collect_parameters() override {
+ private:
+  void gather_parameters() override {
     if (paused()) return;
     order_all({Task::kCollectParameters});
     embedding_->collect_table();
   }
 
- private:
   void lead_step(const StreamedBatch& batch, const FitStep& step) override {
     order_all({Task::kTrain, step});
     take_step(batch, step);

@@ -23,6 +23,13 @@ void check_options(const FitOptions& options, int ranks) {
   }
 }
 
+bool may_defer_penalties(const OptimizerOptions& options) {
+  const auto shrinks = [](const LearnerOptions& l) { return l.l1 > 0 || l.proximal; };
+  return shrinks(options.learner) ||
+         std::any_of(options.groups.begin(), options.groups.end(),
+                     [&](const OptimizerOptions::Group& group) { return shrinks(group.learner); });
+}
+
 }  // namespace
 
 Team::Team(const TeamParts& parts)
@@ -44,6 +51,13 @@ void Team::train(const StreamedBatch& batch, const FitStep& step) {
 }
 
 Outcome Team::take_outcome() { return {objective_.take(), std::exchange(unigram_log_prob_, 0)}; }
+
+void Team::collect_parameters() {
+  // The network's options have the embedding's groups too.
+  if (!may_defer_penalties(trainer_.options().core.optimizer)) return gather_parameters();
+  pause();
+  trainer_.catch_up();
+}
 
 FitData read_common_data(Ranks& ranks, const FitOptions& options, double device_speed,
                          const std::optional<Recipe>& earlier) {

@@ -50,9 +50,9 @@ class Team {
   // Of the steps that have ended since the last call.
   virtual Outcome take_outcome();
   // Between steps, the leader's model may lack parts that other ranks hold. After the first of
-  // these, its parameters may be read. After the second, all steps have ended and all its state may
-  // be read and changed, until the next step.
-  virtual void collect_parameters() {}
+  // these, its parameters may be read, and owe no penalties. After the second, all steps have ended
+  // and all its state may be read and changed, until the next step.
+  void collect_parameters();
   virtual void pause() {}
   // After pause().
   virtual ScoreSummary score_dev() { return model_.score_dev(); }
@@ -64,6 +64,9 @@ class Team {
   virtual void dismiss() {}
 
  protected:
+  // Brings the rest of the parameters to the leader, more cheaply than pause().
+  virtual void gather_parameters() {}
+
   Device& device_;
   Ranks& ranks_;
   const Corpus& corpus_;
