@@ -3,6 +3,7 @@
 
 #include "base/cancellation.h"
 #include "bindings.h"
+#include "capi/cancellable.h"
 
 namespace buna {
 
@@ -10,7 +11,7 @@ void run_interruptibly(const std::function<void(const std::atomic<bool>& stop)>&
                        const std::function<void()>& poll) {
   std::atomic<bool> stop{false};
   std::future<void> result = std::async(std::launch::async, [&] {
-    cancellation_flag = &stop;
+    set_cancellation_flag(&stop);
     work(stop);
   });
   const auto wait_a_little = [&] {

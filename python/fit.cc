@@ -4,9 +4,9 @@
 #include <optional>
 #include <utility>
 
-#include "base/cancellation.h"
 #include "base/progress.h"
 #include "bindings.h"
+#include "capi/cancellable.h"
 #include "capi/flags.h"
 #include "cudamatrix/select_device.h"
 
@@ -51,7 +51,7 @@ void run_fit(const nb::tuple& texts, nb::handle directory, const nb::tuple& list
   if (draw_bar) bar.emplace("Training");
   const auto train = [&](const std::atomic<bool>& stop) {
     fit(*select_device(device), options, [&](const FitStatus& status) {
-      cancellation_flag = nullptr;  // from now on there is work to save
+      set_cancellation_flag(nullptr);  // from now on there is work to save
       queue.push(status);
       return !stop;
     });

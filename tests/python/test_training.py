@@ -35,17 +35,20 @@ def test_ctrl_c_leaves_a_checkpoint_to_resume_from(train):
 
 def test_ctrl_c_while_it_waits_for_text(tmp_path):
     os.mkfifo(tmp_path / "pipe")
-    finished = threading.Event()
+    finished, cancelled = threading.Event(), []
 
     def hold_the_pipe_open():
         with open(tmp_path / "pipe", "w"):
             os.kill(os.getpid(), signal.SIGINT)
-            finished.wait()
+            cancelled.append(finished.wait(120))
 
-    threading.Thread(target=hold_the_pipe_open, daemon=True).start()
+    writer = threading.Thread(target=hold_the_pipe_open, daemon=True)
+    writer.start()
     with pytest.raises(KeyboardInterrupt):
         buna.fit(tmp_path / "pipe", tmp_path / "model")
     finished.set()
+    writer.join()
+    assert cancelled == [True]
 
 
 def test_keywords_go_through_the_programs_parser(home, train, tmp_path):
