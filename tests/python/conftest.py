@@ -1,8 +1,8 @@
 """Tests of the installed package. tests/integration/test_python.py builds it and runs them."""
 
-import buna
 import signal
 
+import buna
 import pytest
 import sentencepiece
 from programs import toy_text
