@@ -46,10 +46,7 @@ build_recogniser() {
   awk 'NR == FNR { for (i = 1; i <= NF; i++) seen[$i]; next }
        { word = $1; sub(/\(.*/, "", word) } word in seen' \
     data/train.txt $sphinx/cmudict-en-us.dict >data/lexicon.txt
-  sed 's|.*|<s> & </s>|' data/train.txt >data/train.marked.txt
-  logged data/irstlm.log irstlm tlm -tr=data/train.marked.txt -n=3 -lm=ikn -bo=yes -ps=no \
-    -o=data/lm.arpa.part
-  mv data/lm.arpa.part data/lm.arpa
+  "$root/egs/kjv/make_trigram.sh" data
 }
 
 # choose_verses SET: prints `voice-set-line words...` for verses from all through the set that have
