@@ -134,6 +134,14 @@ def test_a_text_unlike_the_base_model_s_is_not_taken_for_divergence(buna):
     assert summary(buna, "adapted", "unlike")["perplexity"] < before / 10
 
 
+def test_a_rate_that_is_given_is_not_scaled(buna, base):
+    frozen = f"{FIT} --init=base --freeze=network --epochs=0.2"
+    buna(f"""
+        {frozen} --groups='embedding learning-rate=0.01' old group
+        {frozen} --learning-rate=0.01 old all""")
+    assert np.array_equal(embedding(buna, "group"), embedding(buna, "all"))
+
+
 def test_frozen_parts_stay_as_they_are(buna, base, tmp_path):
     before = network(buna, "base")
     for freeze, moved in [("lstm", {"output.affine"}), ("network", set())]:

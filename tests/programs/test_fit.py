@@ -178,7 +178,8 @@ def test_curves_follow_the_run(buna, tmp_path):
 
 REGULARIZERS = [
     "--sequence-dropout=0.2",
-    "--word-dropout=0.1",
+    "--word-dropout=0.3",
+    "--dropout-epochs=0",
     "--weight-dropout=0.3",
     "--activation-penalty=2",
     "--temporal-penalty=1",

@@ -76,12 +76,13 @@ TEST(Schedule, EndsAtWhicheverLimitComesFirst) {
 }
 
 TEST(Schedule, RisesHoldsAndFalls) {
-  EXPECT_GT(rate_scale(1, 0), 0);
-  EXPECT_LT(rate_scale(1, 0), 0.1);
-  EXPECT_EQ(rate_scale(int64_t{1} << 33, 0.1), 1);
-  EXPECT_FLOAT_EQ(rate_scale(900, 0.9), 2 * rate_scale(950, 0.95));
-  EXPECT_EQ(dropout_scale(1), 0);
-  EXPECT_GT(dropout_scale(30), 0.95);
+  EXPECT_GT(rate_scale(1, 0, 0), 0);
+  EXPECT_LT(rate_scale(1, 0, 0), 0.1);
+  EXPECT_EQ(rate_scale(int64_t{1} << 33, 0.1, 0), 1);
+  EXPECT_FLOAT_EQ(rate_scale(900, 0.9, 0), 2 * rate_scale(950, 0.95, 0));
+  EXPECT_FLOAT_EQ(rate_scale(950, 0.95, 0.1), rate_scale(900, 0.9, 0));
+  EXPECT_EQ(dropout_scale(1, 3), 0);
+  EXPECT_GT(dropout_scale(30, 3), 0.95);
 }
 
 }  // namespace

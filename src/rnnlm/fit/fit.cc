@@ -172,12 +172,11 @@ class Fitter {
   void step(const StreamedBatch& batch, double fraction) {
     const Recipe& recipe = data_.recipe;
     const int64_t number = ++progress_.step;
-    const auto rate =
-        static_cast<float>(rate_scale(number, fraction, recipe.average) *
-                           (options_.learners.all.has_rate() ? 1 : recipe.default_rate_scale) *
-                           std::pow(kRateAfterRollback, progress_.rollbacks));
+    const auto rate = static_cast<float>(rate_scale(number, fraction, recipe.average) *
+
+                                         std::pow(kRateAfterRollback, progress_.rollbacks));
     const StepState state{mix(mix(options_.seed, 3), number), static_cast<float>(number), rate,
-                          dropout_scale(epochs())};
+                          dropout_scale(epochs(), recipe.dropout_epochs)};
     team_->train(batch, {number, state, epochs(), progress_.position});
     progress_.tokens += batch.tokens;
     progress_.position = batch.next;
@@ -204,7 +203,8 @@ class Fitter {
     point.epochs = epochs();
     point.seconds = seconds();
     point.learning_rate =
-        rate_scale * options_.learners.peak_rate({progress_.step, 1, progress_.tokens, epochs()});
+        rate_scale * options_.learners.peak_rate({progress_.step, 1, progress_.tokens, epochs()},
+                                                 data_.recipe.default_rate_scale);
     progress_.curves += point.line();
   }
 
@@ -216,7 +216,8 @@ class Fitter {
     if (progress_.averaged > 0) model_.exchange_with_average();
     const ScoreSummary dev = team_->score_dev();
     const std::optional<ModelDescription> best = directory_.best();
-    if (!best) monitor_.check_dev(dev.perplexity_known());  // later, it may be overfitting
+    // Later, a high perplexity may be overfitting.
+    if (!best || !std::isfinite(dev.perplexity())) monitor_.check_dev(dev.perplexity_known());
     if (!best || dev.perplexity() < best->dev_perplexity) {
       model_.save_as_best(directory_, dev, progress_.step, epochs());
     }

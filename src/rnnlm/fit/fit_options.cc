@@ -51,6 +51,8 @@ void FitOptions::add_to(Options& options) {
   options.add("sequence-dropout", &sequence_dropout, "The same, with one mask for a sentence");
   options.add("word-dropout", &word_dropout, "Of whole input words");
   options.add("weight-dropout", &weight_dropout, "Of the LSTMs' recurrent weights");
+  options.add("dropout-epochs", &dropout_epochs,
+              "The time constant of that rise; 0 is full dropout from the start");
   options.add("activation-penalty", &activation_penalty,
               "On the mean square of the last LSTM's output");
   options.add("temporal-penalty", &temporal_penalty,
@@ -75,6 +77,7 @@ void FitOptions::check(const Options& options) const {
   require_fraction("word-dropout", word_dropout.value_or(0));
   require_fraction("weight-dropout", weight_dropout.value_or(0));
   require_fraction("average", average.value_or(0));
+  require_at_least("dropout-epochs", dropout_epochs.value_or(0), 0);
   require_at_least("activation-penalty", activation_penalty.value_or(0), 0);
   require_at_least("temporal-penalty", temporal_penalty.value_or(0), 0);
   require_at_least("weight-decay", weight_decay.value_or(0), 0);

@@ -30,7 +30,7 @@ struct FitOptions {
 
   // The preset supplies those that are unset.
   std::optional<int32_t> minibatch_size, num_samples;
-  std::optional<float> dropout, sequence_dropout, word_dropout, weight_dropout;
+  std::optional<float> dropout, sequence_dropout, word_dropout, weight_dropout, dropout_epochs;
   std::optional<float> activation_penalty, temporal_penalty, weight_decay, embedding_decay, average;
 
   void add_to(Options& options);

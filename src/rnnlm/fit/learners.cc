@@ -31,17 +31,21 @@ double default_rate(LearnerKind kind) {
   }
 }
 
-LearnerOptions network_defaults(LearnerKind kind) {
-  LearnerOptions options = LearnerOptions::defaults(kind);
-  options.rate = default_rate(kind);
-  return options;
+LearnerFlags::Defaults network_defaults(double scale = 1) {
+  return [scale](LearnerKind kind) {
+    LearnerOptions options = LearnerOptions::defaults(kind);
+    options.rate = scale * default_rate(kind);
+    return options;
+  };
 }
 
 // No momentum: a row is touched too seldom for its past gradients to tell anything.
-LearnerOptions embedding_defaults(LearnerKind kind) {
-  LearnerOptions options = network_defaults(kind);
-  options.momentum = 0;
-  return options;
+LearnerFlags::Defaults embedding_defaults(double scale) {
+  return [scale](LearnerKind kind) {
+    LearnerOptions options = network_defaults(scale)(kind);
+    options.momentum = 0;
+    return options;
+  };
 }
 
 }  // namespace
@@ -58,8 +62,8 @@ void FitLearners::add_to(Options& options) {
 }
 
 void FitLearners::check() const {
-  LearnerFlags::check(network_defaults);
-  OptimizerOptions options = resolve(network_defaults);
+  LearnerFlags::check(network_defaults());
+  OptimizerOptions options = resolve(network_defaults());
   options.groups.push_back({"*", options.learner});
   for (const OptimizerOptions::Group& group : options.groups) {
     for (const Schedule::Piece& piece : group.learner.rate.pieces) {
@@ -79,18 +83,18 @@ std::string FitLearners::recipe() const {
                      natural_gradient ? " --natural-gradient=true" : "");
 }
 
-float FitLearners::peak_rate(const UpdateTime& time) const {
-  const LearnerOptions options = resolve(network_defaults).learner;
+float FitLearners::peak_rate(const UpdateTime& time, double default_scale) const {
+  const LearnerOptions options = resolve(network_defaults(default_scale)).learner;
   return static_cast<float>(options.rate.at(time) * options.rate_factor);
 }
 
-TrainerOptions FitLearners::trainer_options(int minibatch_size) const {
+TrainerOptions FitLearners::trainer_options(int minibatch_size, double default_scale) const {
   TrainerOptions trainer;
   trainer.minibatch_samples = minibatch_size;
   trainer.backstitch_interval = backstitch_interval;
 
   NetworkOptimizerOptions& network = trainer.core.optimizer;
-  static_cast<OptimizerOptions&>(network) = resolve(network_defaults);
+  static_cast<OptimizerOptions&>(network) = resolve(network_defaults(default_scale));
   network.natural_gradient = natural_gradient;
   network.component_max_change = false;
   network.l2_factor = 0;
@@ -100,7 +104,8 @@ TrainerOptions FitLearners::trainer_options(int minibatch_size) const {
   of_embedding.all.momentum.clear();
   of_embedding.all.prune = 0;
   EmbeddingTrainerOptions& embedding = trainer.embedding.emplace();
-  static_cast<OptimizerOptions&>(embedding) = of_embedding.resolve(embedding_defaults);
+  static_cast<OptimizerOptions&>(embedding) =
+      of_embedding.resolve(embedding_defaults(default_scale));
   embedding.natural_gradient = natural_gradient;
   return trainer;
 }

@@ -21,10 +21,11 @@ struct FitLearners : LearnerFlags {
   // The learner, its rate, and the other flags that are not at their defaults.
   std::string recipe() const;
 
+  // In these two, `default_scale` multiplies the rates that the user did not give.
   // As --learning-rate gives it, before the warm-up and the decay.
-  float peak_rate(const UpdateTime& time) const;
+  float peak_rate(const UpdateTime& time, double default_scale) const;
   // Sets all but the objective.
-  TrainerOptions trainer_options(int minibatch_size) const;
+  TrainerOptions trainer_options(int minibatch_size, double default_scale = 1) const;
 };
 
 }  // namespace buna

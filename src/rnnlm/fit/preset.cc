@@ -19,6 +19,7 @@ void for_settings(R& recipe, const FitOptions& options, const Visit& visit) {
   visit("sequence-dropout", recipe.sequence_dropout, options.sequence_dropout);
   visit("word-dropout", recipe.word_dropout, options.word_dropout);
   visit("weight-dropout", recipe.weight_dropout, options.weight_dropout);
+  visit("dropout-epochs", recipe.dropout_epochs, options.dropout_epochs);
   visit("activation-penalty", recipe.activation_penalty, options.activation_penalty);
   visit("temporal-penalty", recipe.temporal_penalty, options.temporal_penalty);
   visit("weight-decay", recipe.weight_decay, options.weight_decay);

@@ -18,6 +18,7 @@ struct Recipe {
       "output-layer name=output include-log-softmax=false dim=256\n";
   int32_t minibatch_size = 0, num_samples = 768;
   float dropout = 0.3F, sequence_dropout = 0, word_dropout = 0, weight_dropout = 0;
+  float dropout_epochs = 3;
   float activation_penalty = 0, temporal_penalty = 0;
   float weight_decay = 0.1F, embedding_decay = 0;
   float average = 0;

@@ -68,7 +68,8 @@ int fit_minibatch_size(const Recipe& recipe, int64_t epoch_tokens) {
 
 TrainerOptions fit_trainer_options(const FitOptions& options, const Recipe& recipe,
                                    const InitialModel& model, int minibatch_size) {
-  TrainerOptions trainer = options.learners.trainer_options(minibatch_size);
+  TrainerOptions trainer =
+      options.learners.trainer_options(minibatch_size, recipe.default_rate_scale);
   trainer.core.objective = {Objective::kSoftmax, 0, kLogZPenalty};
   // A preset's decay is only for the learners that have one. The user's is refused with others.
   OptimizerOptions& network = trainer.core.optimizer;

@@ -33,9 +33,9 @@ inline float rate_scale(int64_t step, double fraction_used, double averaged_shar
 
 // The share of the full dropout. A model cannot overfit text that it sees for the first time, so
 // dropout comes in only as the text repeats; one setting then suits short runs and long ones.
-inline float dropout_scale(double epochs_done) {
-  constexpr double kEpochsToRise = 3;
-  return static_cast<float>(-std::expm1(-std::max(epochs_done - 1, 0.0) / kEpochsToRise));
+inline float dropout_scale(double epochs_done, double epochs_to_rise) {
+  if (epochs_to_rise == 0) return 1;
+  return static_cast<float>(-std::expm1(-std::max(epochs_done - 1, 0.0) / epochs_to_rise));
 }
 
 }  // namespace buna
