@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <set>
 #include <string>
 
 #include "rnnlm/fit/schedule.h"
@@ -64,6 +65,17 @@ TEST_F(BatchStreamTest, GoesOnFromAnyPosition) {
     stream.next(&batch);
     ASSERT_EQ(again.minibatch.inputs, batch.minibatch.inputs);
     ASSERT_EQ(again.minibatch.active_words, batch.minibatch.active_words);
+  }
+}
+
+TEST_F(BatchStreamTest, SamplesAsManyWordsAsAskedBesidesTheTargets) {
+  options_.positions = 30;
+  BatchStream stream(corpus_, features_, options_, {});
+  for (StreamedBatch batch; batch.next.epoch == 0;) {
+    stream.next(&batch);
+    const Minibatch& m = batch.minibatch;
+    const std::set<int32_t> targets(m.targets.begin(), m.targets.end());
+    ASSERT_EQ(m.candidates.size(), targets.size() + options_.samples);
   }
 }
 

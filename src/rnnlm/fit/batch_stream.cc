@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "parallel/ranks.h"
 #include "text/unigram.h"
@@ -147,10 +148,11 @@ void BatchStream::sample(Random& random) {
   example_.sampled_words.clear();
   example_.sample_inv_probs.clear();
   if (options_.samples == 0) return;
-  distinct_targets_ = example_.output_words;
-  std::sort(distinct_targets_.begin(), distinct_targets_.end());
-  const int64_t size = std::unique(distinct_targets_.begin(), distinct_targets_.end()) -
-                       distinct_targets_.begin() + int64_t{options_.samples};
+  // Every rank goes through the whole minibatch here, so this must be quicker than a sort.
+  int64_t size = options_.samples;
+  is_target_.resize(example_.vocab_size);
+  for (const int32_t word : example_.output_words) size += 1 - std::exchange(is_target_[word], 1);
+  for (const int32_t word : example_.output_words) is_target_[word] = 0;
   if (size >= sampler_.max_sample_size()) return;
   example_.num_samples = static_cast<int>(size);
   example_.sample_group_size = example_.chunk_length;

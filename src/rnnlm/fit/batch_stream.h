@@ -77,7 +77,7 @@ class BatchStream {
   std::vector<Piece> pieces_;
   std::vector<Span<const Piece>> batches_;
   Example example_;
-  std::vector<int32_t> distinct_targets_;
+  std::vector<uint8_t> is_target_;  // by word; zero between minibatches
 };
 
 }  // namespace buna
