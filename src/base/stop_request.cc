@@ -16,6 +16,8 @@ StopRequest::StopRequest() {
   action.sa_flags = SA_RESTART | SA_RESETHAND;
   sigaction(SIGINT, &action, &old_interrupt_);
   sigaction(SIGTERM, &action, &old_terminate_);
+  // A rank may get one warning twice: from the scheduler, and passed on by mpirun.
+  action.sa_flags = SA_RESTART;
   sigaction(SIGUSR1, &action, &old_warning_);
 }
 

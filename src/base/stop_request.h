@@ -5,7 +5,7 @@
 namespace buna {
 
 // While one of these exists, the first SIGINT, SIGTERM or SIGUSR1 (a scheduler's usual warning)
-// only sets a flag, so that a job can save its work. A second of the same signal ends the process.
+// only sets a flag, so that a job can save its work. A second SIGINT or SIGTERM ends the process.
 class StopRequest {
  public:
   StopRequest();

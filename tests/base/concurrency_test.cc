@@ -70,5 +70,12 @@ TEST(StopRequest, TurnsASignalIntoAFlag) {
   EXPECT_TRUE(stop.made());
 }
 
+TEST(StopRequest, OutlivesARepeatedWarning) {
+  const StopRequest stop;
+  std::raise(SIGUSR1);
+  std::raise(SIGUSR1);
+  EXPECT_TRUE(stop.made());
+}
+
 }  // namespace
 }  // namespace buna
