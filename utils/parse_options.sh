@@ -11,10 +11,10 @@ option_error() {
 for ((option_index = 1; option_index < $#; option_index += 2)); do
   [[ ${!option_index} == --* ]] || break
   [[ ${!option_index} == --config ]] || continue
-  option_value=${*:option_index+1:1}
-  [[ -r $option_value ]] || option_error "cannot read the config file $option_value"
+  config=${*:option_index+1:1}
+  [[ -r $config && ! -d $config ]] || option_error "cannot read the config file $config"
   # shellcheck source=/dev/null
-  source <(LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//' <"$option_value")
+  source <(LC_ALL=C sed '1s/^\xef\xbb\xbf//; s/\r$//' <"$config")
 done
 
 while (($# > 0)); do
@@ -28,14 +28,12 @@ while (($# > 0)); do
       (($# > 1)) || option_error "$1 needs a value"
       option_name=${1#--}
       option_name=${option_name//-/_}
-      if [[ $option_name != config ]]; then
-        [[ $option_name =~ ^[A-Za-z_][A-Za-z0-9_]*$ && -v $option_name ]] ||
-          option_error "there is no option $1"
-        if [[ ${!option_name} =~ ^(true|false)$ && ! $2 =~ ^(true|false)$ ]]; then
-          option_error "$1 takes true or false, not $2"
-        fi
-        printf -v "$option_name" %s "$2"
+      [[ $option_name =~ ^[A-Za-z_][A-Za-z0-9_]*$ && -v $option_name ]] ||
+        option_error "there is no option $1"
+      if [[ ${!option_name} =~ ^(true|false)$ && ! $2 =~ ^(true|false)$ ]]; then
+        option_error "$1 takes true or false, not $2"
       fi
+      printf -v "$option_name" %s "$2"
       shift 2
       ;;
     *) break ;;

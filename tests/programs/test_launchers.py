@@ -168,7 +168,8 @@ def test_config_as_users_save_it(sh, tmp_path):
     "arguments, printed",
     [
         ("--num-jobs 3 --fast true x --cmd y", "3 true run.pl: x --cmd y"),
-        ("--num-jobs 3 --config conf", "3 true run.pl: "),
+        ("--num-jobs 3 --config conf", "3 true run.pl: conf"),
+        ("--config .", None),
         ("--cmd 'a \"$b\"; c' x", '1 false a "$b"; c: x'),
         ("-h", "Usage"),
         ("--unknown 1", None),
@@ -178,10 +179,10 @@ def test_config_as_users_save_it(sh, tmp_path):
     ],
 )
 def test_parse_options(sh, tmp_path, arguments, printed):
-    (tmp_path / "conf").write_text("num_jobs=2\nfast=true\n")
+    (tmp_path / "conf").write_bytes(b"\xef\xbb\xbfnum_jobs=2\r\nfast=true\r\n")
     (tmp_path / "script").write_text(
         "set -eu; help_message=Usage num_jobs=1 fast=false cmd=run.pl\n"
-        'source parse_options.sh; printf %s "$num_jobs $fast $cmd: $*"'
+        'source parse_options.sh; printf %s "$num_jobs $fast $cmd: $*${config-}"'
     )
     result = sh.run(f"bash script {arguments}")
     assert (result.returncode, result.stdout.strip("\n")) == ((0, printed) if printed else (1, ""))
