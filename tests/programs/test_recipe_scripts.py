@@ -257,11 +257,24 @@ def test_pruned_rescoring_needs_no_kaldi(recipe, buna):
     got = lattice_files.all_paths(gzip.decompress((odd / "out/lat.2.gz").read_bytes()).decode())
     lattice_files.assert_same_paths(got, {"y": wanted})
 
-    recipe(f"truncate -s -9 {path}/in/lat.2.gz; rm {path}/out/lat.2.gz scored")
+    recipe(f"truncate -s -9 {path}/in/lat.2.gz; rm scored")
     assert "a job failed" in failure(recipe, command)
     assert not list(odd.glob("out/*lat.2*")) and not (recipe.folder / "scored").exists()
+    assert not (odd / "out/num_jobs").exists()
+    assert "would overwrite" in failure(recipe, f"{command}/../in")
     lattice_files.write_words(odd / "lang/words.txt", ["<eps>", "a"])
     assert "differ from id 1 on" in failure(recipe, command)
+
+
+def test_a_reversed_model_does_not_rescore_forwards(recipe, buna):
+    (recipe.folder / "train.txt").write_text(toy_text.text(100, 1))
+    (recipe.folder / "xconfig").write_text(toy_text.XCONFIG)
+    buna("rnnlm-fit --xconfig=xconfig --epochs=1 --reverse train.txt back")
+    recipe("mkdir lang in; cp back/config/words.txt lang; touch lang/G.fst in/lat.1.gz")
+    recipe("echo 1 >in/num_jobs")
+    command = "rnnlm/lmrescore_pruned.sh --skip-scoring true lang back data in out"
+    assert "lmrescore_back.sh" in failure(recipe, command)
+    buna("rnnlm-recipe check-model --reverse lang/words.txt back")
 
 
 def test_files_as_people_save_them(recipe):

@@ -12,5 +12,4 @@ Usage: $0 [options] WEIGHT LANG DIR DATA IN OUT
 source "$(dirname -- "$(realpath -- "$0")")/internal/nbest.sh"
 
 [[ -f $in/archives.1/lmwt.rnn ]] || die "$in is not the output of lmrescore_nbest.sh"
-[[ ! $in -ef $out ]] || die "the output would overwrite the forward costs in $in"
 rescore_lists backward

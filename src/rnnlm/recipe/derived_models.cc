@@ -151,7 +151,16 @@ void average_models(const Experiment& experiment, int64_t first, int64_t last,
   BUNA_LOG("Wrote the average of {} models to {}", networks.size(), out);
 }
 
-void check_same_word_ids(const std::string& words_path, const std::string& model) {
+void check_lattice_model(const std::string& words_path, const std::string& model,
+                         bool reversed_lattices) {
+  if (fs::exists(fs::path(model) / kSubwords)) {
+    fail("{} has subwords; rescore with lmrescore_nbest.sh or rnnlm-rescore", model);
+  }
+  const fs::path description = fs::path(model) / kDescription;
+  if (!reversed_lattices && fs::exists(description) &&
+      ModelDescription::read(description).reversed) {
+    fail("{} reads sentences backwards; rescore with lmrescore_back.sh", model);
+  }
   const std::string model_path = fs::path(model) / kWords;
   const WordTable words = read_word_ids(words_path);
   const Vocabulary known = Vocabulary::read(plain_path(model_path));

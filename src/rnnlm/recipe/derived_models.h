@@ -17,7 +17,9 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
 void average_models(const Experiment& experiment, int64_t first, int64_t last,
                     const std::string& out);
 
-// Refuses a recogniser's word list unless the model gives every word of it the same id.
-void check_same_word_ids(const std::string& words_path, const std::string& model);
+// Refuses a model that would misread a recogniser's lattices: one that gives a word of the list
+// another id, or that is known to be reversed while the lattices are not.
+void check_lattice_model(const std::string& words_path, const std::string& model,
+                         bool reversed_lattices);
 
 }  // namespace buna

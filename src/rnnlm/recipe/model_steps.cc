@@ -86,9 +86,11 @@ void change_vocab(const RecipeStep& step, Options& options) {
   change_vocabulary(args[0], args[1], args[2], probability);
 }
 
-void check_word_ids(const RecipeStep& step, Options& options) {
+void check_model(const RecipeStep& step, Options& options) {
+  bool reverse = false;
+  options.add("reverse", &reverse, "The lattices will be reversed");
   const Arguments args = step.parse(options);
-  check_same_word_ids(args[0], args[1]);
+  check_lattice_model(args[0], args[1], reverse);
 }
 
 void compute_perplexity(const RecipeStep& step, Options& options) {
@@ -128,8 +130,8 @@ std::vector<RecipeStep> model_steps() {
        average},
       {"change-vocab", "WORDS IN OUT", "Gives a model with word features another vocabulary",
        change_vocab},
-      {"check-word-ids", "WORDS DIR", "Checks that a model has a recogniser's word ids",
-       check_word_ids},
+      {"check-model", "WORDS DIR", "Checks that a model can read a recogniser's lattices",
+       check_model},
       {"compute-perplexity", "DIR TEXT", "Prints the exact perplexity of a text",
        compute_perplexity},
       {"compute-sentence-scores", "DIR TEMP IN OUT", "Turns lines `key words...` into `key cost`",

@@ -12,10 +12,12 @@ help_message+="
 source "$(dirname -- "${BASH_SOURCE[0]}")/rescoring.sh"
 
 check_inputs "$weight" "$@"
-rnnlm-recipe check-word-ids -- "$lang/words.txt" "$dir"
 
 # rescore_lattices FUNCTION OPTION...
 rescore_lattices() {
+  local reverse=false
+  [[ $1 != backward_lattices ]] || reverse=true
+  rnnlm-recipe check-model --reverse=$reverse -- "$lang/words.txt" "$dir"
   rescore_and_score rescorelm rescore "$1" "$weight" --max-ngram-order="$max_ngram_order" \
     --normalize-probs="$normalize" "${@:2}"
 }

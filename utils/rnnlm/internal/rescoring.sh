@@ -16,6 +16,7 @@ check_inputs() {
   [[ $weight =~ ^(0\.?|0?\.[0-9]+|1(\.0*)?)$ ]] ||
     die "the weight must be a decimal number from 0 to 1, not $weight"
   require_files "$lang/words.txt" "$dir/final.raw" "$dir/config/words.txt"
+  [[ ! $in -ef $out ]] || die "the output would overwrite the lattices in $in"
   job_count=$(read_count "$in/num_jobs")
   local n
   for ((n = 1; n <= job_count; ++n)); do require_files "$in/lat.$n.gz"; done
@@ -44,8 +45,8 @@ require_kaldi() {
 # rescore_and_score LOG FUNCTION ARGUMENTS...
 rescore_and_score() {
   mkdir -p -- "$out/log"
-  local stale=$job_count
-  while [[ -f $out/lat.$((++stale)).gz ]]; do rm -- "$out/lat.$stale.gz"; done
+  # If a job fails, an earlier run's archive must not pass for its own.
+  rm -f -- "$out/num_jobs" "$out"/lat.[0-9]*.gz
   run_jobs "$job_count" "$out/log/$1" "$2" "$old_lm" \
     "$(realpath -- "$dir")" "$(realpath -- "$in")" "$(realpath -- "$out")" "${@:3}"
   echo "$job_count" >"$out/num_jobs"
