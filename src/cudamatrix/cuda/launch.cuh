@@ -12,6 +12,8 @@ namespace buna::gpu {
 
 constexpr int kWarp = 32;
 constexpr int kBlock = 256;
+// For launch bounds. Without it, the compiler spills registers to fit more blocks on a processor.
+constexpr int kLeastBlocks = 2;
 constexpr int kLargestBlock = 512;
 
 BUNA_HOST_DEVICE inline int divide_up(int a, int b) {
@@ -115,7 +117,8 @@ struct ElementGrid {
 };
 
 template <typename Body>
-__global__ void __launch_bounds__(kBlock) element_kernel(ElementGrid grid, Body body) {
+__global__ void __launch_bounds__(kBlock, kLeastBlocks)
+    element_kernel(ElementGrid grid, Body body) {
   grid.visit(body);
 }
 

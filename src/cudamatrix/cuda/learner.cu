@@ -50,7 +50,8 @@ struct QuadPlace {
 };
 
 template <LearnerRule Rule>
-__global__ void __launch_bounds__(kBlock) learner_kernel(ElementGrid grid, LearnerStep op) {
+__global__ void __launch_bounds__(kBlock, kLeastBlocks)
+    learner_kernel(ElementGrid grid, LearnerStep op) {
   const LearnerConstants k = learner_constants(op);
   grid.visit([&](int r, int q) {
     learner_place<Rule>(k, learner_row(op, k, r), QuadPlace{4 * q, op.gradient.cols});
