@@ -39,6 +39,8 @@ data_file() {
 train_and_test() {
   local more
   read -ra more <<<"$train_options"
+  [[ ! -e $dir/model.new/final.model ]] ||
+    option_error "$dir/model.new has the model of a run that was stopped; move or remove it"
   rm -rf -- "$dir/model.new"
   nnet-train --config="$here/conf/$net.conf" --xconfig="$here/conf/$net.xconfig" --seed="$seed" \
     --use-gpu="$use_gpu" ${epochs:+"--epochs=$epochs"} --keep-epochs=1 "${@:3}" "${more[@]}" \

@@ -2,20 +2,12 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 namespace buna {
 namespace {
 
 void sort_if_padded(const Classifier& classifier, Selection& selection) {
   if (classifier.pads()) selection.sort_by_length(1, selection.size());
-}
-
-void softmax(float* row, int size) {
-  const float largest = *std::max_element(row, row + size);
-  double sum = 0;
-  for (int c = 0; c < size; ++c) sum += row[c] = std::exp(row[c] - largest);
-  for (int c = 0; c < size; ++c) row[c] = static_cast<float>(row[c] / sum);
 }
 
 }  // namespace
@@ -52,9 +44,7 @@ Matrix predict(Classifier& classifier, const Dataset& data, int minibatch_size) 
     const Matrix rows =
         download(classifier.device(), classifier.forward({minibatch->samples.input}));
     for (int r = 0; r < rows.rows(); ++r) {
-      float* out = outputs.row(minibatch->own[r]);
-      std::copy_n(rows.row(r), rows.cols(), out);
-      if (classifier.loss() == Loss::kCrossEntropy) softmax(out, rows.cols());
+      std::copy_n(rows.row(r), rows.cols(), outputs.row(minibatch->own[r]));
     }
   }
   if (!all_finite(outputs.view())) fail("the network's outputs are not all finite");

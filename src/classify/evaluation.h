@@ -22,7 +22,7 @@ struct Evaluation {
 Evaluation evaluate(Classifier& classifier, Selection selection, int minibatch_size, int top_k,
                     Ranks& ranks);
 
-// A row of outputs for each sample; under cross-entropy they are probabilities.
+// A row of outputs for each sample; under cross-entropy they come before the softmax.
 Matrix predict(Classifier& classifier, const Dataset& data, int minibatch_size);
 
 // Lines such as `test accuracy: 88.8%`, which is the last. One output has no accuracy.

@@ -15,8 +15,16 @@
 namespace buna {
 namespace {
 
-void write_values(const Matrix& outputs, Output& out) {
+void softmax(float* row, int size) {
+  const float largest = *std::max_element(row, row + size);
+  double sum = 0;
+  for (int c = 0; c < size; ++c) sum += row[c] = std::exp(row[c] - largest);
+  for (int c = 0; c < size; ++c) row[c] = static_cast<float>(row[c] / sum);
+}
+
+void write_values(Matrix outputs, Loss loss, Output& out) {
   for (int r = 0; r < outputs.rows(); ++r) {
+    if (loss == Loss::kCrossEntropy) softmax(outputs.row(r), outputs.cols());
     for (int c = 0; c < outputs.cols(); ++c) {
       out.print("{:.7g}{}", outputs(r, c), c + 1 < outputs.cols() ? ' ' : '\n');
     }
@@ -57,10 +65,13 @@ void PredictionJobOptions::check() const {
 }
 
 void run_prediction(Device& device, PredictionJobOptions& options, const Options& given) {
+  if (options.data.crop != 1 || options.data.mirror) fail("--crop and --mirror are only for training");
   const StoredClassifier stored = read_classifier(options.model, options.data, given);
   Classifier classifier(device, stored.spec, Classifier::Purpose::kPrediction, 0,
                         requiring_all(stored.parameters));
-  const std::string& output = options.output;
+  const char* usual = classifier.loss() == Loss::kCrossEntropy ? "classes" : "values";
+  const std::string output = options.output.empty() ? usual : options.output;
+  if (output == "values" && options.top_k > 1) fail("--top-k needs --output=classes, report or json");
   const bool judged = output == "report" || output == "json";
   const std::unique_ptr<Dataset> data = prepare_data(
       read_dataset(options.files, options.data, judged ? Targets::kRequired : Targets::kOptional),
@@ -73,10 +84,10 @@ void run_prediction(Device& device, PredictionJobOptions& options, const Options
                                        options.top_k, alone);
     if (!std::isfinite(result.loss)) fail("the loss is not finite");
     out.write(output == "json" ? format_json(result) + "\n" : format_report(result, classifier));
-  } else if (output.empty() ? classifier.loss() == Loss::kCrossEntropy : output == "classes") {
+  } else if (output == "classes") {
     write_classes(predict(classifier, *data, options.minibatch_size), options.top_k, out);
   } else {
-    write_values(predict(classifier, *data, options.minibatch_size), out);
+    write_values(predict(classifier, *data, options.minibatch_size), classifier.loss(), out);
   }
   out.close();
 }

@@ -74,6 +74,19 @@ std::string describe(const ValueShape& shape) {
                             shape.dim));
 }
 
+// With a negative target the cross-entropy has no least value.
+void check_probabilities(const Dataset& data) {
+  Samples one;
+  for (int32_t sample = 0; sample < data.size(); ++sample) {
+    data.draw({&sample, 1}, std::nullopt, one);
+    for (const float target : one.targets.values()) {
+      if (target >= 0) continue;
+      fail("sample {} has the target {}, but cross-entropy needs probabilities; set the output's objective=",
+           sample + 1, target);
+    }
+  }
+}
+
 void check_fit(const Dataset& data, const Classifier& classifier) {
   const ValueShape found = data.input_shape(), wanted = classifier.spec().input;
   const bool alike = found.kind == wanted.kind && found.dim == wanted.dim &&
@@ -89,6 +102,9 @@ void check_fit(const Dataset& data, const Classifier& classifier) {
   }
   if (target.kind == TargetShape::Kind::kVectors && target.dim != outputs) {
     fail("it has {} targets for a sample, but the network has {} outputs", target.dim, outputs);
+  }
+  if (target.kind == TargetShape::Kind::kVectors && classifier.loss() == Loss::kCrossEntropy) {
+    check_probabilities(data);
   }
 }
 

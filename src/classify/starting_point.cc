@@ -25,6 +25,9 @@ void StartOptions::add_to(Options& options) {
 
 StartingPoint::StartingPoint(const StartOptions& start, DataSettings& data, const Options& options)
     : start_(start), missing_(start.missing_parameters) {
+  if (start.init.empty() && options.given("missing-parameters")) {
+    fail("--missing-parameters needs --init");
+  }
   if (!start.language_model.empty()) {
     if (!start.init.empty()) fail("give --init or --init-lm, not both");
     read_language_model(start.language_model, data);
@@ -43,8 +46,9 @@ StartingPoint::StartingPoint(const StartOptions& start, DataSettings& data, cons
 }
 
 void StartingPoint::read_language_model(const std::string& directory, DataSettings& data) {
-  if (data.format != "text" || !data.vocabulary.empty() || data.word_ngrams > 1) {
-    fail("--init-lm needs --format=text, and brings its own words: no --vocabulary or n-grams");
+  if (data.format != "text" || !data.vocabulary.empty() || data.word_ngrams > 1 ||
+      data.min_count != 1 || data.max_words != 0) {
+    fail("--init-lm needs --format=text, and brings its own words: no --vocabulary, --min-count, --max-words or n-grams");
   }
   LanguageModel model = read_model_directory(directory);
   if (model.vocabulary.subwords() || model.vocabulary.unk() == kNoWord) {

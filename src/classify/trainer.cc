@@ -31,7 +31,7 @@ void ClassifierTrainerOptions::add_to(Options& options) {
   options.add("shuffle", &shuffle, "Shuffle the samples for each epoch");
   options.add("sort-window", &sort_window,
               fmt::format("Sort the samples of so many minibatches by length; by default {} for a "
-                          "network with an LSTM, and otherwise 0",
+                          "network with an LSTM if the samples are shuffled, and otherwise 0",
                           kDefaultSortWindow));
   options.add("anneal", &anneal, "Also lower the rate in a straight line, to 0 at the end");
   options.add("top-k", &top_k, "Also report how often the class is among so many best outputs");
@@ -73,8 +73,9 @@ Selection ClassifierTrainer::order_for(uint64_t seed) const {
   if (minibatch_size_ >= order.size()) return order;
   Random random(seed);
   if (options_.shuffle) random.shuffle(order.samples);
-  const int window = options_.sort_window.value_or(classifier_.pads() ? kDefaultSortWindow : 0);
-  if (window > 0) order.sort_by_length(minibatch_size_, window, &random);
+  const bool sorts = options_.shuffle && classifier_.pads();
+  const int window = options_.sort_window.value_or(sorts ? kDefaultSortWindow : 0);
+  if (window > 0) order.sort_by_length(minibatch_size_, window, options_.shuffle ? &random : nullptr);
   return order;
 }
 

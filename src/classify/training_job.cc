@@ -48,6 +48,11 @@ Selection hold_out(Selection& all, double share) {
   return held;
 }
 
+// Whether the network gets other numbers than the rows of a FANN file would hold.
+bool changes_rows(const DataSettings& data, const ValueShape& input) {
+  return !data.mean.empty() || (input.is_image() && input.channels() > 1);
+}
+
 class TrainingJob {
  public:
   TrainingJob(Device& device, TrainingJobOptions& options, const Options& given, Ranks& ranks)
@@ -59,6 +64,9 @@ class TrainingJob {
     classifier_ = start.make(device, train_data_->input_shape(), options.trainer.seed);
     epoch_ = start.epochs();
     if (!options.libcudann_file.empty()) check_libcudann(*classifier_);
+    if (!options.libcudann_file.empty() && changes_rows(options.data, train_data_->input_shape())) {
+      fail("--write-libcudann has no place for a mean image, or for the order of several maps");
+    }
     if (classifier_->input_options().sparse && (options.data.crop < 1 || options.data.mirror)) {
       fail("the input has sparse=true, which cannot go with --crop or --mirror");
     }

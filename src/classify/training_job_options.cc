@@ -37,6 +37,9 @@ void TrainingJobOptions::check() const {
   require_at_least("save-interval", save_interval, 0);
   require_at_least("keep-epochs", keep_epochs, 0);
   if (print_level < 0 || print_level > 2) fail("--print-level must be 0, 1 or 2");
+  if (report_interval == 0 && desired_error) {
+    fail("--desired-error acts at reports, and --report-interval=0 makes none");
+  }
   if (held_out > 0 && !test.empty()) fail("give --test or --held-out, not both");
 }
 

@@ -167,6 +167,56 @@ def test_a_reloaded_model_trains_on(buna, tmp_path, text):
     assert "choose another directory" in buna.refuses(f"{text} train whole")
 
 
+def test_without_shuffling_an_lstm_sees_the_files_order(buna, tmp_path, text):
+    lookup = "embedding-layer name=words dim=4"
+    write_xconfig(
+        tmp_path, lookup, "fast-lstm-layer name=l cell-dim=4", "sequence-pool-layer name=p"
+    )
+    buna(f"{text} --epochs=0 train start")
+    more = f"{text} --init=start/final.model --epochs=1 --shuffle=false"
+    buna(f"{more} train a && {more} --sort-window=0 train b && cmp a/final.model b/final.model")
+    more += " --sort-window=5"
+    buna(f"{more} train c && {more} --seed=1 train d && cmp c/final.model d/final.model")
+
+
+def test_classes_are_ranked_even_where_their_probabilities_vanish(buna, tmp_path):
+    (tmp_path / "net").write_text("2\n1 3\n0 0\n6\n500 0 -500 0 0 0\n")
+    (tmp_path / "data").write_text("1 1 3\n1\n1 0 0\n")
+    (tmp_path / "xconfig").write_text("input name=input\noutput-layer name=output dim=3\n")
+    buna(f"{TRAIN} --init=net --xconfig=xconfig --epochs=0 data m")
+    assert buna(f"{PREDICT} --top-k=3 m/final.model data").stdout == "0 2 1\n"
+
+
+def test_cross_entropy_refuses_negative_targets(buna, tmp_path):
+    (tmp_path / "data").write_text("2 1 2\n1\n1 0\n0\n-1 1\n")
+    write_xconfig(tmp_path)
+    message = buna.refuses(f"{TRAIN} --xconfig=xconfig --format=fann data m")
+    assert "data: sample 2 has the target -1" in message
+
+
+def test_libcudanns_format_is_refused_where_it_would_change_the_results(buna, tmp_path):
+    (tmp_path / "data").write_text("1 4 2\n1 2 3 4\n1 0\n")
+    write_xconfig(tmp_path)
+    command = f"{TRAIN} --xconfig=xconfig --format=fann --write-libcudann=out data m"
+    assert "several maps" in buna.refuses(command.replace("data m", "--image-shape=1x2x2 data m"))
+
+
+def test_options_that_would_do_nothing_are_refused(buna, text):
+    limited = f"{text} --min-count=2 --epochs=0"
+    buna(f"{limited} train first && {limited} --init=first/final.model train again")
+    for command, message in [
+        (f"{text} --init=first/final.model --min-count=3 train m", "cannot change"),
+        (f"{text} --init=first/final.model --mirror train m", "does not apply"),
+        (f"{text} --missing-parameters=zero train m", "needs --init"),
+        (f"{text} --init-lm=lm --max-words=9 train m", "brings its own words"),
+        (f"{text} --report-interval=0 --desired-error=0.1 train m", "acts at reports"),
+        (f"{PREDICT} --max-errors=1 first/final.model test", "does not apply"),
+        (f"{PREDICT} --crop=0.5 first/final.model test", "only for training"),
+        (f"{PREDICT} --output=values --top-k=2 first/final.model test", "--top-k needs"),
+    ]:
+        assert message in buna.refuses(command)
+
+
 def test_missing_parameters_follow_the_option(buna, tmp_path, text):
     buna(f"{text} --epochs=1 train first")
     write_xconfig(tmp_path, BAG + " learning-rate-factor=0", "dense-layer name=new dim=4")
@@ -267,6 +317,12 @@ def test_three_processes_train_what_one_does(buna, tmp_path, text):
     one, three = (tensors(tmp_path / name / "final.model") for name in ("one", "three"))
     for name, values in one.items():
         assert three[name] == pytest.approx(values, abs=1e-5)
+
+
+def test_a_recipe_keeps_the_model_of_a_stopped_run(buna, tmp_path):
+    buna("mkdir -p exp/model.new && touch exp/model.new/final.model mushroom.train mushroom.test")
+    assert "was stopped" in buna(f"! {ROOT}/egs/fann/run.sh --data . --dir exp").stderr
+    assert (tmp_path / "exp/model.new/final.model").exists()
 
 
 @pytest.mark.parametrize("net", ["bow", "cnn", "lstm", "sentences"])

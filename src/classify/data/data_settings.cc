@@ -56,6 +56,11 @@ bool lists(std::string_view list, std::string_view name) {
   return std::find(names.begin(), names.end(), name) != names.end();
 }
 
+void check_applies(std::string_view name, std::string_view formats, std::string_view format) {
+  if (formats == kEveryFormat || lists(formats, format)) return;
+  fail("--{} does not apply to --format={}, only to: {}", name, format, formats);
+}
+
 template <typename T>
 T parse_setting(const std::string& key, const std::string& text) {
   if constexpr (std::is_same_v<T, std::string>) {
@@ -91,10 +96,14 @@ void DataSettings::save(SafetensorsWriter& file) const {
 }
 
 void DataSettings::load(const SafetensorsReader& file, const Options& options) {
-  for_each_setting([&](const std::string& name, auto member, std::string_view, std::string_view) {
+  for_each_setting([&](const std::string& name, auto member, std::string_view formats, auto) {
     const auto stored = file.metadata().find("data." + name);
-    if (options.given(name) || stored == file.metadata().end()) return;
-    this->*member = parse_setting<std::decay_t<decltype(this->*member)>>(name, stored->second);
+    if (stored == file.metadata().end()) return;
+    const auto value = parse_setting<std::decay_t<decltype(this->*member)>>(name, stored->second);
+    if (!options.given(name)) this->*member = value;
+    if (this->*member == value) return;
+    check_applies(name, formats, format);  // the format comes first
+    if (name == "min-count" || name == "max-words") fail("--{} cannot change a model's words", name);
   });
   if (file.has("data.mean") && !options.given("mean-file")) mean = file.read<float>("data.mean");
   if (!file.has("data.words") || options.given("vocabulary")) return;
@@ -112,9 +121,7 @@ void DataSettings::check() const {
   }
   const DataSettings defaults;
   for_each_setting([&](std::string_view name, auto member, std::string_view formats, auto) {
-    if (!complete && this->*member != defaults.*member && !lists(formats, format)) {
-      fail("--{} does not apply to --format={}, only to: {}", name, format, formats);
-    }
+    if (!complete && this->*member != defaults.*member) check_applies(name, formats, format);
   });
   if (!(crop > 0 && crop <= 1)) fail("--crop must be above 0 and at most 1, not {}", crop);
   if (word_ngrams < 1 || ngram_buckets < 1 || ngram_buckets > 1 << 30) {
