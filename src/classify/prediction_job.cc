@@ -65,13 +65,15 @@ void PredictionJobOptions::check() const {
 }
 
 void run_prediction(Device& device, PredictionJobOptions& options, const Options& given) {
-  if (options.data.crop != 1 || options.data.mirror) fail("--crop and --mirror are only for training");
+  if (options.data.crop != 1 || options.data.mirror)
+    fail("--crop and --mirror are only for training");
   const StoredClassifier stored = read_classifier(options.model, options.data, given);
   Classifier classifier(device, stored.spec, Classifier::Purpose::kPrediction, 0,
                         requiring_all(stored.parameters));
   const char* usual = classifier.loss() == Loss::kCrossEntropy ? "classes" : "values";
   const std::string output = options.output.empty() ? usual : options.output;
-  if (output == "values" && options.top_k > 1) fail("--top-k needs --output=classes, report or json");
+  if (output == "values" && options.top_k > 1)
+    fail("--top-k needs --output=classes, report or json");
   const bool judged = output == "report" || output == "json";
   const std::unique_ptr<Dataset> data = prepare_data(
       read_dataset(options.files, options.data, judged ? Targets::kRequired : Targets::kOptional),

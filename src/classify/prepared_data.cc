@@ -81,8 +81,10 @@ void check_probabilities(const Dataset& data) {
     data.draw({&sample, 1}, std::nullopt, one);
     for (const float target : one.targets.values()) {
       if (target >= 0) continue;
-      fail("sample {} has the target {}, but cross-entropy needs probabilities; set the output's objective=",
-           sample + 1, target);
+      fail(
+          "sample {} has the target {}, but cross-entropy needs probabilities; set the output's "
+          "objective=",
+          sample + 1, target);
     }
   }
 }

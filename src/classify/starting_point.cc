@@ -48,7 +48,9 @@ StartingPoint::StartingPoint(const StartOptions& start, DataSettings& data, cons
 void StartingPoint::read_language_model(const std::string& directory, DataSettings& data) {
   if (data.format != "text" || !data.vocabulary.empty() || data.word_ngrams > 1 ||
       data.min_count != 1 || data.max_words != 0) {
-    fail("--init-lm needs --format=text, and brings its own words: no --vocabulary, --min-count, --max-words or n-grams");
+    fail(
+        "--init-lm needs --format=text, and brings its own words: no --vocabulary, --min-count, "
+        "--max-words or n-grams");
   }
   LanguageModel model = read_model_directory(directory);
   if (model.vocabulary.subwords() || model.vocabulary.unk() == kNoWord) {

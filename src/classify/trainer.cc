@@ -75,7 +75,8 @@ Selection ClassifierTrainer::order_for(uint64_t seed) const {
   if (options_.shuffle) random.shuffle(order.samples);
   const bool sorts = options_.shuffle && classifier_.pads();
   const int window = options_.sort_window.value_or(sorts ? kDefaultSortWindow : 0);
-  if (window > 0) order.sort_by_length(minibatch_size_, window, options_.shuffle ? &random : nullptr);
+  if (window > 0)
+    order.sort_by_length(minibatch_size_, window, options_.shuffle ? &random : nullptr);
   return order;
 }
 

@@ -103,7 +103,8 @@ void DataSettings::load(const SafetensorsReader& file, const Options& options) {
     if (!options.given(name)) this->*member = value;
     if (this->*member == value) return;
     check_applies(name, formats, format);  // the format comes first
-    if (name == "min-count" || name == "max-words") fail("--{} cannot change a model's words", name);
+    if (name == "min-count" || name == "max-words")
+      fail("--{} cannot change a model's words", name);
   });
   if (file.has("data.mean") && !options.given("mean-file")) mean = file.read<float>("data.mean");
   if (!file.has("data.words") || options.given("vocabulary")) return;

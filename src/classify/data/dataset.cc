@@ -26,7 +26,9 @@ class StoredDataset final : public Dataset {
     std::vector<float> targets = std::move(out.targets.values());
     targets.clear();
     const int cols = all_.targets.cols();
-    for (const int32_t sample : samples) {
+    for (size_t i = 0; i < samples.size(); ++i) {
+      if (i + 4 < samples.size()) prefetch(samples[i + 2], samples[i + 4]);
+      const int32_t sample = samples[i];
       out.input.append(all_.input, sample, 1);
       if (!all_.labels.empty()) out.labels.push_back(all_.labels[sample]);
       targets.insert(targets.end(), all_.targets.row(sample), all_.targets.row(sample + 1));
@@ -36,6 +38,18 @@ class StoredDataset final : public Dataset {
   }
 
  private:
+  // Shuffled sparse rows are too short for the processor's own prefetching. Asks for the entries of
+  // one, and for the place of a later one. GCC drops a call that only prefetches, unless inlined.
+  [[gnu::always_inline]] void prefetch(int32_t soon, int32_t later) const {
+    const SparseMatrix& rows = all_.input.sparse;
+    if (rows.rows() == 0 || input_.levels > 0) return;
+    __builtin_prefetch(&rows.offsets[later]);
+    for (int64_t e = rows.offsets[soon]; e < rows.offsets[soon + 1]; e += 16) {
+      __builtin_prefetch(&rows.columns[e]);
+      __builtin_prefetch(&rows.values[e]);
+    }
+  }
+
   Samples all_;
   ValueShape input_;
   TargetShape target_;

@@ -1,3 +1,7 @@
+#include <hwy/cache_control.h>
+
+#include <utility>
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "matrix/cpu/classifier_operations.cc"
 #include <hwy/foreach_target.h>
@@ -16,49 +20,85 @@ namespace {
 constexpr int kMostVectors = 9;
 constexpr int kBlockRows = 1280 / kLanes;
 
-// For each entry (r, c, v), adds v * of_columns(c) to of_rows(r), or if transposed the other way.
-template <bool Transposed, int Vectors>
-void add_entries(SparseView sparse, float* of_rows, View of_columns, int32_t* cursors) {
+// For each entry (r, c, v), adds v * in(c) to sums(r).
+template <int Vectors>
+void add_entries(SparseView sparse, ConstView in, float* sums, int32_t* cursors) {
   constexpr int64_t kWidth = int64_t{Vectors} * kLanes;
   std::copy_n(sparse.offsets, sparse.rows, cursors);
-  for (int limit = kBlockRows; limit - kBlockRows < of_columns.rows; limit += kBlockRows) {
+  for (int limit = kBlockRows; limit - kBlockRows < in.rows; limit += kBlockRows) {
     for (int r = 0; r < sparse.rows; ++r) {
+      // The processor cannot foresee the jump to another row's entries.
+      const int soon = cursors[std::min(r + 2, sparse.rows - 1)];
+      for (int line = 0; line < 3; ++line) {
+        hwy::Prefetch(sparse.columns + (soon + 16 * line));
+        hwy::Prefetch(sparse.values + (soon + 16 * line));
+      }
       const int end = sparse.offsets[r + 1];
       int e = cursors[r];
       if (e == end || sparse.columns[e] >= limit) continue;
+      float* row = sums + r * kWidth;
       Lanes held[Vectors];
 #pragma GCC unroll 9
-      for (int v = 0; v < Vectors; ++v)
-        held[v] = WholeVector{v * kLanes}.load(of_rows + r * kWidth);
+      for (int v = 0; v < Vectors; ++v) held[v] = WholeVector{v * kLanes}.load(row);
       for (; e < end && sparse.columns[e] < limit; ++e) {
         const Lanes value = sparse.values[e];
-        float* other = of_columns.data + sparse.columns[e] * kWidth;
+        const float* other = in.data + sparse.columns[e] * kWidth;
 #pragma GCC unroll 9
         for (int v = 0; v < Vectors; ++v) {
-          const WholeVector at{v * kLanes};
-          if constexpr (Transposed) {
-            at.store(mul_add(value, held[v], at.load(other)), other);
-          } else {
-            held[v] = mul_add(value, at.load(other), held[v]);
-          }
+          held[v] = mul_add(value, WholeVector{v * kLanes}.load(other), held[v]);
         }
       }
       cursors[r] = e;
-      if constexpr (!Transposed) {
 #pragma GCC unroll 9
-        for (int v = 0; v < Vectors; ++v)
-          WholeVector{v * kLanes}.store(held[v], of_rows + r * kWidth);
-      }
+      for (int v = 0; v < Vectors; ++v) WholeVector{v * kLanes}.store(held[v], row);
     }
   }
 }
 
-template <bool Transposed, int Vectors = kMostVectors>
-constexpr auto entry_adder(int vectors) -> decltype(&add_entries<true, 1>) {
+template <int Vectors = kMostVectors>
+constexpr auto entry_adder(int vectors) -> decltype(&add_entries<1>) {
   if constexpr (Vectors > 1) {
-    if (vectors < Vectors) return entry_adder<Transposed, Vectors - 1>(vectors);
+    if (vectors < Vectors) return entry_adder<Vectors - 1>(vectors);
   }
-  return add_entries<Transposed, Vectors>;
+  return add_entries<Vectors>;
+}
+
+// A counting sort into scratch memory, of which each thread takes a run of rows. It costs less than
+// a product that scatters its terms, with a store for each.
+SparseView transpose(Context& context, SparseView from, int cols) {
+  const int64_t parts = context.pool.size(), entries = from.offsets[from.rows];
+  auto* offsets = context.general.get<int32_t>((parts + 1) * cols + 1 + entries);
+  int32_t* places = offsets + cols + 1;  // for each part and column, a count and then a place
+  int32_t* columns = places + parts * cols;
+  float* values = context.block.get(entries);
+  const auto first_row = [&](int64_t part) { return static_cast<int>(from.rows * part / parts); };
+
+  context.pool.for_each(parts, [&](int64_t part, int) {
+    int32_t* counts = places + part * cols;
+    std::fill_n(counts, cols, 0);
+    std::for_each(from.columns + from.offsets[first_row(part)],
+                  from.columns + from.offsets[first_row(part + 1)],
+                  [counts](int32_t column) { ++counts[column]; });
+  });
+  offsets[0] = 0;
+  for (int c = 0, place = 0; c < cols; ++c) {
+    for (int64_t part = 0; part < parts; ++part) {
+      const int32_t count = std::exchange(places[part * cols + c], place);
+      place += count;
+    }
+    offsets[c + 1] = place;
+  }
+  context.pool.for_each(parts, [=](int64_t part, int) {
+    int32_t* next = places + part * cols;
+    for (int r = first_row(part), last = first_row(part + 1); r < last; ++r) {
+      for (int e = from.offsets[r], end = from.offsets[r + 1]; e < end; ++e) {
+        const int32_t place = next[from.columns[e]]++;
+        columns[place] = r;
+        values[place] = from.values[e];
+      }
+    }
+  });
+  return {offsets, columns, values, cols};
 }
 
 // Pools `Vectors` vectors of columns in registers. A lane keeps its winner as an integer's bits.
@@ -122,9 +162,10 @@ void crowded_product_impl(Context& context, const SparseProduct& op, bool transp
   const int64_t panels =
       std::min(divide_up(vectors, int64_t{kMostVectors} * threads) * threads, vectors);
   if (panels == 0) return;
+  const SparseView sparse = transposed ? transpose(context, op.sparse, op.out.rows) : op.sparse;
   const int64_t floats =
       (int64_t{op.dense.rows} + op.out.rows) * divide_up(vectors, panels) * kLanes;
-  const ThreadScratch scratch(context.per_thread, threads, floats + op.sparse.rows);
+  const ThreadScratch scratch(context.per_thread, threads, floats + sparse.rows);
 
   context.pool.for_each(panels, [&](int64_t panel, int thread) {
     const int col = vectors * panel / panels * kLanes;
@@ -138,11 +179,7 @@ void crowded_product_impl(Context& context, const SparseProduct& op, bool transp
     }
     std::fill_n(sums.data, sums.size(), 0.F);
     auto* cursors = reinterpret_cast<int32_t*>(in.data + floats);
-    if (transposed) {
-      entry_adder<true>(width / kLanes)(op.sparse, in.data, sums, cursors);
-    } else {
-      entry_adder<false>(width / kLanes)(op.sparse, sums.data, in, cursors);
-    }
+    entry_adder(width / kLanes)(sparse, in, sums.data, cursors);
     for (int r = 0; r < sums.rows; ++r) combine_row(sums.row(r), 1, op.beta, &op.out(r, col), cols);
   });
 }
