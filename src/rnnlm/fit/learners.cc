@@ -1,5 +1,7 @@
 #include "rnnlm/fit/learners.h"
 
+#include <algorithm>
+
 #include "base/error.h"
 #include "io/fields.h"
 #include "rnnlm/trainer.h"
@@ -34,7 +36,8 @@ double default_rate(LearnerKind kind) {
 LearnerFlags::Defaults network_defaults(double scale = 1) {
   return [scale](LearnerKind kind) {
     LearnerOptions options = LearnerOptions::defaults(kind);
-    options.rate = scale * default_rate(kind);
+    // The other learners' defaults are near the most that they bear.
+    options.rate = default_rate(kind) * (kind == LearnerKind::kMuon ? scale : std::min(scale, 1.0));
     return options;
   };
 }

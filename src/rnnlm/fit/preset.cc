@@ -39,10 +39,13 @@ struct Preset {
   double operations_per_token() const { return 6.0 * dim * ((8 * layers + 1) * dim + 2000); }
 };
 
+constexpr std::string_view kFlagsOfEveryPreset =
+    "--weight-decay=0.25 --activation-penalty=2 --temporal-penalty=1 --average=0.3";
+
 constexpr Preset kPresets[] = {
-    {"small", 256, 1, 0, 0, ""},
+    {"small", 256, 1, 0, 0, "--dropout=0.3 --word-dropout=0.05 --default-rate-scale=1.67"},
     {"medium", 640, 2, 5e5, 2e7,
-     "--dropout=0.45 --word-dropout=0.1 --weight-dropout=0.3 --default-rate-scale=0.67"},
+     "--dropout=0.4 --word-dropout=0.1 --weight-dropout=0.3 --default-rate-scale=0.67"},
     {"large", 1024, 2, 1e7, 2e8,
      "--dropout=0.2 --weight-dropout=0.1 --minibatch-size=4096 --num-samples=2048 "
      "--default-rate-scale=0.5"}};
@@ -119,6 +122,7 @@ Recipe preset_recipe(std::string_view name, const JobSize& job) {
   const Preset& preset = find_preset(name);
   Recipe recipe;
   recipe.xconfig = xconfig_of(preset);
+  recipe.read_flags(kFlagsOfEveryPreset);
   recipe.read_flags(preset.flags);
   const double softmax_operations = 6 * kTypicalMinibatch * preset.dim * job.vocab_size;
   if (softmax_operations <= kFullSoftmaxSeconds * job.speed) recipe.num_samples = 0;
