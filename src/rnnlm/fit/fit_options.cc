@@ -1,5 +1,7 @@
 #include "rnnlm/fit/fit_options.h"
 
+#include <fmt/format.h>
+
 #include "io/fields.h"
 #include "io/option_checks.h"
 #include "rnnlm/fit/preset.h"
