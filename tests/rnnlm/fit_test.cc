@@ -25,6 +25,7 @@ TEST_P(FitTest, TrainsAndResumesAsOneCpuThreadDoes) {
                                  "output-layer name=output dim=8 include-log-softmax=false\n");
   options.learners.all.learning_rate = "0.05";
   options.num_samples = 1;
+  options.activation_penalty = options.temporal_penalty = 0.1F;
   options.resume = true;
   const auto perplexity = [&](Device& on, const std::string& name, double epochs) {
     options.directory = folder.path(name);

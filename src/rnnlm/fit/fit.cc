@@ -166,7 +166,10 @@ class Fitter {
       save_checkpoint();
       fail("stopped after {:.2f} epochs; add --resume to go on", epochs());
     }
-    if (progress_.evaluated_tokens < progress_.tokens) evaluate();
+    if (progress_.evaluated_tokens == progress_.tokens) return;
+    // In a short run, the steps since the last look are much of the whole.
+    if (progress_.averaged > 0 && progress_.step % kCheckInterval != 0) add_to_average();
+    evaluate();
   }
 
   void step(const StreamedBatch& batch, double fraction) {
@@ -183,13 +186,15 @@ class Fitter {
     if (fraction < 1 - recipe.average) progress_.averaged = 0;  // a resumed run may be longer
     if (number % kCheckInterval == 0) {
       check_objective();
-      if (fraction >= 1 - recipe.average) {
-        team_->collect_parameters();
-        model_.add_to_average(++progress_.averaged);
-      }
+      if (fraction >= 1 - recipe.average) add_to_average();
     }
     progress_.seconds_trained += lap();
     if (number % kCheckInterval == 0 && monitor_.point_due(fraction)) add_to_curves(fraction, rate);
+  }
+
+  void add_to_average() {
+    team_->collect_parameters();
+    model_.add_to_average(++progress_.averaged);
   }
 
   void check_objective() {
