@@ -78,11 +78,7 @@ Recipe choose_recipe(const FitOptions& options, const JobSize& job,
   }
   if (options.preset != "auto") return preset_recipe(options.preset, job);
   if (base) return adaptation_recipe(base->from_fit);
-  if (!options.xconfig.empty()) {
-    Recipe recipe = preset_recipe("small", job);
-    recipe.default_rate_scale = 1;  // the network may be much larger
-    return recipe;
-  }
+  if (!options.xconfig.empty()) return {};  // the presets' settings suit only their own sizes
   BUNA_LOG("Choosing the preset {} for this text, device and time", choose_preset(job));
   return preset_recipe(choose_preset(job), job);
 }

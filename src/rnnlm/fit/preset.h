@@ -9,8 +9,8 @@
 
 namespace buna {
 
-// See FitOptions for the meanings. The defaults are those of checkpoints of version 1, which lack
-// most of these, so they must not change.
+// See FitOptions for the meanings. The defaults are for a user's own network. Checkpoints of
+// version 1 have them too, without saying so, so they must not change.
 struct Recipe {
   std::string xconfig =
       "input dim=256 name=input\n"
