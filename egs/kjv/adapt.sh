@@ -1,6 +1,6 @@
-#!/ usr / bin / env bash
-#Trains on the Old Testament, adapts to the first 50, 000 words of the New, and compares the two
-#models on the rest of the New.
+#!/usr/bin/env bash
+# Trains on the Old Testament, adapts to the first 50,000 words of the New, and compares the two
+# models on the rest of the New.
 set -euo pipefail
 export LC_ALL=C
 
@@ -14,7 +14,7 @@ use_gpu=optional
 help_message="Usage: $0 [--dir DIR] [--base-epochs N] [--time-limit SECONDS] [--use-gpu yes|no|optional]
 
 A second run keeps DIR/old, the unadapted model."
-#shellcheck source = utils / parse_options.sh
+# shellcheck source=utils/parse_options.sh
 source "$here/../../utils/parse_options.sh"
 (($# == 0)) || option_error "unexpected argument $1; see --help"
 
@@ -29,36 +29,17 @@ rnnlm-fit "${common[@]}" --resume --epochs="$base_epochs" old.txt old
 rm -rf adapted
 rnnlm-fit "${common[@]}" --init=old --time-limit="$time_limit" little.txt adapted
 
-for model in old adapted;
-do
-  rnnlm - score "${common[@]}" --per - word $model rest.txt | tr ' ' '\n' |
-      paste - - > $model.scores done paste old.scores adapted.scores |
-      awk ' FILENAME == "old/config/words.txt" {
-    in_old[$1];
-    next
-  }
-FILENAME == "adapted/config/words.txt" {
-  in_adapted[$1];
-  ++size;
-  next
-}
-$1 in in_old {
-  ++both;
-  before -= $2;
-  after -= $4;
-  next
-}
-$1 in in_adapted {
-  ++added;
-  cost -= $4;
-  above += $4 > -log(size)
-}
-END {
-  printf "On the %d tokens that both know, perplexity goes from %.1f to %.1f (%.1f%% lower).\n",
-      both, exp(before / both), exp(after / both),
-      100 * (1 - exp((after - before) / both)) printf
-          "On the %d tokens of added words it is %.0f, and a uniform share is 1/%d; %.0f%% get "
-          "more.\n",
+for model in old adapted; do
+  rnnlm-score "${common[@]}" --per-word $model rest.txt | tr ' ' '\n' | paste - - >$model.scores
+done
+paste old.scores adapted.scores | awk '
+  FILENAME == "old/config/words.txt" { in_old[$1]; next }
+  FILENAME == "adapted/config/words.txt" { in_adapted[$1]; ++size; next }
+  $1 in in_old { ++both; before -= $2; after -= $4; next }
+  $1 in in_adapted { ++added; cost -= $4; above += $4 > -log(size) }
+  END {
+    printf "On the %d tokens that both know, perplexity goes from %.1f to %.1f (%.1f%% lower).\n",
+      both, exp(before / both), exp(after / both), 100 * (1 - exp((after - before) / both))
+    printf "On the %d tokens of added words it is %.0f, and a uniform share is 1/%d; %.0f%% get more.\n",
       added, exp(cost / added), size, 100 * above / added
-}
-' old/config/words.txt adapted/config/words.txt -
+  }' old/config/words.txt adapted/config/words.txt -

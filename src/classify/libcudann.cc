@@ -68,7 +68,8 @@ StoredClassifier read_libcudann(const std::string& path) {
   }
   numbers.next_within(count, count, "the number of weights");
   std::vector<float> weights;  // grows with the file, whatever the count says
-  for (int64_t i = 0; i < count; ++i) weights.push_back(numbers.next<float>("a weight"));
+  while (static_cast<int64_t>(weights.size()) < count)
+    weights.push_back(numbers.next<float>("a weight"));
   numbers.finish();
 
   std::string xconfig = "input name=input\n";

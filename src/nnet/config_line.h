@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/error.h"
 
@@ -22,7 +23,7 @@ class Settings {
   std::optional<T> take(const std::string& key);
   template <typename T>
   T take(const std::string& key, T fallback) {
-    return take<T>(key).value_or(fallback);
+    return take<T>(key).value_or(std::move(fallback));
   }
   template <typename T>
   T require(const std::string& key) {

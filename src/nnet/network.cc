@@ -33,6 +33,7 @@ Network::Network(Device& device, NetworkSpec spec, Purpose purpose)
 template <typename Spec>
 void Network::add_layer(const InputSpec& input, Spec& spec, int dim) {
   std::vector<Sequence*> sources;
+  sources.reserve(values_.size());
   for (Sequence& values : values_) sources.push_back(&values);
   layers_.push_back(make_layer({device_, parameters_, LayerInput(device_, input, sources),
                                 values_.emplace_back(device_, dim), layers_.size()},

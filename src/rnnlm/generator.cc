@@ -43,7 +43,8 @@ class WordDrawer {
     // Frequent words tend to have low ids, so this seldom goes far.
     double left = uniform * mass;
     for (size_t word = 1; word < row.size(); ++word) {
-      if ((left -= std::exp(row[word])) < 0) return static_cast<int32_t>(word);
+      left -= std::exp(row[word]);
+      if (left < 0) return static_cast<int32_t>(word);
     }
     return draw_from_best(row, uniform);
   }
@@ -57,7 +58,8 @@ class WordDrawer {
     double left = 0;
     for (const Candidate& word : best_) left += uniform * share(word);
     for (const Candidate& word : best_) {
-      if ((left -= share(word)) < 0) return word.second;
+      left -= share(word);
+      if (left < 0) return word.second;
     }
     return best_[0].second;
   }
@@ -164,9 +166,11 @@ class Generator {
   std::string lines(int64_t first, int64_t count) {
     scorer_.restart_from(Scorer::start());
     std::vector<Draft> drafts;
+    drafts.reserve(count);
     for (int64_t i = 0; i < count; ++i)
       drafts.push_back({Random(mix(plan_.options.seed, first + i))});
     std::vector<Draft*> open;
+    open.reserve(count);
     for (Draft& draft : drafts) open.push_back(&draft);
     for (int32_t length = 0; length < plan_.options.max_length && !open.empty(); ++length) {
       for (size_t i = 0; i < open.size(); i += rows_) {

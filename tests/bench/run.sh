@@ -13,6 +13,15 @@ build/tests/products_bench --benchmark_out=$results/products.json
 echo "== Training steps, by operation"
 build/tests/step_bench lstm-256 lstm-1024 train-small train-large | tee $results/steps.jsonl
 
+echo "== Preparing 10 and 100 million words"
+python3 tests/bench/prepare_scale.py | tee $results/prepare.jsonl
+
+if [[ -e build/src/parallel/with_mpi ]]; then
+  echo "== Two ranks beside one"
+  egs/kjv/prepare_data.sh $results/kjv
+  python3 tests/bench/ranks.py $results/kjv/train.txt | tee $results/ranks.jsonl
+fi
+
 if [[ ! -d $shared/bench ]]; then
   echo "There is no $shared/bench, so nothing is run beside Kaldi." >&2
   exit 0

@@ -2,6 +2,8 @@
 
 #include <cstdlib>
 
+#include "io/fields.h"
+
 namespace buna {
 
 std::unique_ptr<Ranks> join_ranks() {
@@ -9,7 +11,7 @@ std::unique_ptr<Ranks> join_ranks() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
     const char* value = std::getenv(name);
     if (!value) continue;
-    const int launched = std::atoi(value);
+    const int launched = parse_number<int>(value).value_or(1);
     if (launched > 1) return start_mpi(launched);
     break;
   }

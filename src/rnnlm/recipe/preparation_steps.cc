@@ -19,7 +19,7 @@ namespace {
 
 using Arguments = std::vector<std::string>;
 
-const std::string& required(std::string_view option, const std::string& value) {
+std::string required(std::string_view option, const std::string& value) {
   if (value.empty()) fail("--{} is required", option);
   return value;
 }

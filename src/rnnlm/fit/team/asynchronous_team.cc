@@ -169,6 +169,7 @@ class AsynchronousTeam final : public TeamOfRanks {
     receive_values(turn.rows);
     for (const int32_t row : turn.rows) touched_.add(row);
     std::vector<View> totals;
+    totals.reserve(totals_.size() + 1);
     for (const DeviceMatrix& total : totals_) totals.push_back(total.view());
     totals.push_back(rows_.view());
     for (const View& total : totals) device_.fill(total, 0);
