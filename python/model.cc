@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "bindings.h"
-#include "capi/language_model.h"
+#include "capi/shared_model.h"
 
 namespace buna {
 namespace {
@@ -42,13 +42,13 @@ std::vector<State> states_of(const nb::tuple& states) {
   return result;
 }
 
-void construct(LanguageModel* place, nb::handle path, const nb::tuple& flags) {
+void construct(SharedModel* place, nb::handle path, const nb::tuple& flags) {
   const std::string name(text_of(path));
   const std::vector<std::string> list = texts_of<std::string>(flags);
-  unlocked([&] { new (place) LanguageModel(name, list); });
+  unlocked([&] { new (place) SharedModel(name, list); });
 }
 
-WordScores score_texts(const LanguageModel& model, const std::vector<std::string_view>& texts,
+WordScores score_texts(const SharedModel& model, const std::vector<std::string_view>& texts,
                        Boundaries boundaries) {
   size_t bytes = texts.size();
   for (const std::string_view text : texts) bytes += text.size();
@@ -60,14 +60,14 @@ WordScores score_texts(const LanguageModel& model, const std::vector<std::string
   return scores;
 }
 
-void score_batch(const LanguageModel& model, const nb::tuple& texts, bool start, bool end,
+void score_batch(const SharedModel& model, const nb::tuple& texts, bool start, bool end,
                  const Array<double>& out) {
   const Span<double> totals = span_of(out, texts.size());
   const WordScores scores = score_texts(model, texts_of(texts), {start, end});
   for (size_t i = 0; i < totals.size(); ++i) totals[i] = scores.total(i);
 }
 
-nb::list word_scores(const LanguageModel& model, nb::handle text, bool start, bool end) {
+nb::list word_scores(const SharedModel& model, nb::handle text, bool start, bool end) {
   const WordScores terms = score_texts(model, {text_of(text)}, {start, end});
   nb::list list;
   for (size_t i = 0; i < terms.scores.size(); ++i) {
@@ -76,7 +76,7 @@ nb::list word_scores(const LanguageModel& model, nb::handle text, bool start, bo
   return list;
 }
 
-nb::tuple score_word(const LanguageModel& model, const State& state, nb::handle word) {
+nb::tuple score_word(const SharedModel& model, const State& state, nb::handle word) {
   const std::string_view text = text_of(word);
   float score = 0;
   std::vector<State> next = unlocked([&] {
@@ -85,7 +85,7 @@ nb::tuple score_word(const LanguageModel& model, const State& state, nb::handle 
   return nb::make_tuple(score, std::move(next[0]));
 }
 
-State state_after(const LanguageModel& model, State state, const nb::tuple& words) {
+State state_after(const SharedModel& model, State state, const nb::tuple& words) {
   const std::vector<std::string_view> texts = texts_of(words);
   return unlocked([&] {
     for (const std::string_view& text : texts) {
@@ -96,19 +96,19 @@ State state_after(const LanguageModel& model, State state, const nb::tuple& word
 }
 
 template <typename Token>
-nb::list advance(const LanguageModel& model, const nb::tuple& states, Span<const Token> tokens,
+nb::list advance(const SharedModel& model, const nb::tuple& states, Span<const Token> tokens,
                  const Array<float>& out) {
   const std::vector<State> before = states_of(states);
   const Span<float> scores = span_of(out, before.size());
   return list_of(unlocked([&] { return model.advance(before, tokens, scores); }));
 }
 
-nb::list advance_words(const LanguageModel& model, const nb::tuple& states, const nb::tuple& words,
+nb::list advance_words(const SharedModel& model, const nb::tuple& states, const nb::tuple& words,
                        const Array<float>& out) {
   return advance<std::string_view>(model, states, texts_of(words), out);
 }
 
-nb::list advance_ids(const LanguageModel& model, const nb::tuple& states, const nb::tuple& ids,
+nb::list advance_ids(const SharedModel& model, const nb::tuple& states, const nb::tuple& ids,
                      const Array<float>& out) {
   std::vector<int32_t> numbers;
   for (const nb::handle id : ids) {
@@ -118,19 +118,19 @@ nb::list advance_ids(const LanguageModel& model, const nb::tuple& states, const 
   return advance<int32_t>(model, states, numbers, out);
 }
 
-void distributions(const LanguageModel& model, const nb::tuple& states, const Array<float>& out) {
+void distributions(const SharedModel& model, const nb::tuple& states, const Array<float>& out) {
   const std::vector<State> all = states_of(states);
   const Span<float> rows = span_of(out, all.size() * model.model().vocab_size());
   unlocked([&] { model.distributions(all, rows); });
 }
 
-nb::tuple spell(const LanguageModel& model, nb::handle word) {
+nb::tuple spell(const SharedModel& model, nb::handle word) {
   std::vector<int32_t> ids;
   const bool known = model.spell(text_of(word), &ids);
   return nb::make_tuple(list_of(ids), known);
 }
 
-nb::list tokens(const LanguageModel& model) {
+nb::list tokens(const SharedModel& model) {
   nb::list list;
   for (int32_t id = 0; id < model.model().vocab_size(); ++id) {
     list.append(nb::bytes(model.token(id).data(), model.token(id).size()));
@@ -138,7 +138,7 @@ nb::list tokens(const LanguageModel& model) {
   return list;
 }
 
-nb::list ids_of_pieces(const LanguageModel& model) {
+nb::list ids_of_pieces(const SharedModel& model) {
   nb::list list;
   const Subwords* subwords = model.model().vocabulary().subwords();
   for (int32_t piece = 0; subwords && piece < subwords->piece_count(); ++piece) {
@@ -152,7 +152,7 @@ nb::list ids_of_pieces(const LanguageModel& model) {
 void bind_model(nb::module_& module) {
   nb::class_<State>(module, "History").def_prop_ro("hash", &State::hash);
 
-  using Model = LanguageModel;
+  using Model = SharedModel;
   nb::class_<Model>(module, "Model")
       .def("__init__", construct)
       .def_prop_ro("size", [](const Model& model) { return model.model().vocab_size(); })

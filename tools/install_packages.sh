@@ -21,7 +21,7 @@ declare -A groups=(
   [fashion]="dataset-fashion-mnist"
   [bench]="libbenchmark-dev"
   [deb]="dpkg-dev file"
-  [lint]="clang-format shellcheck python3-venv"
+  [lint]="clang-format shellcheck python3-venv python3-dev"
   [ci]="ccache"
 )
 

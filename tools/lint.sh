@@ -41,6 +41,12 @@ if ! /usr/bin/python3 "$tidy/bin/run-clang-tidy" -clang-tidy-binary "$tidy/bin/c
   failed+=(clang-tidy)
 fi
 
+# The bindings are built only for a wheel, so the build does not know their flags.
+read -ra python_headers < <(/usr/bin/python3-config --includes | sed 's/-I/-isystem/g')
+echo "clang-tidy: the Python bindings"
+"$tidy/bin/clang-tidy" -quiet python/*.cc -- -std=c++17 -Isrc "${python_headers[@]}" \
+  -isystem "$($venv/bin/python -m nanobind --include_dir)" || failed+=(clang-tidy)
+
 if ((${#failed[@]} > 0)); then
   echo "Failed: ${failed[*]}" >&2
   exit 1

@@ -58,5 +58,5 @@ if [[ ! -f $logits/test.txt ]]; then
     "$acoustic_model" "$dir/data" "$logits"
 fi
 
-[[ -n $python ]] || python=$(python_with venv "${root}[pyctcdecode]" ufal-kenlm)
+[[ -n $python ]] || python=$(python_with venv "${root}[pyctcdecode]" kenlm)
 "$python" "$root/egs/ctc/decode.py" -- "$logits" "$dir/data/lm.arpa" "$model"

@@ -46,4 +46,4 @@ def fit(
 
     names = tuple(map(os.fsencode, paths))
     _core.fit(names, os.fsencode(directory), flags(options), progress is True, report)
-    return Model(directory)
+    return Model(directory, num_threads=int(str(options.get("num_threads") or 0)))

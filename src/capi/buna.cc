@@ -7,12 +7,12 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "capi/language_model.h"
 #include "capi/lattice_rescorer.h"
+#include "capi/shared_model.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
-struct buna_model : buna::LanguageModel {
-  using LanguageModel::LanguageModel;
+struct buna_model : buna::SharedModel {
+  using SharedModel::SharedModel;
 };
 struct buna_rescorer : buna::LatticeRescorer {
   using LatticeRescorer::LatticeRescorer;
@@ -120,8 +120,9 @@ int64_t property_of(const buna::ScoringModel& model, buna_property property) {
       return model.vocabulary().unk();
     case BUNA_IS_REVERSED:
       return model.reversed();
+    default:
+      fail("this version has no property {}", static_cast<int>(property));
   }
-  fail("this version has no property {}", static_cast<int>(property));
 }
 
 template <typename T>

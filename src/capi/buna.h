@@ -1,7 +1,7 @@
 /* Buna's C interface: score text with a recurrent language model, and rescore lattices.
  *
  * Versions   What is here stays as it is. Later versions only add functions, options and values of
- *            the enumerations, and raise BUNA_API_VERSION.
+ *            the enumerations, and raise BUNA_API_VERSION. Their _LIMITs only make room.
  * Errors     A function that can fail returns a buna_status. On failure it hands out no object,
  *            its other results mean nothing, and all objects remain usable.
  * Threads    Any thread may use any object at any time, except while it is being freed.
@@ -28,7 +28,8 @@ typedef enum buna_status {
   BUNA_OK = 0,
   BUNA_ERROR_INPUT = 1,  /* a bad file, option or argument */
   BUNA_ERROR_MEMORY = 2, /* out of memory */
-  BUNA_ERROR_OTHER = 3   /* a failure of the system, or a fault in Buna */
+  BUNA_ERROR_OTHER = 3,  /* a failure of the system, or a fault in Buna */
+  BUNA_STATUS_LIMIT = 0x7fffffff
 } buna_status;
 
 /* The message of this thread's last failure. It is valid until its next one. */
@@ -51,7 +52,8 @@ typedef enum buna_property {
   BUNA_VOCABULARY_SIZE = 0, /* ids run from 1 to one less than this */
   BUNA_END_ID = 1,          /* of "</s>" */
   BUNA_UNKNOWN_ID = 2,      /* -1 if there is none */
-  BUNA_IS_REVERSED = 3      /* 1 if states must be given a sentence from its last word */
+  BUNA_IS_REVERSED = 3,     /* 1 if states must be given a sentence from its last word */
+  BUNA_PROPERTY_LIMIT = 0x7fffffff
 } buna_property;
 
 buna_status buna_model_property(const buna_model* model, buna_property property, int64_t* value);
@@ -84,7 +86,8 @@ typedef struct buna_state buna_state;
 
 typedef enum buna_context {
   BUNA_SENTENCE_START = 0,
-  BUNA_NO_CONTEXT = 1 /* somewhere in a sentence, after words that are not known */
+  BUNA_NO_CONTEXT = 1, /* somewhere in a sentence, after words that are not known */
+  BUNA_CONTEXT_LIMIT = 0x7fffffff
 } buna_context;
 
 buna_status buna_state_start(const buna_model* model, buna_context context, buna_state** state);

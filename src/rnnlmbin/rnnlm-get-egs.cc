@@ -27,12 +27,15 @@ Usage: rnnlm-get-egs [options] <text-rxfilename> <egs-wspecifier>
 void run(Options& options) {
   ExampleOptions example_options;
   example_options.add_to(options);
-  PipelineSize size{default_thread_count()};
-  options.add("num-threads", &size.threads,
-              "Threads to use, up to the default; 0 is the same as 1. The output is the same");
+  PipelineSize size{};
+  std::optional<int32_t> threads;
+  options.add("num-threads", &threads,
+              "Threads to use: by default, and at most, the job's cores. 0 is the same as 1. The "
+              "output is the same");
   options.add("num-threads-total", &size.minibatches,
               "If above 0, limits the minibatches held in memory at once");
   const std::vector<std::string> args = options.parse(kUsage, 2, 4);
+  size.threads = threads.value_or(default_thread_count());
   if (size.threads < 0) fail("--num-threads={} must be at least 0", size.threads);
   size.threads = std::clamp(size.threads, 1, default_thread_count());
 

@@ -14,10 +14,10 @@
 
 namespace buna {
 
-class LanguageModel {
+class SharedModel {
  public:
   // `flags` are rnnlm-score's.
-  LanguageModel(const std::string& path, const std::vector<std::string>& flags);
+  SharedModel(const std::string& path, const std::vector<std::string>& flags);
 
   const ScoringModel& model() const { return model_; }
   std::string_view token(int32_t id) const;
@@ -38,7 +38,7 @@ class LanguageModel {
   void distributions(Span<const State> states, Span<float> out) const;
 
  private:
-  LanguageModel(const std::string& path, const ScoringOptions& options);
+  SharedModel(const std::string& path, const ScoringOptions& options);
 
   State compute_start() const;
   void check(const State& state) const;

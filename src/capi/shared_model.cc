@@ -1,4 +1,4 @@
-#include "capi/language_model.h"
+#include "capi/shared_model.h"
 
 #include <algorithm>
 #include <atomic>
@@ -29,10 +29,10 @@ ScoringOptions parse_options(const std::vector<std::string>& list) {
 
 }  // namespace
 
-LanguageModel::LanguageModel(const std::string& path, const std::vector<std::string>& flags)
-    : LanguageModel(path, parse_options(flags)) {}
+SharedModel::SharedModel(const std::string& path, const std::vector<std::string>& flags)
+    : SharedModel(path, parse_options(flags)) {}
 
-LanguageModel::LanguageModel(const std::string& path, const ScoringOptions& options)
+SharedModel::SharedModel(const std::string& path, const ScoringOptions& options)
     : gpu_(options.device.use_gpu == "no" ? nullptr : select_gpu(options.device)),
       model_(read_model(path), options.normalize, gpu_.get()),
       scorers_([this] { return std::make_unique<Scorer>(model_); }),
@@ -46,21 +46,21 @@ LanguageModel::LanguageModel(const std::string& path, const ScoringOptions& opti
       sentence_start_(compute_start()),
       no_context_(sentence_start_.after(gap_)) {}
 
-State LanguageModel::compute_start() const {
+State SharedModel::compute_start() const {
   static std::atomic<uint64_t> models_opened{0};
   SavedState saved;
   scorers_.lend([&](Scorer& scorer) { saved = scorer.save(Scorer::start()); });
   return {++models_opened, std::move(saved)};
 }
 
-std::string_view LanguageModel::token(int32_t id) const {
+std::string_view SharedModel::token(int32_t id) const {
   if (id < 0 || id >= model_.vocab_size()) {
     fail("the id {} is outside 0 to {}, the model's", id, model_.vocab_size() - 1);
   }
   return model_.vocabulary().word(id);
 }
 
-bool LanguageModel::spell(std::string_view word, std::vector<int32_t>* ids) const {
+bool SharedModel::spell(std::string_view word, std::vector<int32_t>* ids) const {
   check_utf8(word);
   if (symbol_of(word) == Symbol::kEos) {
     ids->push_back(model_.eos());
@@ -72,7 +72,7 @@ bool LanguageModel::spell(std::string_view word, std::vector<int32_t>* ids) cons
   return known;
 }
 
-WordScores LanguageModel::score(Span<const std::string_view> texts, Boundaries boundaries) const {
+WordScores SharedModel::score(Span<const std::string_view> texts, Boundaries boundaries) const {
   EncodedTexts encoded(model_, gap_);
   for (size_t i = 0; i < texts.size(); ++i) {
     try {
@@ -89,12 +89,12 @@ WordScores LanguageModel::score(Span<const std::string_view> texts, Boundaries b
   return encoded.collect(tokens);
 }
 
-void LanguageModel::check(const State& state) const {
+void SharedModel::check(const State& state) const {
   if (state.owner() != sentence_start_.owner()) fail("the state belongs to another model");
 }
 
 template <typename Job>
-void LanguageModel::with_histories(Span<const State> states, const Job& job) const {
+void SharedModel::with_histories(Span<const State> states, const Job& job) const {
   scorers_.lend([&](Scorer& scorer) {
     StateBatch batch(scorer, sentence_start_);
     std::vector<HistoryId> histories;
@@ -105,7 +105,7 @@ void LanguageModel::with_histories(Span<const State> states, const Job& job) con
   });
 }
 
-State LanguageModel::after(const State& state, int32_t id) const {
+State SharedModel::after(const State& state, int32_t id) const {
   check(state);
   if (id < 1 || id >= model_.vocab_size()) {
     fail("the id {} is outside 1 to {}, the model's words", id, model_.vocab_size() - 1);
@@ -116,8 +116,8 @@ State LanguageModel::after(const State& state, int32_t id) const {
   return state.after(id);
 }
 
-std::vector<State> LanguageModel::advance(Span<const State> states, Span<const int32_t> ids,
-                                          Span<float> scores) const {
+std::vector<State> SharedModel::advance(Span<const State> states, Span<const int32_t> ids,
+                                        Span<float> scores) const {
   BUNA_ASSERT(states.size() == ids.size());
   std::vector<State> next;
   next.reserve(ids.size());
@@ -129,9 +129,9 @@ std::vector<State> LanguageModel::advance(Span<const State> states, Span<const i
   return next;
 }
 
-std::vector<State> LanguageModel::advance(Span<const State> states,
-                                          Span<const std::string_view> words,
-                                          Span<float> scores) const {
+std::vector<State> SharedModel::advance(Span<const State> states,
+                                        Span<const std::string_view> words,
+                                        Span<float> scores) const {
   BUNA_ASSERT(states.size() == words.size());
   std::vector<State> next, before;  // after each word, and before each id
   std::vector<int32_t> ids;
@@ -157,7 +157,7 @@ std::vector<State> LanguageModel::advance(Span<const State> states,
   return next;
 }
 
-void LanguageModel::distributions(Span<const State> states, Span<float> out) const {
+void SharedModel::distributions(Span<const State> states, Span<float> out) const {
   for (const State& state : states) check(state);
   with_histories(states, [&](Scorer& scorer, const std::vector<HistoryId>& histories) {
     scorer.distributions(histories, out);
