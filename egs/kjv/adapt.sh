@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
-# Trains on the Old Testament, adapts to the first 50,000 words of the New, and compares the two
-# models on the rest of the New.
+# Trains on the Old Testament, adapts to 50,000 words of the New, and compares the two models on
+# the rest of the New.
 set -euo pipefail
 export LC_ALL=C
 
@@ -10,19 +10,29 @@ PATH=${BUNA_BUILD:-$here/../../build}/bin:$PATH
 dir=$here/exp/adapt
 base_epochs=2
 time_limit=60
+sample=spread
 use_gpu=optional
 help_message="Usage: $0 [--dir DIR] [--base-epochs N] [--time-limit SECONDS] [--use-gpu yes|no|optional]
+
+  --sample spread|first   take the verses from all over the New Testament, or from its start
 
 A second run keeps DIR/old, the unadapted model."
 # shellcheck source=utils/parse_options.sh
 source "$here/../../utils/parse_options.sh"
 (($# == 0)) || option_error "unexpected argument $1; see --help"
 
+[[ $sample == spread || $sample == first ]] || option_error "--sample is spread or first"
+
 mkdir -p -- "$dir"
 cd -- "$dir"
 "$here/verses.sh" gen1:1-mal4:6 >old.txt
-"$here/verses.sh" mat1:1-rev22:21 |
-  awk '{ words += NF; print > (words <= 50000 ? "little.txt" : "rest.txt") }'
+"$here/verses.sh" mat1:1-rev22:21 >new.txt
+awk -v sample="$sample" -v total="$(wc -w <new.txt)" '{
+  seen += NF
+  wanted = sample == "first" ? seen <= 50000 : taken + NF <= 50000 * seen / total
+  if (wanted) taken += NF
+  print > (wanted ? "little.txt" : "rest.txt")
+}' new.txt
 
 common=(--print-args=false --use-gpu="$use_gpu")
 rnnlm-fit "${common[@]}" --resume --epochs="$base_epochs" old.txt old
@@ -38,8 +48,8 @@ paste old.scores adapted.scores | awk '
   $1 in in_old { ++both; before -= $2; after -= $4; next }
   $1 in in_adapted { ++added; cost -= $4; above += $4 > -log(size) }
   END {
-    printf "On the %d tokens that both know, perplexity goes from %.1f to %.1f (%.1f%% lower).\n",
-      both, exp(before / both), exp(after / both), 100 * (1 - exp((after - before) / both))
+    printf "On the %d tokens that both know, perplexity goes from %.1f to %.1f (%+.1f%%).\n",
+      both, exp(before / both), exp(after / both), 100 * (exp((after - before) / both) - 1)
     printf "On the %d tokens of added words it is %.0f, and a uniform share is 1/%d; %.0f%% get more.\n",
       added, exp(cost / added), size, 100 * above / added
   }' old/config/words.txt adapted/config/words.txt -

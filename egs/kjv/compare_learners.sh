@@ -7,7 +7,7 @@ PATH=${BUNA_BUILD:-$here/../../build}/bin:$PATH
 
 text=
 dev=
-time_limit=20
+time_limit=15
 learners="sgd momentum nesterov adagrad fsadagrad rmsprop adadelta adam adamax adamw muon"
 use_gpu=optional
 help_message="Usage: $0 [--text FILE --dev FILE] [--time-limit SECONDS] [--learners 'NAME...']

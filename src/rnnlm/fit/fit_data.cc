@@ -62,7 +62,7 @@ Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& ba
 }
 
 double epochs_of(const FitOptions& options) {
-  constexpr double kDefault = 10, kInTimeLimit = 30, kToAdapt = 5;
+  constexpr double kDefault = 10, kInTimeLimit = 30, kToAdapt = 3;
   if (options.epochs > 0) return options.epochs;
   if (!options.init.empty()) return kToAdapt;
   return options.time_limit > 0 ? kInTimeLimit : kDefault;
