@@ -30,7 +30,7 @@ void FitOptions::add_to(Options& options) {
   options.add("reverse", &reverse, "Train a backward model, which reads sentences from their end");
   options.add("epochs", &epochs,
               "Passes over the text; by default 10, or with --time-limit as many as fit, up to 30; "
-              "5 with --init");
+              "3 with --init");
   options.add("time-limit", &time_limit,
               "Seconds for the whole run; the schedule fits itself to them");
   options.add("resume", &resume, "Go on from the directory's checkpoint, if it has one");
