@@ -66,7 +66,7 @@ test:
 	$(pytest) --numprocesses=$(JOBS) tests/programs
 
 test-integration:
-	tools/install_packages.sh build test mpi
+	tools/install_packages.sh build test mpi python
 	$(configure) -DBUNA_TESTS=ON
 	$(build)
 	$(pytest) tests/integration

@@ -2,7 +2,7 @@
 # Installs those Debian packages of the given groups that are missing, as root or through sudo.
 # Where it cannot, it prints the command to run and fails.
 #
-# Usage: tools/install_packages.sh build|test|mpi|slurm|gridengine|demo|asr|bench|deb|lint...
+# Usage: tools/install_packages.sh GROUP...    The groups are listed below.
 set -euo pipefail
 
 declare -A groups=(
