@@ -12,6 +12,7 @@
 #include "io/output.h"
 #include "matrix/matrix_io.h"
 #include "nnet3/model_file.h"
+#include "rnnlm/feature_list.h"
 #include "rnnlm/model_directory.h"
 #include "text/word_features.h"
 
@@ -20,7 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char* kFeatureList = "config/features.txt";
 constexpr const char* kSymbolOptions = "special_symbol_opts.conf";
 // What Vosk's own recipe gives to the words that it adds.
 constexpr double kNewWordProbability = 1e-7;
@@ -67,14 +67,8 @@ SparseMatrix features_of(EmbeddingSpec& embedding) {
 
 // The model's features if they can describe a new word and say that it is rare; otherwise none.
 std::vector<Feature> spelling_features(const fs::path& directory, const EmbeddingSpec& embedding) {
-  const fs::path path = directory / kFeatureList;
-  if (!embedding.word_features || !fs::exists(path)) return {};
-  std::vector<Feature> features = read_features(plain_path(path));
-  if (features.size() != static_cast<size_t>(embedding.table.rows())) {
-    fail("{} lists {} features but {} has {}; use the list that the model was trained with",
-         path.string(), features.size(), (directory / model_file::kFeatureEmbedding).string(),
-         embedding.table.rows());
-  }
+  if (!embedding.word_features || !fs::exists(directory / model_file::kFeatures)) return {};
+  std::vector<Feature> features = read_feature_list(directory, embedding.table.rows());
   const auto is_unigram = [](const Feature& f) { return f.kind == FeatureKind::kUnigram; };
   if (std::none_of(features.begin(), features.end(), is_unigram)) features.clear();
   return features;

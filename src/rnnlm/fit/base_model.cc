@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "io/line_reader.h"
+#include "rnnlm/feature_list.h"
 #include "rnnlm/fit/initial_model.h"
 #include "rnnlm/fit/unpack_network.h"
 #include "rnnlm/model_description.h"
@@ -36,13 +37,8 @@ BaseModel BaseModel::read(const std::string& path) {
   base.checksum = parts.vocabulary_checksum + parts.network_checksum + parts.embedding_checksum;
   base.from_fit = finds_constant_column(model.network, model.embedding);
 
-  if (const fs::path file = root / model_file::kFeatures;
-      model.embedding.word_features && fs::exists(file)) {
-    base.features = read_features(plain_path(file));
-    if (static_cast<int>(base.features.size()) != model.embedding.table.rows()) {
-      fail("{} lists {} features, but {} has {}", file.string(), base.features.size(),
-           (root / model_file::kFeatureEmbedding).string(), model.embedding.table.rows());
-    }
+  if (model.embedding.word_features && fs::exists(root / model_file::kFeatures)) {
+    base.features = read_feature_list(root, model.embedding.table.rows());
   }
   if (const fs::path file = root / model_file::kUnigram; fs::exists(file)) {
     base.unigram = read_unigram_probs(plain_path(file), model.vocabulary.size());

@@ -79,8 +79,9 @@ Recipe choose_recipe(const FitOptions& options, const JobSize& job,
   if (options.preset != "auto") return preset_recipe(options.preset, job);
   if (base) return adaptation_recipe(base->from_fit);
   if (!options.xconfig.empty()) return {};  // the presets' settings suit only their own sizes
-  BUNA_LOG("Choosing the preset {} for this text, device and time", choose_preset(job));
-  return preset_recipe(choose_preset(job), job);
+  const std::string_view chosen = choose_preset(job);
+  BUNA_LOG("Choosing the preset {} for this text, device and time", chosen);
+  return preset_recipe(chosen, job);
 }
 
 template <typename Values>

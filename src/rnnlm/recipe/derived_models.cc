@@ -9,6 +9,7 @@
 #include "io/output.h"
 #include "matrix/matrix_io.h"
 #include "nnet3/average.h"
+#include "rnnlm/feature_list.h"
 #include "rnnlm/model_description.h"
 #include "rnnlm/model_directory.h"
 #include "text/symbols.h"
@@ -91,13 +92,9 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
          kFeatureEmbedding);
   }
   const Vocabulary vocabulary = new_vocabulary(words_path, old.vocabulary);
-  const std::vector<Feature> features = read_features(plain_path(from / kFeatures));
   EmbeddingSpec embedding = std::move(old.embedding);
   if (!embedding.word_features) embedding.table = read_matrix(plain_path(from / kFeatureEmbedding));
-  if (static_cast<size_t>(embedding.table.rows()) != features.size()) {
-    fail("{} lists {} features but {} has {}", (from / kFeatures).string(), features.size(),
-         (from / kFeatureEmbedding).string(), embedding.table.rows());
-  }
+  const std::vector<Feature> features = read_feature_list(from, embedding.table.rows());
 
   std::vector<double> probs;
   if (fs::exists(from / kUnigram)) {
