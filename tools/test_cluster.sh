@@ -139,7 +139,8 @@ stop() {
   fi
   for process in $(tac "$dir/daemons"); do
     kill "$process" 2>/dev/null || continue
-    timeout 10 tail --pid "$process" -s 0.1 -f /dev/null || kill -KILL "$process"
+    # It may also end by itself just as the wait does.
+    timeout 10 tail --pid "$process" -s 0.1 -f /dev/null || kill -KILL "$process" 2>/dev/null || true
   done
   rm "$dir/daemons"
 }
