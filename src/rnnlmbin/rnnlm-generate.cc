@@ -1,5 +1,5 @@
 #include "io/options.h"
-#include "rnnlm/generator.h"
+#include "rnnlm/inference/generator.h"
 
 namespace buna {
 namespace {

@@ -6,7 +6,7 @@
 #include "base/thread_pool.h"
 #include "io/kaldi_reader.h"
 #include "io/options.h"
-#include "rnnlm/example_pipeline.h"
+#include "rnnlm/examples/example_pipeline.h"
 #include "text/sampling_lm_arpa.h"
 
 namespace buna {

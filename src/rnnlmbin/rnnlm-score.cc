@@ -1,5 +1,5 @@
 #include "io/options.h"
-#include "rnnlm/text_scoring.h"
+#include "rnnlm/inference/text_scoring.h"
 
 namespace buna {
 namespace {

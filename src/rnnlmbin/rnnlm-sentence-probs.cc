@@ -1,6 +1,6 @@
 #include "base/error.h"
 #include "io/options.h"
-#include "rnnlm/text_scoring.h"
+#include "rnnlm/inference/text_scoring.h"
 
 namespace buna {
 namespace {

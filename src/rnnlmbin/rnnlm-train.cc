@@ -1,6 +1,6 @@
 #include "cudamatrix/select_device.h"
 #include "io/options.h"
-#include "rnnlm/archive_training.h"
+#include "rnnlm/training/archive_training.h"
 
 namespace buna {
 namespace {

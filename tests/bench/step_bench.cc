@@ -7,7 +7,7 @@
 #include "cudamatrix/select_device.h"
 #include "io/options.h"
 #include "matrix/forwarding_device.h"
-#include "rnnlm/objective_tracker.h"
+#include "rnnlm/training/objective_tracker.h"
 #include "support/workloads.h"
 
 namespace buna {

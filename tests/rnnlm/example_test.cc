@@ -1,4 +1,4 @@
-#include "rnnlm/example.h"
+#include "rnnlm/examples/example.h"
 
 #include <gmock/gmock.h>
 
@@ -10,8 +10,8 @@
 #include "base/random.h"
 #include "io/table_reader.h"
 #include "io/table_writer.h"
-#include "rnnlm/chunk_packer.h"
-#include "rnnlm/example_sampler.h"
+#include "rnnlm/examples/chunk_packer.h"
+#include "rnnlm/examples/example_sampler.h"
 #include "support/errors.h"
 #include "support/shared_data.h"
 #include "support/temp_dir.h"

@@ -1,4 +1,4 @@
-#include "rnnlm/sampler.h"
+#include "rnnlm/examples/sampler.h"
 
 #include <gmock/gmock.h>
 
@@ -7,7 +7,7 @@
 #include <numeric>
 #include <set>
 
-#include "rnnlm/example_sampler.h"
+#include "rnnlm/examples/example_sampler.h"
 
 namespace buna {
 namespace {

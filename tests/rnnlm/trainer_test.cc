@@ -1,12 +1,12 @@
-#include "rnnlm/trainer.h"
+#include "rnnlm/training/trainer.h"
 
 #include <algorithm>
 #include <utility>
 
 #include "matrix/cpu_device.h"
 #include "nnet/xconfig.h"
-#include "rnnlm/objective_tracker.h"
-#include "rnnlm/sampler.h"
+#include "rnnlm/examples/sampler.h"
+#include "rnnlm/training/objective_tracker.h"
 #include "support/devices.h"
 #include "support/errors.h"
 #include "support/random_matrix.h"

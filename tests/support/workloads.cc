@@ -6,9 +6,9 @@
 #include "base/error.h"
 #include "nnet/initialize.h"
 #include "nnet/xconfig.h"
-#include "rnnlm/fit/recipe.h"
-#include "rnnlm/sampler.h"
-#include "rnnlm/sentence_scorer.h"
+#include "rnnlm/examples/sampler.h"
+#include "rnnlm/fit/trainer_setup.h"
+#include "rnnlm/training/sentence_scorer.h"
 
 namespace buna {
 namespace {

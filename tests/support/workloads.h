@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "rnnlm/trainer.h"
+#include "rnnlm/training/trainer.h"
 
 namespace buna {
 

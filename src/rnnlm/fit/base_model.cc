@@ -6,9 +6,9 @@
 #include "io/line_reader.h"
 #include "rnnlm/feature_list.h"
 #include "rnnlm/fit/initial_model.h"
-#include "rnnlm/fit/unpack_network.h"
 #include "rnnlm/model_description.h"
 #include "rnnlm/scorer/scoring_model.h"
+#include "rnnlm/scorer/unpack_network.h"
 #include "text/unigram.h"
 
 namespace buna {

@@ -3,8 +3,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "rnnlm/minibatch.h"
-#include "rnnlm/sampler.h"
+#include "rnnlm/examples/sampler.h"
+#include "rnnlm/training/minibatch.h"
 #include "text/corpus.h"
 
 namespace buna {

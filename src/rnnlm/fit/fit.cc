@@ -11,9 +11,9 @@
 #include "base/stop_request.h"
 #include "rnnlm/fit/fit_model.h"
 #include "rnnlm/fit/learners.h"
-#include "rnnlm/fit/recipe.h"
 #include "rnnlm/fit/schedule.h"
 #include "rnnlm/fit/team/team.h"
+#include "rnnlm/fit/trainer_setup.h"
 #include "rnnlm/fit/training_monitor.h"
 
 namespace buna {

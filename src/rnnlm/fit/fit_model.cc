@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "rnnlm/fit/recipe.h"
+#include "rnnlm/fit/trainer_setup.h"
 
 namespace buna {
 namespace {

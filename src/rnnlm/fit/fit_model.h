@@ -6,8 +6,8 @@
 #include "learn/weight_average.h"
 #include "rnnlm/fit/fit_data.h"
 #include "rnnlm/fit/run_directory.h"
-#include "rnnlm/score_summary.h"
-#include "rnnlm/trainer.h"
+#include "rnnlm/inference/score_summary.h"
+#include "rnnlm/training/trainer.h"
 
 namespace buna {
 

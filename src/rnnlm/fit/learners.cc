@@ -4,7 +4,7 @@
 
 #include "base/error.h"
 #include "io/fields.h"
-#include "rnnlm/trainer.h"
+#include "rnnlm/training/trainer.h"
 
 namespace buna {
 namespace {

@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/log.h"
-#include "rnnlm/objective_tracker.h"
+#include "rnnlm/training/objective_tracker.h"
 
 namespace buna {
 

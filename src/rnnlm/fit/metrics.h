@@ -5,7 +5,7 @@
 #include <string>
 
 #include "rnnlm/fit/checkpoint.h"
-#include "rnnlm/score_summary.h"
+#include "rnnlm/inference/score_summary.h"
 
 namespace buna {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "rnnlm/objective_tracker.h"
+#include "rnnlm/training/objective_tracker.h"
 
 namespace buna {
 namespace {

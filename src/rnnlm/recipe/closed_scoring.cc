@@ -4,8 +4,8 @@
 #include <cmath>
 #include <filesystem>
 
+#include "rnnlm/inference/text_scoring.h"
 #include "rnnlm/scorer/batch_scorer.h"
-#include "rnnlm/text_scoring.h"
 #include "text/known_words.h"
 #include "text/text_encoder.h"
 

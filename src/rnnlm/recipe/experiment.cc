@@ -9,7 +9,7 @@
 #include "io/output.h"
 #include "nnet3/model_file.h"
 #include "rnnlm/model_directory.h"
-#include "rnnlm/objective_record.h"
+#include "rnnlm/training/objective_record.h"
 
 namespace buna {
 namespace {

@@ -3,7 +3,7 @@
 #include <memory>
 
 #include "parallel/gradient_exchange.h"
-#include "rnnlm/trainer.h"
+#include "rnnlm/training/trainer.h"
 
 namespace buna {
 

@@ -11,7 +11,7 @@
 #include "parallel/ranks.h"
 #include "rnnlm/fit/batch_stream.h"
 #include "rnnlm/fit/fit_model.h"
-#include "rnnlm/objective_tracker.h"
+#include "rnnlm/training/objective_tracker.h"
 
 namespace buna {
 

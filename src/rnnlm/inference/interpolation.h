@@ -1,0 +1,38 @@
+// Mixes a network's probabilities with an n-gram model's, word by word:
+//
+//   p = (1 - weight) * p_network + weight * p_ngram
+//
+// A word that only one model knows has probability 0 in the other, and a word that neither knows is
+// the unknown word of both. So p sums to one over the union of the two vocabularies.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "rnnlm/inference/line_scorer.h"
+#include "text/arpa_trie.h"
+
+namespace buna {
+
+class Interpolation {
+ public:
+  Interpolation(const std::string& arpa_path, double weight);
+
+  double weight() const { return weight_; }
+  // Takes the weight under which `dev` is most likely.
+  void tune(LineScorer& dev);
+  // Replaces the network's scores by the mixture's. A word with no probability is an Error.
+  void apply(ScoredLines* lines);
+
+ private:
+  std::vector<WordScore> ngram_scores(const ScoredLines& lines);
+
+  std::string path_;
+  WordTable words_;
+  ArpaTrie trie_;
+  double weight_;
+  bool checked_ = false;  // whether a text's words have been compared with the model's
+};
+
+}  // namespace buna

@@ -1,0 +1,60 @@
+#include "rnnlm/inference/line_scorer.h"
+
+namespace buna {
+
+LineScorer::LineScorer(const ScoringModel& model, int threads, const FileName& text,
+                       bool blank_lines)
+    : model_(model),
+      reader_(text),
+      scorer_(model, threads),
+      encoder_(model.vocabulary()),
+      blank_lines_(blank_lines) {}
+
+bool LineScorer::next(ScoredLines* lines, ScoreSummary* summary) {
+  *lines = {};
+  if (!more_) return false;
+  Sentences window = read(lines);
+  if (model_.reversed()) window.reverse();
+  const TokenScores scores = scorer_.score(window);
+  const int32_t* length = lengths_.data();
+  for (int64_t i = 0; i < window.size(); ++i) {
+    add_words(window[i], scores, window.offsets[i] + i, &length, &lines->scores);
+  }
+  if (summary) summary->add_sentences(window, scores);
+  if (!more_) encoder_.warn_of_mismatch(name());
+  return true;
+}
+
+Sentences LineScorer::read(ScoredLines* lines) {
+  Sentences window;
+  lengths_.clear();
+  while (window.tokens() < kWindowTokens && (more_ = reader_.next_line())) {
+    encoder_.encode_line(reader_, &window, &lengths_);
+    for (const std::string_view text : reader_.sentences()) lines->sentences.emplace_back(text);
+    if (reader_.sentences().empty()) {
+      if (!blank_lines_) continue;
+      window.end_sentence();
+      lines->sentences.emplace_back();
+    }
+    lines->line_ends.push_back(lines->sentences.size());
+  }
+  return window;
+}
+
+// `ids` are one sentence in the model's order. Moves `length` past its words.
+void LineScorer::add_words(Span<const int32_t> ids, const TokenScores& scores, int64_t first_token,
+                           const int32_t** length, std::vector<WordScore>* words) const {
+  const auto size = static_cast<int64_t>(ids.size());
+  const int32_t unk = model_.vocabulary().unk();
+  for (int64_t done = 0; done < size; ++*length) {
+    WordScore& word = words->emplace_back();
+    for (const int64_t end = done + **length; done < end; ++done) {
+      const int64_t place = model_.reversed() ? size - 1 - done : done;
+      word.log_prob += scores.log_prob(first_token + place);
+      word.known = word.known && ids[place] != unk;
+    }
+  }
+  words->push_back({scores.log_prob(first_token + size), true});
+}
+
+}  // namespace buna

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "rnnlm/inference/score_summary.h"
+#include "rnnlm/scorer/batch_scorer.h"
+#include "text/text_encoder.h"
+
+namespace buna {
+
+// Enough text at a time to keep many threads busy.
+constexpr int64_t kWindowTokens = 1 << 20;
+
+struct WordScore {
+  double log_prob = 0;
+  bool known = true;  // if not, the score is that of the unknown word
+};
+
+struct ScoredLines {
+  std::vector<std::string> sentences;
+  std::vector<size_t> line_ends;  // in sentences
+  // Each sentence's words from first to last, and then its end.
+  std::vector<WordScore> scores;
+};
+
+// Streams a text, and scores its words whatever the model's units and direction.
+class LineScorer {
+ public:
+  // With `blank_lines`, a line without words is an empty sentence, and otherwise nothing. `model`
+  // must outlive this.
+  LineScorer(const ScoringModel& model, int threads, const FileName& text, bool blank_lines);
+
+  const std::string& name() const { return reader_.lines().name(); }
+  // Overwrites `lines` with the next ones. False at the end. If `summary` is given, it gets the
+  // sentences, but not their tokens.
+  bool next(ScoredLines* lines, ScoreSummary* summary = nullptr);
+
+ private:
+  Sentences read(ScoredLines* lines);
+  void add_words(Span<const int32_t> ids, const TokenScores& scores, int64_t first_token,
+                 const int32_t** length, std::vector<WordScore>* words) const;
+
+  const ScoringModel& model_;
+  SentenceReader reader_;
+  BatchScorer scorer_;
+  TextEncoder encoder_;
+  bool blank_lines_, more_ = true;
+  std::vector<int32_t> lengths_;  // of each word of the window, in ids
+};
+
+}  // namespace buna

@@ -1,0 +1,115 @@
+#include "rnnlm/training/trainer.h"
+
+#include <utility>
+
+#include "base/log.h"
+
+namespace buna {
+namespace {
+
+// Kaldi backstitches the minibatches congruent to this, its first draw from an unseeded rand().
+constexpr int64_t kBackstitchPhase = 71341;
+
+}  // namespace
+
+Trainer::Trainer(Device& device, NetworkSpec network, const EmbeddingSpec& embedding,
+                 const TrainerOptions& options)
+    : options_(options),
+      network_(device, std::move(network),
+               options.embedding ? Network::Purpose::kTraining
+                                 : Network::Purpose::kTrainingWithFixedInput),
+      embedding_(device, embedding),
+      core_trainer_(network_, options.core),
+      batch_(device),
+      step_(device),
+      word_gradient_(device) {
+  if (options.embedding) embedding_trainer_.emplace(device, embedding_, *options.embedding);
+  std::vector<std::string> names{kEmbeddingParameter};
+  for (const ParameterGroup& group : network_.parameters().groups()) {
+    names.push_back(group.settings->name);
+  }
+  options.core.optimizer.check_groups(names);
+}
+
+void Trainer::train(const Minibatch& batch, int64_t number, const StepState& step,
+                    ObjectiveSums* sums, double epochs) {
+  batch_.upload(batch);
+  step_.upload_one(step);
+  begin_update(embedding_trainer(), number, step, epochs);
+  if (backstitches(number)) {
+    pass(Stitch::kBack, sums);
+    pass(Stitch::kForward, nullptr);
+  } else {
+    pass(Stitch::kNone, sums);
+  }
+}
+
+void Trainer::begin_update(EmbeddingTrainer* embedding_trainer, int64_t number,
+                           const StepState& step, double epochs, int minibatches) {
+  const double samples = options_.minibatch_samples;
+  const auto earlier_samples = static_cast<int64_t>(samples * (number - minibatches));
+  UpdateTime time{number, samples * minibatches, earlier_samples,
+                  epochs, step.rate_scale,       step.seed};
+  core_trainer_.optimizer().begin_update(time);
+  time.seed = ~time.seed;
+  if (embedding_trainer) embedding_trainer->begin_update(time);
+}
+
+bool Trainer::backstitches(int64_t number) const {
+  return options_.core.optimizer.backstitch_scale > 0 &&
+         (number - kBackstitchPhase) % options_.backstitch_interval == 0;
+}
+
+void Trainer::pass(Stitch stitch, ObjectiveSums* sums) {
+  ++passes_;
+  Device& device = network_.device();
+  device.begin_step();
+  if (embedding_trainer_) embedding_trainer_->begin_pass();
+  const ConstView words = embedding_.look_up(batch_.active_words);
+  const View gradient = embedding_trainer_ ? word_gradient_.resize(words.rows, words.cols) : View();
+  core_trainer_.update(batch_, words, step_.data(), sums, gradient, stitch);
+  // An update of some rows only is not padded, as natural gradient counts them and they must be
+  // distinct. Its few operations are queued while the rest runs.
+  const bool replayable =
+      !batch_.sampled() || (embedding_.has_features() && batch_.active_features.size() == 0);
+  if (!replayable) device.end_step();
+  if (embedding_trainer_) embedding_trainer_->update(batch_, gradient, stitch);
+  if (replayable) device.end_step();
+}
+
+void Trainer::catch_up() {
+  core_trainer_.optimizer().catch_up();
+  if (embedding_trainer_) embedding_trainer_->catch_up();
+}
+
+int64_t Trainer::skipped_updates() const {
+  return core_trainer_.optimizer().counts().not_finite +
+         (embedding_trainer_ ? embedding_trainer_->counts().not_finite : 0);
+}
+
+void Trainer::log_max_change_statistics() const {
+  const auto percent = [&](int64_t count) { return 100.0 * count / passes_; };
+  const ChangeLimiter::Counts counts = core_trainer_.optimizer().counts();
+  for (size_t g = 0; g < counts.group.size(); ++g) {
+    if (counts.group[g] == 0) continue;
+    BUNA_LOG("For {}, per-component max-change was enforced {:g}% of the time.",
+             network_.parameters().groups()[g].settings->name, percent(counts.group[g]));
+  }
+  if (counts.global > 0) {
+    BUNA_LOG("The global max-change was enforced {:g}% of the time.", percent(counts.global));
+  }
+  if (embedding_trainer_) {
+    BUNA_LOG("The embedding's max-change was enforced {:g}% of the time.",
+             percent(embedding_trainer_->counts().global));
+  }
+}
+
+std::vector<View> Trainer::state() const {
+  std::vector<View> state = core_trainer_.optimizer().state();
+  if (embedding_trainer_) {
+    for (const View& view : embedding_trainer_->state()) state.push_back(view);
+  }
+  return state;
+}
+
+}  // namespace buna
