@@ -15,13 +15,23 @@ ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("BUNA_BUILD", ROOT / "build")).resolve()
 sys.path.append(str(ROOT / "tests/programs"))  # its helper modules serve the other folders too
 
+SANITIZED = bool(os.environ.get("BUNA_SANITIZED"))
+# For a test that limits or measures memory, or that loads our code into a program built otherwise.
+unsanitized = pytest.mark.skipif(SANITIZED, reason="does not work under a sanitizer")
+
 
 class Shell:
     """Runs bash command lines in one folder, with one toolkit first on the PATH."""
 
     def __init__(self, folder, programs):
         self.folder = folder
-        self.env = {**os.environ, "PATH": f"{programs}:{os.environ['PATH']}"}
+        self.env = {
+            **os.environ,
+            "PATH": f"{programs}:{os.environ['PATH']}",
+            "OMP_NUM_THREADS": "2",  # results and memory depend on it
+            # Each mpirun makes and removes this folder's `ompi.*`, so two cannot share it safely.
+            "OMPI_MCA_orte_tmpdir_base": str(folder),
+        }
 
     def run(self, command):
         return subprocess.run(
@@ -32,7 +42,7 @@ class Shell:
             capture_output=True,
             encoding="utf-8",
             errors="replace",
-            timeout=600,
+            timeout=3600,  # some commands compile
             check=False,
         )
 
@@ -65,6 +75,20 @@ def kaldi(tmp_path):
     """Real Kaldi, in the same folder as `buna`."""
     programs = Path(os.environ.get("KALDI_BIN", BUILD / "kaldi/bin")).resolve()
     return Shell(tmp_path, reference(programs, "Kaldi; see tools/install_kaldi.sh"))
+
+
+@pytest.fixture
+def mpirun():
+    """Gives the start of a command line for a number of ranks."""
+    marker = BUILD / "src/parallel/with_mpi"
+    if SANITIZED and not marker.exists():
+        pytest.skip("no MPI in this build")
+    reference(marker, "MPI in this build")
+    # Shared memory is all that one machine needs, and is the quickest to start.
+    options = (
+        "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"
+    )
+    return lambda ranks: f"mpirun -n {ranks} {options}"
 
 
 @pytest.fixture(scope="session")

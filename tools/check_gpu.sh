@@ -70,7 +70,8 @@ timed() {
 # check NAME COMMAND...: runs it beside others. Its standard output joins the summary.
 names=()
 check() {
-  while (($(jobs -pr | wc -l) >= jobs)); do wait -n; done
+  # The last of them may have ended before the wait, which then fails.
+  while (($(jobs -pr | wc -l) >= jobs)); do wait -n || true; done
   names+=("$1")
   echo "== $1" >&2
   {

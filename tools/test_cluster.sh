@@ -13,9 +13,9 @@ slots=8 # whatever the machine has
 
 # wait_until COMMAND...
 wait_until() {
-  local deadline=$((SECONDS + 40))
+  local deadline=$((SECONDS + 120))
   while ((SECONDS < deadline)); do
-    timeout 5 "$@" &>/dev/null && return
+    timeout 15 "$@" &>/dev/null && return
     sleep 0.2
   done
   echo "$0: gave up waiting for '$*'; the logs are in $dir" >&2
@@ -60,6 +60,7 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_CPU
 SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
 KillWait=5
+MessageTimeout=30
 MailProg=/bin/true
 NodeName=localhost CPUs=$slots RealMemory=64000
 PartitionName=shared Nodes=localhost Default=YES
@@ -130,18 +131,17 @@ start_gridengine() {
 
 stop() {
   [[ -f $dir/daemons ]] || return 0
+  # A job whose daemons go first would stay, and wait for them.
   if [[ -f $dir/slurm.conf ]]; then
-    timeout 10 "$dir/enter" scancel --partition shared || true
-    # A step whose daemons go first would wait for them for ever.
+    timeout 30 "$dir/enter" scancel --partition shared || true
     wait_until "$dir/enter" bash -c '! squeue --noheader | grep -q .' || true
   elif [[ -f $dir/queue ]]; then
-    timeout 10 "$dir/enter" qdel -u '*' &>/dev/null || true
+    timeout 30 "$dir/enter" qdel -u '*' &>/dev/null || true
+    wait_until "$dir/enter" bash -c '! qstat -u "*" | grep -q .' || true
   fi
-  for process in $(tac "$dir/daemons"); do
-    kill "$process" 2>/dev/null || continue
-    # It may also end by itself just as the wait does.
-    timeout 10 tail --pid "$process" -s 0.1 -f /dev/null || kill -KILL "$process" 2>/dev/null || true
-  done
+  # They have nothing worth saving, and Grid Engine's master would take long over it. Any of them may
+  # have ended already.
+  for process in $(tac "$dir/daemons"); do kill -KILL "$process" 2>/dev/null || true; done
   rm "$dir/daemons"
 }
 

@@ -13,6 +13,7 @@ TRAIN = "rnnlm/train_rnnlm.sh --initial-effective-lrate 0.01 --final-effective-l
 # Kaldi's contract for $cmd and no more, as a recipe's own launcher would have it. It also records
 # the options that it is given.
 LAUNCHER = r"""#!/usr/bin/env bash
+trap 'exit 1' TERM # which waits for the job, so that none outlives the launcher
 first=1 last=1 name=
 echo "$*" >>launched
 while [[ $1 == --* ]]; do shift 2; done

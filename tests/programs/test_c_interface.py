@@ -10,7 +10,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 import toy_text
-from conftest import BUILD, ROOT, Shell
+from conftest import BUILD, ROOT, Shell, unsanitized
+
+pytestmark = unsanitized
 
 # States must hold several steps of this one.
 XCONFIG = """input dim=24 name=input

@@ -24,7 +24,7 @@ def stand_ins(tmp_path):
 
 
 def test_one_failure_is_reported_and_stops_nothing(buna):
-    result = buna.run(f"OMP_NUM_THREADS=1 {CHECK} --peers=peers --kaldi=peers")
+    result = buna.run(f"OMP_NUM_THREADS=1 {CHECK} --seconds=3000 --peers=peers --kaldi=peers")
     lines = result.stdout.splitlines()
     assert result.returncode == 1
     assert [line for line in lines if line.startswith(("FAILED", "OUT"))] == [

@@ -2,16 +2,14 @@
 
 import json
 import random
-import shutil
 import signal
-import subprocess
-import time
 from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT
+from processes import Background
 
-ROOT = Path(__file__).resolve().parents[2]
 FIXTURE = Path(__file__).parent / "data/classifier_version_1.model"
 TRAIN = "nnet-train --num-threads=1 --use-gpu=no"
 PREDICT = "nnet-predict --num-threads=1"
@@ -274,15 +272,12 @@ def test_it_starts_from_a_language_model(buna, tmp_path, text):
     buna(f"{TRAIN} --init=m/final.model --epochs=1 train on")
 
 
-def test_a_signal_keeps_the_model(buna, tmp_path, text):
-    command = f"exec {text} --epochs=100000000 --save-interval=0 train m 2>log"
-    with subprocess.Popen(["bash", "-c", command], cwd=tmp_path, env=buna.env) as process:
-        log = tmp_path / "log"
-        while process.poll() is None and not (log.exists() and "Epoch 2" in log.read_text()):
-            time.sleep(0.02)
-        process.send_signal(signal.SIGINT)
-    assert process.returncode == 255
-    assert "go on with --init=m/final.model" in log.read_text()
+def test_a_signal_keeps_the_model(buna, text):
+    with Background(buna, f"{text} --epochs=100000000 --save-interval=0 train m") as run:
+        run.wait_until(lambda: "Epoch 2" in run.log())
+        run.send(signal.SIGINT)
+        assert run.status() == 255
+    assert "go on with --init=m/final.model" in run.log()
     assert measured(buna, "m/final.model test")["accuracy"] > 0.8
 
 
@@ -306,13 +301,11 @@ def test_a_model_of_version_1_still_opens_and_a_newer_or_cut_one_does_not(buna, 
     assert "cut" in buna.refuses(f"{PREDICT} cut -")
 
 
-@pytest.mark.skipif(not shutil.which("mpirun"), reason="no mpirun")
-def test_three_processes_train_what_one_does(buna, tmp_path, text):
+def test_three_processes_train_what_one_does(buna, mpirun, tmp_path, text):
     # The last minibatch has two samples, so one process has none.
     options = "--learner=momentum --minibatch-size=18 --epochs=2 --test=test"
     alone = buna(f"{text} {options} train one").stdout
-    mpirun = "mpirun -n 3 --allow-run-as-root --oversubscribe --mca pml ob1 --mca btl self,vader"
-    shared = buna(f"{mpirun} {text} {options} train three")
+    shared = buna(f"{mpirun(3)} {text} {options} train three")
     assert shared.stdout.splitlines()[::2] == alone.splitlines()[::2]
     one, three = (tensors(tmp_path / name / "final.model") for name in ("one", "three"))
     for name, values in one.items():

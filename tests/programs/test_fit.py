@@ -7,11 +7,11 @@ import pty
 import shutil
 import signal
 import subprocess
-import time
 
 import pytest
 import toy_text
-from conftest import ROOT
+from conftest import ROOT, unsanitized
+from processes import Background, stop_midway
 
 FIT = (
     "rnnlm-fit --use-gpu=no --num-threads=2 --xconfig=xconfig --minibatch-size=128 --num-samples=4"
@@ -40,17 +40,6 @@ def metrics(folder):
 
 def model_bytes(folder):
     return [(folder / name).read_bytes() for name in MODEL_FILES]
-
-
-def start(buna, command, **options):
-    return subprocess.Popen(command.split(), cwd=buna.folder, env=buna.env, **options)
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.002)
 
 
 # Knowing all but the agreement costs log 5 a sentence; a unigram model loses about 20.
@@ -99,11 +88,7 @@ def test_a_stopped_run_resumes_to_the_same_model(buna, tmp_path, stop):
     regularizers = " ".join(REGULARIZERS).replace("--average=0.5", "--average=0.9")
     command = f"{FIT} {regularizers} --epochs=12 --dev=dev --resume train"
     buna(f"{command} whole")
-    process = start(buna, f"{command} parts", stderr=subprocess.PIPE, text=True)
-    wait_until((tmp_path / "parts/final.raw").exists)
-    process.send_signal(stop)
-    log = process.communicate()[1]
-    assert process.returncode != 0
+    log = stop_midway(buna, command, "parts", (tmp_path / "parts/final.raw").exists, stop)
     assert stop == signal.SIGKILL or "add --resume" in log
     assert summary(buna, "parts")["perplexity"] < 10
 
@@ -132,17 +117,13 @@ def test_a_used_directory_needs_resume_and_the_same_inputs(buna, tmp_path):
 
 
 def test_two_runs_cannot_share_a_directory(buna, tmp_path):
-    process = start(buna, f"{FIT} --epochs=1e5 train model", stderr=subprocess.DEVNULL)
-    try:
-        wait_until((tmp_path / "model/checkpoint.safetensors").exists)
+    with Background(buna, f"{FIT} --num-threads=1 --epochs=1e5 train model") as first:
+        first.wait_until((tmp_path / "model/checkpoint.safetensors").exists)
         assert "another rnnlm-fit" in buna.refuses(f"{FIT} --resume train model")
-    finally:
-        process.kill()
-        process.wait()
 
 
 def test_a_time_limit_ends_the_run_with_a_model(buna, tmp_path):
-    buna(f"{FIT} --epochs=1e6 --time-limit=1 train model; {FIT} --time-limit=0.001 train brief")
+    buna(f"{FIT} --epochs=1e6 --time-limit=0.5 train model; {FIT} --time-limit=0.001 train brief")
     assert metrics(tmp_path / "model")[-1]["epochs"] < 1e5
     assert [row["step"] for row in metrics(tmp_path / "brief")] == [1]
 
@@ -242,11 +223,14 @@ def test_dropout_in_the_xconfig_is_scored_as_it_was_trained(buna, tmp_path):
     assert summary(buna, "with") == pytest.approx(summary(buna, "without"), rel=1e-4, abs=1e-5)
 
 
-def test_texts_of_every_size(buna, tmp_path):
+def test_an_empty_text_is_refused_and_one_word_is_enough(buna):
     assert "nothing to train on" in buna.refuses(f"printf '\\n \\n' >empty; {FIT} empty model")
     buna(f"echo hello >one; {FIT} one model")
     assert summary(buna, "model", "one")["unknown"] == 0
 
+
+@unsanitized
+def test_a_line_of_a_million_words_trains_in_little_memory(buna, tmp_path):
     (tmp_path / "line").write_text(" ".join(toy_text.sentences(130_000, 3)), encoding="utf-8")
     buna(f"ulimit -d 400000; {FIT} --num-threads=1 --epochs=0.05 --dev=dev line long")
     assert metrics(tmp_path / "long")[-1]["train_perplexity"] < 8
@@ -296,7 +280,9 @@ def test_a_backward_model_scores_the_same_text(buna, tmp_path):
 
 def test_a_terminal_gets_a_bar_and_a_file_gets_lines(buna):
     terminal, other_end = pty.openpty()
-    process = start(buna, f"{FIT} --epochs=1e6 --time-limit=1 train a", stderr=other_end)
+    buna.env["TERM"] = "xterm"
+    command = f"{FIT} --epochs=1 train a".split()
+    process = subprocess.Popen(command, cwd=buna.folder, env=buna.env, stderr=other_end)
     os.close(other_end)
     shown = b""
     try:
@@ -306,7 +292,8 @@ def test_a_terminal_gets_a_bar_and_a_file_gets_lines(buna):
         os.close(terminal)
     assert process.wait() == 0
     assert b"\r\x1b[KTraining [" in shown
-    assert "\x1b" not in buna(f"{FIT} --epochs=1e6 --time-limit=1 train b").stderr
+    log = buna(f"{FIT} --epochs=1 train b").stderr
+    assert "Wrote b" in log and "\x1b" not in log
 
 
 @pytest.mark.parametrize("checkpoint", [1, 2])

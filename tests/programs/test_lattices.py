@@ -8,6 +8,7 @@ from random import Random
 
 import numpy as np
 import pytest
+from conftest import unsanitized
 from kaldi_files import write_matrix
 from lattice_files import (
     ID,
@@ -129,6 +130,7 @@ def test_a_result_comes_before_the_next_lattice_is_sent(buna):
         process.stdin.write(GOOD.encode())
         process.stdin.flush()
         assert process.stdout.readline() == b"good \n"
+        process.communicate()
     assert process.returncode == 0
 
 
@@ -432,6 +434,7 @@ def test_the_oracle_does_not_depend_on_the_limits(buna, tmp_path):
     assert "oracle %WER 0.00" in report
 
 
+@unsanitized
 def test_a_low_limit_also_holds_for_the_old_lm(buna, tmp_path):
     write_sausage(tmp_path / "in.txt", 5000)
     command = f"{PRUNED} --num-threads=1 --max-arcs=100 G.fst {FILES} ark:in.txt ark:out"

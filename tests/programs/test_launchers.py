@@ -7,12 +7,11 @@ import os
 import re
 import signal
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-
-UTILS = Path(__file__).resolve().parents[2] / "utils"
+from processes import PATIENCE, wait_until
+from recipe_folder import UTILS
 
 
 @pytest.fixture
@@ -24,13 +23,6 @@ def sh(buna):
 
 def output(log):
     return [line for line in log.read_text().splitlines() if not line.startswith("#")]
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def runs(process):
@@ -89,7 +81,7 @@ def test_jobs_share_the_cores_and_need_no_gpu(sh, tmp_path):
 
 @pytest.mark.parametrize("stop", [signal.SIGTERM, signal.SIGINT, signal.SIGKILL])
 def test_a_signal_stops_its_jobs_and_no_others(sh, tmp_path, stop):
-    job = ["sleep", "100", "&", "echo", "$!", ">", "pid.JOB", ";", "wait"]
+    job = ["sleep", "1000", "&", "echo", "$!", ">", "pid.JOB", ";", "wait"]
     ours, other = (
         subprocess.Popen(["run.pl", "-tc", "1", jobs, "log.JOB", *job], cwd=tmp_path, env=sh.env)
         for jobs in ("JOB=1:2", "JOB=3")
@@ -99,7 +91,7 @@ def test_a_signal_stops_its_jobs_and_no_others(sh, tmp_path, stop):
         wait_until(lambda: all(file.exists() and file.read_text() for file in files))
         our_job, other_job = (int(file.read_text()) for file in files)
         ours.send_signal(stop)
-        assert ours.wait(60) == -stop
+        assert ours.wait(PATIENCE) == -stop
         wait_until(lambda: not runs(our_job))
         assert runs(other_job) and not (tmp_path / "log.2").exists()
     finally:

@@ -1,10 +1,12 @@
 """The learners' flags in rnnlm-fit, and Paddle's parameter files."""
 
+import signal
 import struct
 
 import pytest
 import toy_text
-from test_fit import FIT, metrics, model_bytes, start, summary, texts, wait_until  # noqa: F401
+from processes import stop_midway
+from test_fit import FIT, metrics, model_bytes, summary, texts  # noqa: F401
 
 LEARNERS = [
     "sgd",
@@ -55,11 +57,11 @@ def test_a_killed_run_resumes_to_the_same_bytes(buna, tmp_path, learner):
     buna(f"{command} whole")
     assert summary(buna, "whole")["perplexity"] < 4  # a unigram model has about 20
 
-    process = start(buna, f"{command} parts")
-    record = tmp_path / "parts/metrics.jsonl"
-    wait_until(lambda: record.exists() and record.read_text().count("\n") >= 2)
-    process.kill()
-    assert process.wait() != 0
+    def has_evaluated_twice():
+        record = tmp_path / "parts/metrics.jsonl"
+        return record.exists() and record.read_text().count("\n") >= 2
+
+    stop_midway(buna, command, "parts", has_evaluated_twice, signal.SIGKILL)
     log = buna(f"{command} parts").stderr
     assert "Resuming after" in log and "Resuming after 0.00" not in log
     assert model_bytes(tmp_path / "parts") == model_bytes(tmp_path / "whole")

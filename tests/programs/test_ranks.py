@@ -4,14 +4,11 @@ import json
 import os
 import shutil
 import signal
-import subprocess
-import time
-from pathlib import Path
 
 import numpy as np
 import pytest
 import toy_text
-from conftest import BUILD, reference
+from processes import Background
 
 FIT = (
     "rnnlm-fit --use-gpu=no --num-threads=1 --xconfig=xconfig --minibatch-size=128 --num-samples=4 "
@@ -23,17 +20,8 @@ REGULARIZERS = (
 )
 
 
-def mpirun(ranks):
-    # Shared memory is all that one machine needs, and is the quickest to start.
-    return (
-        f"mpirun -n {ranks} --allow-run-as-root --oversubscribe --bind-to none "
-        "--mca pml ob1 --mca btl self,vader"
-    )
-
-
 @pytest.fixture(autouse=True)
 def texts(tmp_path):
-    reference(BUILD / "src/parallel/with_mpi", "MPI in this build")
     (tmp_path / "xconfig").write_text(toy_text.XCONFIG)
     (tmp_path / "train").write_text(toy_text.text(500, 1), encoding="utf-8")
     (tmp_path / "dev").write_text(toy_text.text(50, 2), encoding="utf-8")
@@ -62,14 +50,14 @@ def assert_same_model(buna, a, b):
         (2, "--epochs=1 --average=0.5 --l1=1e-4 --regularize-interval=5"),
     ],
 )
-def test_ranks_give_the_model_of_one(buna, ranks, options):
+def test_ranks_give_the_model_of_one(buna, mpirun, ranks, options):
     buna(f"{FIT} {options} train one")
     log = buna(f"{mpirun(ranks)} {FIT} {options} train several").stderr
     assert_same_model(buna, "one", "several")
     assert log.count("Wrote several") == 1
 
 
-def test_one_worker_with_a_count_of_one_is_serial_training(buna, tmp_path):
+def test_one_worker_with_a_count_of_one_is_serial_training(buna, mpirun, tmp_path):
     buna(f"{FIT} --epochs=2 {REGULARIZERS} train one")
     buna(f"{mpirun(2)} {FIT} --epochs=2 {REGULARIZERS} --async-count=1 train worker")
     assert_same_model(buna, "one", "worker")
@@ -78,7 +66,7 @@ def test_one_worker_with_a_count_of_one_is_serial_training(buna, tmp_path):
 
 
 @pytest.mark.parametrize("count", [1, 2])
-def test_two_workers_learn_nearly_as_well(buna, tmp_path, count):
+def test_two_workers_learn_nearly_as_well(buna, mpirun, tmp_path, count):
     buna(f"{FIT} --epochs=12 train one")
     buna(f"{mpirun(3)} {FIT} --epochs=12 --async-count={count} train workers")
     one, workers = (last_metrics(tmp_path / model) for model in ("one", "workers"))
@@ -86,7 +74,7 @@ def test_two_workers_learn_nearly_as_well(buna, tmp_path, count):
     assert workers["dev_perplexity"] == pytest.approx(one["dev_perplexity"], rel=0.05)
 
 
-def test_all_ranks_roll_back(buna):
+def test_all_ranks_roll_back(buna, mpirun):
     options = "--epochs=2 --learner=sgd --learning-rate=8000"
     logs = [
         buna(f"{how} {FIT} {options} train m{i}").stderr for i, how in enumerate(["", mpirun(2)])
@@ -94,44 +82,25 @@ def test_all_ranks_roll_back(buna):
     assert logs[0].count("going back") == logs[1].count("going back") > 0
 
 
-class Training:
-    """Two ranks that have begun a long run."""
-
-    def __init__(self, buna, options=""):
-        command = f"{mpirun(2)} {FIT} --epochs=200 {options} train model".split()
-        self.process = subprocess.Popen(
-            command, cwd=buna.folder, env=buna.env, stderr=subprocess.PIPE, text=True
-        )
-        deadline = time.monotonic() + 120
-        while not (buna.folder / "model/best").exists():
-            assert time.monotonic() < deadline and self.process.poll() is None
-            time.sleep(0.01)
-        children = subprocess.check_output(["pgrep", "-P", str(self.process.pid)]).split()
-        self.follower = next(
-            int(child)
-            for child in children
-            if b"OMPI_COMM_WORLD_RANK=1" in Path(f"/proc/{int(child)}/environ").read_bytes()
-        )
-
-    def failure(self):
-        try:
-            errors = self.process.communicate(timeout=120)[1]
-        finally:
-            self.process.terminate()
-        assert self.process.returncode != 0
-        return errors
+def log_after_signal(buna, mpirun, number, options=""):
+    """Of a long run on two ranks, whose second gets the signal after the first evaluation."""
+    rank = """bash -c 'echo $$ >"pid.$OMPI_COMM_WORLD_RANK"; exec "$@"' rank"""
+    with Background(buna, f"{mpirun(2)} {rank} {FIT} --epochs=600 {options} train model") as run:
+        run.wait_until((buna.folder / "model/best").exists)
+        os.kill(int((buna.folder / "pid.1").read_text()), number)
+        assert run.status() != 0
+    return run.log()
 
 
 @pytest.mark.parametrize("options", ["", "--async-count=3"])
-def test_a_signal_to_any_rank_writes_a_checkpoint(buna, options):
-    training = Training(buna, options)
-    os.kill(training.follower, signal.SIGUSR1)
-    epochs = training.failure().split("stopped after ")[1].split()[0]
+def test_a_signal_to_any_rank_writes_a_checkpoint(buna, mpirun, options):
+    log = log_after_signal(buna, mpirun, signal.SIGUSR1, options)
+    epochs = log.split("stopped after ")[1].split()[0]
     log = buna(f"{FIT} --resume --epochs={float(epochs) + 0.1} train model").stderr
     assert f"Resuming after {epochs} epochs" in log
 
 
-def test_resuming_with_another_number_of_ranks(buna, tmp_path):
+def test_resuming_with_another_number_of_ranks(buna, mpirun, tmp_path):
     buna(f"{mpirun(2)} {FIT} --epochs=1 train one")
     shutil.copytree(tmp_path / "one", tmp_path / "three", symlinks=True)
     buna(f"{FIT} --epochs=2 --resume train one")
@@ -139,20 +108,16 @@ def test_resuming_with_another_number_of_ranks(buna, tmp_path):
     assert_same_model(buna, "one", "three")
 
 
-def test_a_lost_rank_ends_the_job(buna):
+def test_a_lost_rank_ends_the_job(buna, mpirun):
     buna.env["BUNA_RANK_TIMEOUT"] = "3"
-    training = Training(buna)
-    os.kill(training.follower, signal.SIGSTOP)
-    assert "is lost: it has been silent for 3 seconds" in training.failure()
+    log = log_after_signal(buna, mpirun, signal.SIGSTOP)
+    assert "is lost: it has been silent for 3 seconds" in log
 
 
-@pytest.mark.parametrize(
-    "command, message",
-    [
+def test_refusals(buna, mpirun):
+    for command, message in [
         (f"{FIT} --async-count=1 train model", "needs a master and a worker"),
         (f"{mpirun(2)} {FIT} - model", "must be in files"),
         (f"{mpirun(1)} {FIT} train model : -n 1 {FIT} --seed=1 train model", "differ in options"),
-    ],
-)
-def test_refusals(buna, command, message):
-    assert message in buna.refuses(command)
+    ]:
+        assert message in buna.refuses(command)

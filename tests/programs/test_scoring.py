@@ -8,6 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import unsanitized
 from kaldi_files import read_matrix, write_matrix
 
 XCONFIG = """\
@@ -171,6 +172,7 @@ def test_order_repeats_and_threads_keep_scores(buna, model):
     assert again == [scores[line] for line in shuffled]
 
 
+@unsanitized
 def test_a_line_of_a_million_words_takes_little_memory(buna):
     make_model(buna, dim=128)
     (buna.folder / "ids").write_text("long " + "5 6 7 10 " * 250_000 + "\nshort 5 6\n")

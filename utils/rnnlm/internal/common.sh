@@ -95,10 +95,11 @@ run_jobs() {
   await_jobs "$launcher_pid"
 }
 
-# However the script ends, its launchers are told to stop their jobs.
+# However the script ends, its launchers are told to stop their jobs. Bash's own list also has one
+# that was started just as a signal came.
 stop_jobs() {
-  ((${#job_logs[@]} > 0)) || return 0
-  kill "${!job_logs[@]}" 2>/dev/null || true
+  # shellcheck disable=SC2046
+  kill $(jobs -pr) 2>/dev/null || true
   wait
 }
 trap stop_jobs EXIT
