@@ -150,7 +150,9 @@ nb::list ids_of_pieces(const SharedModel& model) {
 }  // namespace
 
 void bind_model(nb::module_& module) {
-  nb::class_<State>(module, "History").def_prop_ro("hash", &State::hash);
+  nb::class_<State>(module, "History")
+      .def_prop_ro("owner", &State::owner)
+      .def_prop_ro("hash", &State::hash);
 
   using Model = SharedModel;
   nb::class_<Model>(module, "Model")

@@ -13,6 +13,7 @@ import pytest
 
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("BUNA_BUILD", ROOT / "build")).resolve()
+PROGRAMS = sorted(source.stem for source in ROOT.glob("src/*bin/*.cc"))
 sys.path.append(str(ROOT / "tests/programs"))  # its helper modules serve the other folders too
 
 SANITIZED = bool(os.environ.get("BUNA_SANITIZED"))

@@ -11,8 +11,8 @@ from . import _core
 class State:
     """A history of words, which takes a few kilobytes however long it is.
 
-    States are equal if their words are. Copies share their memory and work. A new one has no
-    context, and only the methods with KenLM's names write to a state.
+    States are equal if their words and their `Model` are. Copies share their memory and work. A new
+    one has no context, and only the methods with KenLM's names write to a state.
     """
 
     __slots__ = ("_history", "_length")
@@ -22,7 +22,7 @@ class State:
         self._length = _length  # in words, with the start of the sentence
 
     def __hash__(self) -> int:
-        return self._key()
+        return hash(self._key())
 
     def __eq__(self, other: object) -> bool:
         return self._key() == other._key() if isinstance(other, State) else NotImplemented
@@ -36,8 +36,8 @@ class State:
     def __deepcopy__(self, memo: object = None) -> "State":
         return self.__copy__()
 
-    def _key(self) -> int:
-        return self._history.hash if self._history and self._length else -1
+    def _key(self) -> tuple[int, ...]:
+        return (self._history.owner, self._history.hash) if self._history and self._length else ()
 
 
 @dataclass(frozen=True)

@@ -55,8 +55,8 @@ def python():
     venv = ROOT / "build/export-venv"
     if not venv.exists():
         subprocess.run(["/usr/bin/python3", "-m", "venv", venv], check=True)
-    install = ["-m", "pip", "install", "-q", "--no-compile", "-r", HERE / "export-requirements.txt"]
-    subprocess.run([venv / "bin/python", *install], check=True)
+    packages = ["-r", HERE / "export-requirements.txt", "-c", HERE / "constraints.txt"]
+    subprocess.run([venv / "bin/pip", "install", "-q", "--no-compile", *packages], check=True)
     return venv / "bin/python"
 
 

@@ -8,11 +8,11 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from manual import ROOT, example
+from conftest import PROGRAMS, ROOT
+from manual import example
 from programs import toy_text
 
 IN_CHECKOUT = f"cd {shlex.quote(str(ROOT))}; HOME={shlex.quote(str(Path.home()))}"
-PROGRAMS = sorted(source.stem for source in ROOT.glob("src/*bin/*.cc"))
 
 
 def words_of(text):
@@ -68,7 +68,7 @@ def test_the_debian_package_names_its_dependencies(user):
 def test_it_builds_with_openfst_1_8_and_without_cuda_and_mpi(buna, shared):
     openfst = ROOT / "build/openfst-1.8"
     if not (openfst / "lib/libfst.so").exists():
-        buna(f"micromamba create -q -y -p {shlex.quote(str(openfst))} -c conda-forge 'openfst=1.8'")
+        buna(f"micromamba create -q -y -p {shlex.quote(str(openfst))} -c conda-forge openfst=1.8.4")
     program = "lattice-lmrescore-kaldi-rnnlm"
     cache = (ROOT / "build/CMakeCache.txt").read_text()
     alike = re.findall(
@@ -85,7 +85,8 @@ def test_it_builds_with_openfst_1_8_and_without_cuda_and_mpi(buna, shared):
             f"OPENFST_LIBRARY={openfst}/lib/libfst.so",
         ]
         buna(shlex.join(["cmake", "-S", str(ROOT), "-B", build, *(f"-D{s}" for s in settings)]))
-        buna(f"cmake --build {shlex.quote(build)} --parallel $(nproc) --target {program}")
+        cores = len(os.sched_getaffinity(0))
+        buna(f"cmake --build {shlex.quote(build)} --parallel {cores} --target {program}")
         shutil.copy(f"{build}/bin/{program}", buna.folder / "other")
     assert str(openfst) in buna("ldd other").stdout
     assert "mpi" not in buna("ldd other | awk '{print $1}'").stdout

@@ -6,11 +6,9 @@ import shlex
 import zipfile
 
 import pytest
-from conftest import BUILD
-from manual import ROOT
+from conftest import BUILD, PROGRAMS, ROOT
 from programs import toy_text
 
-PROGRAMS = sorted(source.stem for source in ROOT.glob("src/*bin/*.cc"))
 INSTALLING = (ROOT / "docs/python.md").read_text().split("## Training")[0]
 FROM_GIT, FROM_WHEEL = re.findall(r"```sh\n(.*?)```", INSTALLING, re.DOTALL)
 ACTIVATE = ". venv/bin/activate"
@@ -35,6 +33,7 @@ def user(buna):
     folder = buna.folder
     buna.env = {**os.environ, **build_settings(), "CHECKOUT": str(folder / "checkout")}
     buna.env |= {"TMPDIR": str(folder), "CCACHE_BASEDIR": str(folder), "PIP_NO_COMPILE": "false"}
+    buna.env["PIP_CONSTRAINT"] = (ROOT / "tests/integration/constraints.txt").as_uri()
     (folder / "train.txt").write_text(toy_text.text(200, 1), encoding="utf-8")
     buna(f"""
         {shlex.quote(str(ROOT))}/tools/install_packages.sh python

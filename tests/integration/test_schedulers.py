@@ -6,23 +6,20 @@ import shlex
 import shutil
 import signal
 import subprocess
-import sys
 import tempfile
-import time
 from pathlib import Path
 
 import pytest
+import toy_text
 from conftest import BUILD, ROOT, Shell
-
-sys.path.append(str(ROOT / "tests/programs"))
-import toy_text  # noqa: E402
-from recipe_folder import write_inputs  # noqa: E402
+from processes import PATIENCE, send, wait_until
+from recipe_folder import write_inputs
 
 FIT = "rnnlm-fit --use-gpu=no --xconfig=xconfig --minibatch-size=128 --num-samples=4"
 TEST_CLUSTER = ROOT / "tools/test_cluster.sh"
 AWKWARD = "a b;$c'd"
 # It tells its process id, which is also good outside the cluster's namespaces.
-SLEEPER = ["echo", "$$", ">", "pid.JOB", ";", "exec", "sleep", "300"]
+SLEEPER = ["echo", "$$", ">", "pid.JOB", ";", "exec", "sleep", "1000"]
 
 
 class Cluster:
@@ -32,7 +29,7 @@ class Cluster:
         self.launcher = ROOT / "utils" / ("slurm.pl" if self.slurm else "queue.pl")
 
     def __call__(self, *command):
-        return subprocess.check_output([self.enter, *command], text=True, timeout=60)
+        return subprocess.check_output([self.enter, *command], text=True, timeout=PATIENCE)
 
     def start(self, folder, *arguments):
         command = [self.enter, "/usr/bin/python3", self.launcher, *arguments]
@@ -48,13 +45,16 @@ class Cluster:
         listing = self("squeue", "-h", "-o", "%F") if self.slurm else self("qstat")
         return set(re.findall(r"^\s*(\d+)\b", listing, re.M))
 
+    def wait_for_queue(self, condition):
+        wait_until(lambda: condition(self.queued()), interval=0.2)
+
 
 def started(kind):
     parent = Path(tempfile.mkdtemp(prefix="buna"))  # a socket's path must be short
     subprocess.run([TEST_CLUSTER, "start", kind, parent / "c"], check=True)
     yield Cluster(kind, parent / "c")
     subprocess.run([TEST_CLUSTER, "stop", parent / "c"], check=True)
-    shutil.rmtree(parent)
+    shutil.rmtree(parent, ignore_errors=True)  # a daemon's child may still be writing its last
 
 
 @pytest.fixture(scope="module")
@@ -73,16 +73,8 @@ def cluster(request):
 
 
 def finish(process):
-    errors = process.communicate(timeout=200)[1]
+    errors = process.communicate(timeout=PATIENCE)[1]
     return process.returncode, errors
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + 120
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-    return value
 
 
 def process_of(folder, task):
@@ -96,7 +88,7 @@ def job_of(record):
 
 
 def parent_of(process):
-    return Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[1]
+    return int(Path(f"/proc/{process}/stat").read_text().rpartition(")")[2].split()[1])
 
 
 def test_an_array_runs_in_the_recipes_folder(cluster, tmp_path):
@@ -120,15 +112,17 @@ def test_each_way_to_fail_has_its_reason(cluster, tmp_path):
     submitter = cluster.start(tmp_path, "JOB=1:5", "log/JOB", *exits.split(), *SLEEPER)
     killed, _, vanished = (process_of(tmp_path, task) for task in (3, 4, 5))
     assert submitter.stderr.readline().endswith("log/2: the job exited with status 3\n")
-    subprocess.run(["kill", "-KILL", str(killed), parent_of(vanished), str(vanished)], check=True)
+    for process in killed, parent_of(vanished), vanished:
+        send(process, signal.SIGKILL)
     cluster.cancel(job_of(tmp_path / "q/job1-5.log"), 4)
 
     errors = submitter.stderr.read()
     assert submitter.wait() == 1 and errors.endswith(".pl: 4 / 5 failed, log is in log/*\n")
     reasons = dict(re.findall(r"log/(\d): the job (.*)", errors))
     assert reasons["3"].startswith("was killed by SIGKILL")
-    # Grid Engine forgets a task as soon as it ends.
-    assert reasons["4"].startswith("was cancelled" if cluster.slurm else "vanished")
+    # Grid Engine forgets a task as soon as it ends, and kills its processes in any order.
+    deleted = ("vanished", "was killed by SIGKILL")
+    assert reasons["4"].startswith("was cancelled" if cluster.slurm else deleted)
     assert reasons["5"].startswith("was killed by SIGKILL" if cluster.slurm else "vanished")
     for task in range(2, 6):
         assert re.search(r"with status [1-9]\d*\n\Z", (tmp_path / f"log/{task}").read_text())
@@ -151,7 +145,7 @@ def test_a_stop_signal_cancels_its_own_jobs_only(cluster, tmp_path):
     ours.terminate()
     status, errors = finish(ours)
     assert status == -signal.SIGTERM and "its jobs were cancelled" in errors
-    wait_until(lambda: cluster.queued() == {job_of(tmp_path / "q/x.3-3.log")})
+    cluster.wait_for_queue(lambda jobs: jobs == {job_of(tmp_path / "q/x.3-3.log")})
     wait_until(lambda: not our_process.exists())
     assert other_process.exists() and not (tmp_path / "pid.2").exists()
     other.send_signal(signal.SIGINT)
@@ -166,7 +160,7 @@ def test_a_refused_submission(cluster, tmp_path):
 def test_a_task_that_grid_engine_cannot_start(gridengine, tmp_path):
     status, errors = gridengine.run(tmp_path, "-i", "/no/such/input", "log", "true")
     assert status == 1 and re.search("cannot start .*/no/such/input", errors)
-    wait_until(lambda: not gridengine.queued())
+    gridengine.wait_for_queue(lambda jobs: not jobs)
 
 
 @pytest.fixture
@@ -175,6 +169,7 @@ def on_slurm(slurm, tmp_path):
     (tmp_path / "xconfig").write_text(toy_text.XCONFIG)
     (tmp_path / "train").write_text(toy_text.text(500, 1), encoding="utf-8")
     shell = Shell(tmp_path, BUILD / "bin")
+    del shell.env["OMP_NUM_THREADS"]  # which the scheduler's allotment decides
     plainly = shell.run
     shell.run = lambda line: plainly(f"{slurm.enter} bash -e -o pipefail -c {shlex.quote(line)}")
     return shell
@@ -214,15 +209,16 @@ def test_a_rank_that_dies_under_srun_ends_the_job(on_slurm, tmp_path):
         f"fi; exec {FIT} --epochs=10000 train model"
     )
     result = on_slurm.run("BUNA_RANK_TIMEOUT=3 srun -n 2 --mpi=pmix bash rank")
-    assert result.returncode != 0 and "task 1: Killed" in result.stderr
+    # Slurm may kill the other rank so soon that one line tells of both.
+    assert result.returncode != 0 and re.search("(task |tasks 0-)1: Killed", result.stderr)
 
 
 def test_pre_emption_writes_a_checkpoint(slurm, on_slurm, tmp_path):
-    script = f"srun --mpi=pmix {FIT} --epochs=300 --resume train model"
+    script = f"srun --mpi=pmix {FIT} --epochs=1000 --resume train model"
     job = on_slurm(f"sbatch --parsable -n 2 -o log --wrap '{script}'").stdout.strip()
     wait_until((tmp_path / "model/best").exists)
     slurm("scancel", "--signal=USR1", job)
-    wait_until(lambda: job not in slurm.queued())
+    slurm.wait_for_queue(lambda jobs: job not in jobs)
     epochs = re.search(r"stopped after (\S+) epochs", (tmp_path / "log").read_text())[1]
     log = on_slurm(f"{FIT} --epochs={float(epochs) + 1} --resume train model").stderr
     assert f"Resuming after {epochs} epochs" in log

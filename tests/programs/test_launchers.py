@@ -125,11 +125,22 @@ def test_refusals(sh, command, message):
     assert result.returncode == 1 and message in result.stderr and "Traceback" not in result.stderr
 
 
+def stand_in(sh, name, script):
+    (sh.folder / name).write_text(f"#!/bin/bash\n{script}\n")
+    (sh.folder / name).chmod(0o755)
+
+
+def test_a_status_that_is_slow_to_cross_the_network_is_waited_for(sh):
+    stand_in(sh, "stat", "echo nfs")
+    stand_in(sh, "qstat", "echo '<job_info/>'")  # the task has left the queue
+    stand_in(sh, "qsub", 'echo 7; (sleep 6; SGE_TASK_ID=1 "${@: -1}") &>/dev/null &')
+    assert sh("queue.pl log true").stderr == ""
+
+
 def submitted(sh, command):
     """The arguments that reach a submit command which refuses them."""
     for name in ("sbatch", "qsub"):
-        (sh.folder / name).write_text('#!/bin/sh\nprintf "%s\\n" "$@" > arguments; exit 1')
-        (sh.folder / name).chmod(0o755)
+        stand_in(sh, name, 'printf "%s\\n" "$@" >arguments; exit 1')
     assert sh.run(command).returncode == 1
     return "|".join((sh.folder / "arguments").read_text().splitlines())
 

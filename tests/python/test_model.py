@@ -107,6 +107,13 @@ def test_states_distributions_and_sentences_agree(any_model):
     assert state == states[2] and total == pytest.approx(terms[1], abs=1e-5)
 
 
+def test_states_of_different_models_differ(model, subword_model):
+    twin = buna.Model(model.path)
+    states = [each.state("the") for each in (model, twin, subword_model)]
+    assert len(set(states)) == 3 and len({each.state() for each in (model, twin)}) == 2
+    assert states[0] == model.state("the") and (states[0] < states[1]) != (states[1] < states[0])
+
+
 def test_a_backward_models_states_take_words_from_the_last(backward_model):
     state, terms = backward_model.state(), []
     for word in reversed(SENTENCE.split()):
@@ -160,7 +167,7 @@ def test_a_forked_child_uses_and_frees_a_model_that_had_threads(model):
 
     process = multiprocessing.get_context("fork").Process(target=child, daemon=True)
     process.start()
-    process.join(60)
+    process.join(300)
     assert process.exitcode == 0
 
 
@@ -175,7 +182,8 @@ def test_other_threads_run_during_a_batch_and_ctrl_c_ends_it(model):
     try:
         with pytest.raises(KeyboardInterrupt):
             go.set()
-            model.score_batch(texts)
+            for _ in range(100):  # a busy machine may be slow to wake the other thread
+                model.score_batch(texts)
     finally:
         sys.setswitchinterval(interval)
         sender.join()

@@ -18,7 +18,7 @@ def test_progress_hears_of_every_step_on_this_thread(train):
 
 def test_ctrl_c_leaves_a_checkpoint_to_resume_from(train):
     def interrupt(_):
-        os.kill(os.getpid(), signal.SIGINT)
+        signal.raise_signal(signal.SIGINT)
 
     with pytest.raises(KeyboardInterrupt):
         train("stopped", epochs=100_000, progress=interrupt)

@@ -18,10 +18,12 @@ from .config import Config
 from .main import StopRequest, describe_status, say
 from .request import LaunchError, Request
 
-SECONDS_FOR_MARKER = 3  # to cross a network file system, after a task has left the queue
-SECONDS_FOR_MARKER_OF_SUCCESS = 90  # when the scheduler vouches for it
+SECONDS_FOR_MARKER = 3  # after a task has left the queue
+SECONDS_FOR_MARKER_OF_SUCCESS = 90  # if it may have succeeded; NFS can hide a new file for a minute
 SECONDS_OF_SILENCE = 600  # from the scheduler, before the jobs are given up
 SECONDS_BETWEEN_QUESTIONS = 10  # at most; short jobs are asked about sooner
+
+LOCAL_FILE_SYSTEMS = ("btrfs", "ext2/ext3", "f2fs", "overlayfs", "tmpfs", "xfs", "zfs")
 
 SCRIPT = """\
 #!/bin/bash
@@ -57,7 +59,7 @@ class TaskState(NamedTuple):
 
     ended: bool
     failure: str = ""  # what the scheduler did to it, such as "was cancelled"
-    succeeded: bool = False
+    may_have_succeeded: bool = False
 
 
 class NoAnswer(Exception):
@@ -74,6 +76,14 @@ def ask(*command: str) -> str:
     if result.returncode:
         raise NoAnswer(f"{command[0]}: {(result.stderr or result.stdout).strip()}")
     return result.stdout
+
+
+def is_local(folder: str) -> bool:
+    """Whether a file that is written there is seen at once."""
+    try:
+        return ask("stat", "--file-system", "--format=%T", folder).strip() in LOCAL_FILE_SYSTEMS
+    except NoAnswer:
+        return False
 
 
 def unquoted(word: str) -> str:
@@ -184,6 +194,8 @@ class ArrayJob:
         self._ended_at: dict[int, float] = {}  # of tasks that the scheduler no longer runs
         self._answered_at = time.monotonic()
         self._may_be_queued = False  # though it counts as failed
+        # Of a task that the scheduler has forgotten, as Grid Engine does at once.
+        self._forgotten = TaskState(ended=True, may_have_succeeded=not is_local(markers))
 
     def failures(self, stop: StopRequest) -> Iterator[tuple[int, str]]:
         started = asked = time.monotonic()
@@ -234,7 +246,7 @@ class ArrayJob:
         else:
             self._answered_at = time.monotonic()
         for task in sorted(self._open):
-            if reason := self._verdict(task, states.get(task, TaskState(ended=True))):
+            if reason := self._verdict(task, states.get(task, self._forgotten)):
                 self._open.remove(task)
                 if task not in self._statuses:
                     self._may_be_queued = True
@@ -250,7 +262,7 @@ class ArrayJob:
             return state.failure
         if task in self._statuses:
             return describe_status(self._statuses[task])
-        patience = SECONDS_FOR_MARKER_OF_SUCCESS if state.succeeded else SECONDS_FOR_MARKER
+        patience = SECONDS_FOR_MARKER_OF_SUCCESS if state.may_have_succeeded else SECONDS_FOR_MARKER
         if time.monotonic() - self._ended_at.setdefault(task, time.monotonic()) < patience:
             return ""
         return "vanished from the queue without an exit status: it was deleted or killed outright"

@@ -27,7 +27,7 @@ def task_state(state: str, wait_status: str, reason: str) -> TaskState:
         return TaskState(ended=True, failure=f"cannot start (Slurm says {reason})")
     if state == "FAILED" and wait_status.isdecimal() and (signal := int(wait_status) & 127):
         return TaskState(ended=True, failure=describe_status(128 + signal))
-    return TaskState(ended=state in ("COMPLETED", "FAILED"), succeeded=state == "COMPLETED")
+    return TaskState(state in ("COMPLETED", "FAILED"), may_have_succeeded=state == "COMPLETED")
 
 
 class Slurm(Scheduler):
