@@ -2,20 +2,23 @@
 # the libraries it uses.
 function(buna_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
+  buna_join_by_folder(sources)
   add_library(buna_${name} STATIC ${sources})
   target_include_directories(buna_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(buna_${name} PUBLIC ${ARGN})
 endfunction()
 
 buna_library(base fmt::fmt Threads::Threads)
-set_source_files_properties(base/log.cc PROPERTIES
-  COMPILE_DEFINITIONS BUNA_VERSION="${PROJECT_VERSION}")
+target_compile_definitions(buna_base PRIVATE BUNA_VERSION="${PROJECT_VERSION}")
 buna_library(io buna_base Boost::iostreams Boost::program_options nlohmann_json::nlohmann_json
   PkgConfig::utf8proc)
 buna_library(matrix buna_io PkgConfig::highway PkgConfig::openblas)
 # Vectors must have a size to be members of structs, which rules out SVE and RVV.
 target_compile_definitions(buna_matrix PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_AVX3_DL|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+if(BUNA_SANITIZE)  # leave out the two back ends that few machines would run
+  target_compile_definitions(buna_matrix PRIVATE "HWY_BROKEN_TARGETS=(HWY_SSE4|HWY_AVX3)")
+endif()
 target_compile_options(buna_matrix PRIVATE -ffp-contract=fast -fopenmp-simd)
 add_subdirectory(cudamatrix)
 buna_library(nnet buna_matrix)
@@ -27,6 +30,8 @@ buna_library(text buna_matrix PkgConfig::sentencepiece)
 buna_library(rnnlm buna_nnet3 buna_parallel buna_text)
 buna_library(lat buna_rnnlm ${OPENFST_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(buna_lat SYSTEM PRIVATE ${OPENFST_INCLUDE_DIR})
+# OpenFst 1.7.9 has templates that nothing uses, and that Clang cannot parse.
+target_compile_options(buna_lat PRIVATE $<$<CXX_COMPILER_ID:Clang>:-fdelayed-template-parsing>)
 buna_library(classify buna_rnnlm)
 target_link_libraries(buna_classify PRIVATE PkgConfig::pugixml PkgConfig::stb)
 target_compile_options(buna_classify PRIVATE -fopenmp-simd)

@@ -22,6 +22,7 @@ declare -A groups=(
   [bench]="libbenchmark-dev"
   [deb]="dpkg-dev file"
   [lint]="clang-format shellcheck python3-venv python3-dev"
+  [sanitize]="clang-19 libclang-rt-19-dev lld-19 llvm-19"
   [ci]="ccache"
 )
 

@@ -16,7 +16,6 @@ namespace fs = std::filesystem;
 using Value = OnnxGraph::Value;
 using Ints = OnnxGraph::Ints;
 using Type = OnnxGraph::Type;
-constexpr int64_t kEnd = OnnxGraph::kEnd;
 
 // The score of row 0. It is finite, so that a weight of zero still makes it zero.
 constexpr float kNever = -1e30F;
@@ -149,7 +148,7 @@ void write_with_state(const PackedModel& model, const Tokens& tokens, const std:
   auto [outputs, next_state] = add_onnx_network(g, model.network, embeddings, state);
   const Value logits = g.logits(outputs);
   const Value log_z = g.op("Reshape", {g.log_z(logits), g.op("Shape", {rows})});
-  const Value last_log_z = g.reshape(g.slice(log_z, 0, -1, kEnd), {-1, 1});
+  const Value last_log_z = g.reshape(g.slice(log_z, 0, -1, OnnxGraph::kEnd), {-1, 1});
 
   const Value previous = g.reshape(g.slice(state, 1, network_size, debt_column), {1, -1, dim});
   const Value predictions = g.slice(g.concat({previous, outputs}, 0), 0, 0, -1);
@@ -158,14 +157,16 @@ void write_with_state(const PackedModel& model, const Tokens& tokens, const std:
   const Value debt = g.op("Add", {g.slice(state, 1, debt_column, debt_column + 1), change});
   const Value nll = g.op("Sub", {debt, last_log_z});
 
-  const Value last_step = g.op("Slice", {logits, g.op("Neg", {g.size(x, 0)}), g.list({kEnd})});
+  const Value last_step =
+      g.op("Slice", {logits, g.op("Neg", {g.size(x, 0)}), g.list({OnnxGraph::kEnd})});
   const Value log_probs = g.op("Sub", {last_step, last_log_z});
   const Value next = g.op("Gather", {log_probs, g.list(tokens.predicted_as)}, {{"axis", 1}});
   const Value several = g.op("Greater", {g.size(x, 1), g.list({1})});
   const Value first = g.op("Where", {several, nll, g.slice(next, 1, 0, 1)});
-  g.output("log_softmax", g.concat({first, g.slice(next, 1, 1, kEnd)}, 1), {"N", tokens.size()});
+  g.output("log_softmax", g.concat({first, g.slice(next, 1, 1, OnnxGraph::kEnd)}, 1),
+           {"N", tokens.size()});
 
-  next_state.push_back(g.reshape(g.slice(outputs, 0, -1, kEnd), {-1, dim}));
+  next_state.push_back(g.reshape(g.slice(outputs, 0, -1, OnnxGraph::kEnd), {-1, dim}));
   next_state.insert(next_state.end(), 2 * half - debt_column, debt);  // twice, if that evens it
   const OnnxGraph::Values halves =
       g.node("Split", {g.reshape(g.concat(next_state, 1), {1, -1, 2 * half})}, {{"axis", 2}}, 2);

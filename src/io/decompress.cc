@@ -14,7 +14,7 @@ namespace {
 
 namespace streams = boost::iostreams;
 
-constexpr int kBufferSize = 1 << 16;
+constexpr int kCompressedBlock = 1 << 16;
 
 // A Source as Boost.Iostreams wants it.
 struct Device : streams::source {
@@ -49,8 +49,8 @@ class Decompressor : public Source {
  public:
   Decompressor(std::unique_ptr<Source> source, std::string path)
       : source_(std::move(source)), path_(std::move(path)) {
-    stream_.push(boost::ref(filter_), kBufferSize);
-    stream_.push(Device(source_.get()), kBufferSize);
+    stream_.push(boost::ref(filter_), kCompressedBlock);
+    stream_.push(Device(source_.get()), kCompressedBlock);
   }
 
   size_t read_some(char* data, size_t size) override {

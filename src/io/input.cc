@@ -8,11 +8,11 @@
 namespace buna {
 namespace {
 
-constexpr size_t kBufferSize = 1 << 16;
+constexpr size_t kReadSize = 1 << 16;
 
 }  // namespace
 
-Input::Input(const FileName& name, Decompress decompress) : buffer_(kBufferSize) {
+Input::Input(const FileName& name, Decompress decompress) : buffer_(kReadSize) {
   const Location location = locate_input(name);
   const bool is_file = location.kind == Location::Kind::kFile;
   name_ = is_file                                     ? location.target
@@ -53,7 +53,7 @@ size_t Input::read(void* data, size_t size) {
   size_t done = 0;
   while (done < size) {
     size_t got = 0;
-    if (begin_ == end_ && size - done >= kBufferSize && !ended_) {
+    if (begin_ == end_ && size - done >= kReadSize && !ended_) {
       got = source_->read_some(out + done, size - done);
       buffer_position_ += static_cast<int64_t>(got);
       ended_ = got == 0;

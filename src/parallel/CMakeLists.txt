@@ -1,4 +1,5 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
+buna_join_by_folder(sources)
 add_library(buna_parallel STATIC ${sources})
 target_link_libraries(buna_parallel PUBLIC buna_cudamatrix buna_learn)
 

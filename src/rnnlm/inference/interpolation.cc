@@ -10,7 +10,7 @@
 namespace buna {
 namespace {
 
-constexpr double kImpossible = -std::numeric_limits<double>::infinity();
+constexpr double kLogOfZero = -std::numeric_limits<double>::infinity();
 // A tuned weight is a multiple of this, so that its printed value gives the same scores, and leaves
 // each model a share for the words that only it knows.
 constexpr int kWeightSteps = 1000;
@@ -19,10 +19,10 @@ constexpr int kWeightSteps = 1000;
 // underflowing.
 struct Shares {
   Shares(WordScore by_network, WordScore by_ngram) {
-    if (by_ngram.known && !by_network.known) by_network.log_prob = kImpossible;
-    if (by_network.known && !by_ngram.known) by_ngram.log_prob = kImpossible;
+    if (by_ngram.known && !by_network.known) by_network.log_prob = kLogOfZero;
+    if (by_network.known && !by_ngram.known) by_ngram.log_prob = kLogOfZero;
     log_scale = std::max(by_network.log_prob, by_ngram.log_prob);
-    if (log_scale == kImpossible) return;
+    if (log_scale == kLogOfZero) return;
     network = std::exp(by_network.log_prob - log_scale);
     ngram = std::exp(by_ngram.log_prob - log_scale);
   }

@@ -8,7 +8,7 @@
 namespace buna {
 namespace {
 
-constexpr int kBatchSize = 2048;
+constexpr int kDeviceBatchSize = 2048;
 constexpr int kUploadWords = 4096;
 
 // A model's parameters on a device.
@@ -18,8 +18,8 @@ class DeviceModel {
       : device(on),
         words(on, model.embedding.vocab_size(), model.embedding.table.cols),
         scores(on),
-        word_ids(on, kBatchSize),
-        log_normalizers(on, kBatchSize) {
+        word_ids(on, kDeviceBatchSize),
+        log_normalizers(on, kDeviceBatchSize) {
     for (const PackedWeights* weights : model.network.weights()) {
       add(weights, unpack(*weights).view());
     }
@@ -59,7 +59,7 @@ class DeviceArithmetic final : public Arithmetic {
 
   Device& device() override { return model_.device; }
   std::unique_lock<std::mutex> lock() override { return std::unique_lock(model_.mutex); }
-  int batch_size() const override { return kBatchSize; }
+  int batch_size() const override { return kDeviceBatchSize; }
 
   void affine(const PackedWeights& weights, ConstView x, View out) override {
     const ConstView values = model_.copy_of(&weights);

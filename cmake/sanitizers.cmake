@@ -1,0 +1,58 @@
+# BUNA_SANITIZE builds everything with Clang's checks: "address" (with undefined behaviour),
+# "thread", or "fuzz" (as "address", with libFuzzer's coverage).
+set(BUNA_SANITIZE "" CACHE STRING "Instrument the build: address, thread or fuzz")
+
+# In an instrumented build, replaces the sources in the named list by one file for each folder, which
+# includes them. That parses and instruments the headers once, in a fraction of the time. The paths
+# are relative, unlike those of CMake's own unity builds, so that ccache serves every checkout.
+function(buna_join_by_folder list)
+  if(NOT BUNA_SANITIZE)
+    return()
+  endif()
+  set(units)
+  foreach(source ${${list}})
+    file(STRINGS ${source} includes_itself REGEX "HWY_TARGET_INCLUDE")
+    if(includes_itself)
+      list(APPEND units ${source})
+      continue()
+    endif()
+    cmake_path(GET source PARENT_PATH folder)
+    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${folder})
+    set(unit ${PROJECT_BINARY_DIR}/joined/${name}/all.cc)
+    file(RELATIVE_PATH path ${PROJECT_BINARY_DIR}/joined/${name} ${source})
+    string(APPEND text_of_${unit} "#include \"${path}\"\n")
+    list(APPEND units ${unit})
+  endforeach()
+  list(REMOVE_DUPLICATES units)
+  foreach(unit ${units})
+    if(DEFINED text_of_${unit})
+      set(text text_of_${unit})
+      file(CONFIGURE OUTPUT ${unit} CONTENT "${${text}}")
+    endif()
+  endforeach()
+  set(${list} ${units} PARENT_SCOPE)
+endfunction()
+
+if(NOT BUNA_SANITIZE)
+  return()
+elseif(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
+  message(FATAL_ERROR "BUNA_SANITIZE needs Clang; pass -DCMAKE_CXX_COMPILER=clang++-19")
+endif()
+
+if(BUNA_SANITIZE STREQUAL thread)
+  set(sanitizers -fsanitize=thread)
+elseif(BUNA_SANITIZE MATCHES "^(address|fuzz)$")
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+else()
+  message(FATAL_ERROR "BUNA_SANITIZE is '${BUNA_SANITIZE}', not address, thread or fuzz")
+endif()
+if(BUNA_SANITIZE STREQUAL fuzz)
+  list(APPEND sanitizers -fsanitize=fuzzer-no-link)
+endif()
+
+set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+add_compile_options(${sanitizers} -gline-tables-only -fno-omit-frame-pointer
+  -D_GLIBCXX_ASSERTIONS
+  -Wno-deprecated-declarations  # GCC 12's std::stable_sort calls what its own header deprecates
+  -Wno-pass-failed)             # an instrumented loop cannot be vectorized
+add_link_options(${sanitizers} -fuse-ld=lld)
