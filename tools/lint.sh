@@ -34,6 +34,9 @@ check '\.py$' $venv/bin/ruff check --no-cache
 check '\.py$' $venv/bin/ruff format --no-cache --diff
 check '^(?!tests/).*\.py$' $venv/bin/mypy --strict --cache-dir build/mypy-cache
 
+echo "The order of the libraries"
+tools/check_library_order.py || failed+=(check_library_order.py)
+
 echo "clang-tidy: every .cc file of this build"
 if ! /usr/bin/python3 "$tidy/bin/run-clang-tidy" -clang-tidy-binary "$tidy/bin/clang-tidy" -quiet \
   -p build -j "${JOBS:-$(nproc)}" '\.cc$' >build/clang-tidy.log 2>&1; then
