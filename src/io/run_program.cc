@@ -1,3 +1,6 @@
+#include <fcntl.h>
+#include <unistd.h>
+
 #include <csignal>
 #include <cstdio>
 #include <exception>
@@ -12,6 +15,14 @@ namespace buna {
 namespace {
 
 constexpr int kErrorStatus = 255;
+
+// The next file that is opened would take a closed stream's place, and get its log lines or
+// results. This stand-in is open the wrong way, so that using it still fails.
+void occupy_closed_streams() {
+  for (const int fd : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
+    if (fcntl(fd, F_GETFD) < 0) open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
+  }
+}
 
 int run_to_exit(Options& options, const std::function<void(Options&)>& body) {
   int status = 0;
@@ -31,6 +42,7 @@ int run_program(int argc, const char* const* argv, const std::function<void(Opti
   std::signal(SIGPIPE, SIG_IGN);
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then reported like a full disk
   std::signal(SIGCHLD, SIG_DFL);  // if our parent ignores it, a command's status would be lost
+  occupy_closed_streams();
   std::string message;
   try {
     Options options({argv, argv + argc});

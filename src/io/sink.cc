@@ -52,6 +52,8 @@ class CommandSink : public Sink {
   Command command_;
 };
 
+// Writes a file that has no name until it is whole, so that not even a kill leaves part of it. Some
+// file systems, such as NFS, have no such files; there it has a temporary name from the start.
 class ReplacingSink : public Sink {
  public:
   ReplacingSink(fs::path path, const std::string& name, Durability durability)
@@ -59,9 +61,12 @@ class ReplacingSink : public Sink {
     struct stat old {};
     const bool exists = stat(path_.c_str(), &old) == 0;
     if (exists && access(path_.c_str(), W_OK) != 0) fail_with_errno("cannot write " + name);
-    std::random_device random;
-    temporary_ = path_.parent_path() / fmt::format(".buna-{:08x}{:08x}.tmp", random(), random());
-    file_ = Descriptor(open(temporary_.c_str(), kWriteFlags | O_EXCL, kNewFileMode), name);
+    int fd = -1;
+    if (access(kOwnDescriptors, F_OK) == 0) {
+      fd = open(path_.parent_path().c_str(), O_TMPFILE | O_WRONLY | O_CLOEXEC, kNewFileMode);
+    }
+    if (fd < 0) fd = open(choose_temporary().c_str(), kWriteFlags | O_EXCL, kNewFileMode);
+    file_ = Descriptor(fd, name);
     if (exists) fchmod(file_.fd(), old.st_mode & ACCESSPERMS);
   }
 
@@ -73,16 +78,32 @@ class ReplacingSink : public Sink {
 
   void close() override {
     if (durability_ == Durability::kOnDisk) file_.sync();
+    // A link cannot replace a file, as renaming can.
+    if (temporary_.empty() && !link_as(path_) && !link_as(choose_temporary())) fail_to_write();
     file_.close();
-    if (std::rename(temporary_.c_str(), path_.c_str()) != 0) {
-      fail_with_errno("cannot write " + file_.name());
-    }
+    if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_to_write();
     temporary_.clear();
-    if (durability_ == Durability::kOnDisk)
+    if (durability_ == Durability::kOnDisk) {
       Descriptor::open_for_reading(path_.parent_path()).sync();
+    }
   }
 
  private:
+  static constexpr const char* kOwnDescriptors = "/proc/self/fd/";
+
+  const fs::path& choose_temporary() {
+    std::random_device random;
+    temporary_ = path_.parent_path() / fmt::format(".buna-{:08x}{:08x}.tmp", random(), random());
+    return temporary_;
+  }
+
+  bool link_as(const fs::path& path) const {
+    const std::string unnamed = kOwnDescriptors + std::to_string(file_.fd());
+    return linkat(AT_FDCWD, unnamed.c_str(), AT_FDCWD, path.c_str(), AT_SYMLINK_FOLLOW) == 0;
+  }
+
+  [[noreturn]] void fail_to_write() const { fail_with_errno("cannot write " + file_.name()); }
+
   fs::path path_, temporary_;
   Durability durability_;
   Descriptor file_;

@@ -57,7 +57,7 @@ bool TableCursor::next_in_archive(Input& archive, std::string* key, const ReadOb
 
 bool TableCursor::next_in_script(LineReader& script, std::string* key,
                                  const ReadObject& read) const {
-  while (script.next()) {
+  while (script.next_nonblank()) {
     const auto [line_key, rxfilename] = parse_script_line(script);
     *key = line_key;
     try {

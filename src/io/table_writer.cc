@@ -14,7 +14,8 @@ TableWriter::TableWriter(const std::string& wspecifier) : specifier_(wspecifier)
     if (specifier_.has_script) script_.emplace(extended_name(specifier_.script));
     return;
   }
-  for (LineReader script(extended_name(specifier_.script), Encoding::kAnyBytes); script.next();) {
+  for (LineReader script(extended_name(specifier_.script), Encoding::kAnyBytes);
+       script.next_nonblank();) {
     const auto [entry, is_new] = file_of_key_.insert(parse_script_line(script));
     if (!is_new) script.fail("the key {} is listed twice", in_quotes(entry->first));
   }
