@@ -32,12 +32,29 @@ bool is_temporary(const fs::path& path) {
   return starts_with(path.filename().string(), kTemporaryPrefix);
 }
 
+void sync_folder(const fs::path& path) { Descriptor::open_for_reading(path).sync(); }
+
 template <typename Write>
 void write_durably(const fs::path& path, const Write& write) {
   Output output(plain_path(path), Durability::kOnDisk);
   KaldiWriter writer(output, true);
   write(writer);
   output.close();
+}
+
+// Empties the folder `from` into `to`. No file takes its new name before its bytes are on the disk.
+void move_durably(const fs::path& from, const fs::path& to) {
+  fs::create_directory(to);
+  for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(from), {})) {
+    if (fs::is_directory(path)) {
+      move_durably(path, to / path.filename());
+    } else {
+      Descriptor::open_for_reading(path).sync();
+      fs::rename(path, to / path.filename());
+    }
+  }
+  sync_folder(to);
+  fs::remove(from);
 }
 
 }  // namespace
@@ -70,12 +87,14 @@ bool RunDirectory::has_checkpoint() const { return fs::exists(checkpoint_path())
 
 void RunDirectory::write_fixed_files(const Vocabulary& vocabulary, const InitialModel& model,
                                      const std::string& xconfig) const {
-  write_vocabulary_files(root_, vocabulary);
-  write_word_features(plain_path(root_ / kWordFeatures), *model.embedding.word_features);
-  write_unigram_probs(plain_path(root_ / kUnigram), model.unigram);
-  write_features(plain_path(root_ / kFeatures), model.features);
-  if (!xconfig.empty()) write_file(plain_path(root_ / kXconfig), xconfig);
-  write_file(plain_path(root_ / "config/data_weights.txt"), "train 1 1.0\n");
+  const fs::path draft = root_ / fmt::format("{}files", kTemporaryPrefix);
+  write_vocabulary_files(draft, vocabulary);
+  write_word_features(plain_path(draft / kWordFeatures), *model.embedding.word_features);
+  write_unigram_probs(plain_path(draft / kUnigram), model.unigram);
+  write_features(plain_path(draft / kFeatures), model.features);
+  if (!xconfig.empty()) write_file(plain_path(draft / kXconfig), xconfig);
+  write_file(plain_path(draft / "config/data_weights.txt"), "train 1 1.0\n");
+  move_durably(draft, root_);
   if (best()) link_best_files();
 }
 
@@ -111,6 +130,7 @@ void RunDirectory::replace_best(const NetworkSpec& network, ConstView table,
   if (fs::exists(root_ / kWordEmbedding)) {  // Kaldi's scripts would pair it with the new network
     fs::rename(root_ / kWordEmbedding, root_ / "word_embedding.old.mat");
   }
+  sync_folder(root_);
   link(kBest, name);
   link_best_files();
   remove_leftovers();
@@ -124,11 +144,13 @@ void RunDirectory::link_best_files() const {
 }
 
 void RunDirectory::link(const std::string& name, const fs::path& target) const {
+  if (fs::is_symlink(root_ / name) && fs::read_symlink(root_ / name) == target) return;
   const fs::path temporary = root_ / (kTemporaryPrefix + name);
   fs::create_symlink(target, temporary);
   // A copy of the directory may have a folder where the link was.
   if (fs::is_directory(fs::symlink_status(root_ / name))) fs::remove_all(root_ / name);
   fs::rename(temporary, root_ / name);
+  sync_folder(root_);
 }
 
 // What killed runs left, and earlier best models.
