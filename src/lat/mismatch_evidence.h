@@ -14,6 +14,9 @@ struct MismatchEvidence {
   MismatchEvidence& operator+=(const MismatchEvidence& other);
   // Logs the likely cause, if there is a sign of one.
   void warn() const;
+  // Throws if there is such a sign and, on enough words, the RNNLM does worse than a blind guess
+  // among `word_count`. That is what reading ids by the wrong word list looks like.
+  void refuse_wrong_word_list(int32_t word_count) const;
 };
 
 }  // namespace buna

@@ -71,6 +71,7 @@ class JobRunner {
         });
     if (total.rescored == 0) fail("none of the {} utterances could be rescored", total.utterances);
     total.evidence.warn();
+    if (reads_ids()) total.evidence.refuse_wrong_word_list(loaded_.num_listed());
     std::string text = report(total);
     writer_.close();
     BUNA_LOG("Rescored {} of {} utterances", total.rescored, total.utterances);
@@ -78,6 +79,8 @@ class JobRunner {
   }
 
  private:
+  bool reads_ids() const { return job_.input_format != "slf" && is_table_specifier(job_.input); }
+
   bool has_only_rnnlm(const Utterance& utterance) const {
     return !utterance.has_lm_costs && !loaded_.models().old_lm;
   }

@@ -205,7 +205,7 @@ def test_a_lattice_that_cannot_be_determinized_is_pruned(buna, tmp_path):
         f"{n * width + i} {(n + 1) * width + j} {random.choice([0, 5, 6])} {random.random()},0,1"
         for n, i, j in steps
     ]
-    (tmp_path / "in.txt").write_text("\n".join(["tangle ", *arcs, str(layers * width), ""]))
+    (tmp_path / "in.txt").write_text("\n".join(["tangle ", *arcs, str(layers * width), "\n"]))
     log = buna(f"{ADD} --max-arcs=20000 {FILES} ark:in.txt ark,t:out").stderr
     assert "Pruning utterance tangle" in log
     assert layers < (tmp_path / "out").read_text().count("\n") < 20000

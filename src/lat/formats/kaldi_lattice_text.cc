@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <unordered_set>
 
+#include "base/log.h"
 #include "lat/formats/kaldi_lattice.h"
 
 namespace buna {
@@ -18,11 +19,13 @@ class TextParser {
       in_.fail("expected a lattice on the lines after its key, found {}", in_quotes(rest));
     }
     std::vector<std::string_view> fields;
-    while (in_.input().read_line(&line_)) {
+    bool has_end_mark = false;
+    while (!has_end_mark && in_.input().read_line(&line_)) {
       split_fields(line_, &fields);
-      if (fields.empty()) break;
-      parse_line(fields);
+      has_end_mark = fields.empty();
+      if (!has_end_mark) parse_line(fields);
     }
+    if (!has_end_mark) check_whole();
     if (states_.empty()) return {};
     close_gaps();
     return has_frame_arcs_ ? merge_chains(lattice_) : std::move(lattice_);
@@ -77,6 +80,18 @@ class TextParser {
     }
     if (has_weight) parse_weight(fields.back(), &arc);
     add_read_arc(in_, arc, &lattice_);
+  }
+
+  // An editor may drop the last blank line, and so does a cut. Kaldi gives every state a line of
+  // its own, so only a cut in the last state's lines can go unseen here.
+  void check_whole() const {
+    std::unordered_set<int32_t> described = final_states_;
+    for (const Arc& arc : lattice_.arcs) described.insert(arc.from);
+    const auto is_described = [&](int32_t state) { return described.count(state) != 0; };
+    if (final_states_.empty() || !std::all_of(states_.begin(), states_.end(), is_described)) {
+      in_.fail("the lattice is cut short: it lacks states, and the blank line that ends it");
+    }
+    BUNA_WARN("{}: no blank line closes the last lattice, so it may be cut short", in_.where());
   }
 
   // A huge state number must not cost memory.
