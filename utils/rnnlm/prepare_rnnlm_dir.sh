@@ -36,6 +36,15 @@ write() {
 
 ((stage > 0)) || rnnlm-recipe validate-config-dir -- "$text" "$config"
 
+# An earlier model would be read with the new words and features. Its network goes first.
+if ((stage <= 3)); then
+  for file in final.raw {word,feat}_embedding.final.mat; do
+    [[ -e $dir/$file ]] || continue
+    mv -f -- "$dir/$file" "$dir/${file/final/old}"
+    echo "$0: the earlier $dir/$file is now ${file/final/old}" >&2
+  done
+fi
+
 if ((stage <= 1)); then
   mkdir -p -- "$dir/config" "$dir/log"
   for file in words.txt data_weights.txt oov.txt xconfig features.txt; do
