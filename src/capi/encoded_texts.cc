@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "io/fields.h"
 #include "io/utf8.h"
+#include "text/sentence_reader.h"
 #include "text/symbols.h"
 
 namespace buna {
@@ -26,23 +27,18 @@ EncodedTexts::EncodedTexts(const ScoringModel& model, int32_t gap) : model_(mode
 void EncodedTexts::add(std::string_view text, Boundaries boundaries) {
   check_utf8(text);
   if (starts_with(text, kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
-  bool ended = false, first = true;
-  for (std::string_view word; !(word = take_field(&text)).empty(); first = false) {
-    const Symbol symbol = word[0] == '<' ? symbol_of(word) : Symbol::kNone;
-    if (symbol == Symbol::kEos) {
-      if (words_.empty() && (ended || !trim(text).empty())) continue;
-      add_sentence({boundaries.start, true});
-      ended = boundaries.start = true;
-    } else if (symbol == Symbol::kBos) {
-      if (!first) fail("{} may only start a text", word);
-      boundaries.start = true;
-    } else if (symbol == Symbol::kEpsilon || symbol == Symbol::kBreak) {
-      fail("{} is reserved and cannot be a word of the text", word);
-    } else {
-      words_.push_back(word);
-    }
+  std::vector<std::string_view> sentences;
+  split_sentences(text, &sentences);
+  split_fields(text, &words_);
+  if (!words_.empty()) {
+    boundaries.start |= symbol_of(words_.front()) == Symbol::kBos;
+    boundaries.end |= symbol_of(words_.back()) == Symbol::kEos;
   }
-  if (!words_.empty() || !ended) add_sentence(boundaries);
+  if (sentences.empty()) sentences.emplace_back();
+  for (size_t i = 0; i < sentences.size(); ++i) {
+    split_fields(sentences[i], &words_);
+    add_sentence({boundaries.start || i > 0, boundaries.end || i + 1 < sentences.size()});
+  }
   offsets_.push_back(terms_.size());
 }
 
@@ -72,7 +68,6 @@ void EncodedTexts::add_sentence(Boundaries boundaries) {
   if (model_.reversed()) std::reverse(terms_.data() + first_term, terms_.data() + terms_.size());
   if (boundaries.end) terms_.push_back({sentences_.tokens(), 1, true});
   sentences_.end_sentence();
-  words_.clear();
 }
 
 WordScores EncodedTexts::collect(const TokenScores& tokens) const {

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "classify/layers/layer_options.h"
 #include "classify/layers/vector_layers.h"
 #include "io/fields.h"
 
@@ -99,12 +100,8 @@ void Classifier::set_loss(Settings& settings) {
                                                       {"squared-error", Loss::kSquaredError},
                                                       {"linear-error", Loss::kLinearError},
                                                       {"tanh-error", Loss::kTanhError}};
-  const std::string name = settings.take<std::string>("objective", "cross-entropy");
-  if (kLosses.count(name) == 0) {
-    fail("objective is {}, but must be cross-entropy, squared-error, linear-error or tanh-error",
-         in_quotes(name));
-  }
-  loss_.loss = kLosses.at(name);
+  loss_.loss = kLosses.at(take_choice(
+      settings, "objective", {"cross-entropy", "squared-error", "linear-error", "tanh-error"}));
   const bool spanned = loss_.loss == Loss::kLinearError || loss_.loss == Loss::kTanhError;
   if (spanned && ends_with(summaries_.back().activation, "tanh")) loss_.span = 2;
   if (loss_.loss == Loss::kCrossEntropy && output_dim() < 2) {

@@ -4,7 +4,7 @@
 #include <map>
 #include <memory>
 
-#include "io/line_reader.h"
+#include "classify/data/field_reader.h"
 #include "io/output.h"
 
 namespace buna {
@@ -19,58 +19,41 @@ int code_of(const std::string& activation) {
                           kActivations);
 }
 
-// The numbers of a file, wherever its lines break.
-class Numbers {
- public:
-  explicit Numbers(const std::string& path) : lines_(plain_path(path)) {}
+template <typename T>
+T next_number(FieldReader& file, std::string_view what) {
+  const std::string_view field = file.next();
+  if (field.empty()) file.lines().fail("expected {}, but the file ends", what);
+  return file.lines().number<T>(field, what);
+}
 
-  template <typename T>
-  T next(std::string_view what) {
-    if (at_end()) lines_.fail("expected {}, but the file ends", what);
-    return lines_.number<T>(take_field(&rest_), what);
-  }
-  int64_t next_within(int64_t least, int64_t most, std::string_view what) {
-    const auto number = next<int64_t>(what);
-    if (number == least || (number > least && number <= most)) return number;
-    if (least == most) lines_.fail("{} is {}, but must be {}", what, number, least);
-    lines_.fail("{} is {}, but must be from {} to {}", what, number, least, most);
-  }
-  void finish() {
-    if (!at_end()) lines_.fail("{} follows the last weight", in_quotes(rest_));
-  }
-
- private:
-  bool at_end() {
-    while ((rest_ = trim(rest_)).empty()) {
-      if (!lines_.next()) return true;
-      rest_ = lines_.line();
-    }
-    return false;
-  }
-
-  LineReader lines_;
-  std::string_view rest_;
-};
+int64_t next_within(FieldReader& file, int64_t least, int64_t most, std::string_view what) {
+  const auto number = next_number<int64_t>(file, what);
+  if (number >= least && number <= most) return number;
+  if (least == most) file.lines().fail("{} is {}, but must be {}", what, number, least);
+  file.lines().fail("{} is {}, but must be from {} to {}", what, number, least, most);
+}
 
 }  // namespace
 
 StoredClassifier read_libcudann(const std::string& path) {
-  Numbers numbers(path);
-  std::vector<int> sizes(numbers.next_within(2, NetworkSpec::kMaxLayers,
-                                             "the number of layers of a libcudann network"));
+  FieldReader file(path);
+  std::vector<int> sizes(
+      next_within(file, 2, NetworkSpec::kMaxLayers, "the number of layers of a libcudann network"));
   std::vector<int> codes(sizes.size());
-  for (int& size : sizes) size = numbers.next_within(1, NetworkSpec::kMaxDim, "a layer's size");
-  codes[0] = numbers.next<int>("an activation code");  // the input's is not used
+  for (int& size : sizes) size = next_within(file, 1, NetworkSpec::kMaxDim, "a layer's size");
+  codes[0] = next_number<int>(file, "an activation code");  // the input's is not used
   int64_t count = 0;
   for (size_t i = 1; i < sizes.size(); ++i) {
-    codes[i] = numbers.next_within(0, kCodes - 1, "an activation code");
+    codes[i] = next_within(file, 0, kCodes - 1, "an activation code");
     count += (int64_t{sizes[i - 1]} + 1) * sizes[i];
   }
-  numbers.next_within(count, count, "the number of weights");
+  next_within(file, count, count, "the number of weights");
   std::vector<float> weights;  // grows with the file, whatever the count says
   while (static_cast<int64_t>(weights.size()) < count)
-    weights.push_back(numbers.next<float>("a weight"));
-  numbers.finish();
+    weights.push_back(next_number<float>(file, "a weight"));
+  if (const std::string_view extra = file.next(); !extra.empty()) {
+    file.lines().fail("{} follows the last weight", in_quotes(extra));
+  }
 
   std::string xconfig = "input name=input\n";
   const auto parameters = std::make_shared<std::map<std::string, Matrix>>();

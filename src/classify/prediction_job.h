@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "classify/data/dataset.h"
+#include "classify/data/data_settings.h"
 #include "matrix/device.h"
 
 namespace buna {

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "classify/data/readers.h"
+#include "classify/data/stored_dataset.h"
 
 namespace buna {
 namespace {

@@ -3,14 +3,13 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <filesystem>
-#include <fstream>
 
 #include "base/log.h"
 #include "base/progress.h"
 #include "base/stop_request.h"
 #include "classify/libcudann.h"
 #include "classify/prepared_data.h"
+#include "classify/training_directory.h"
 #include "io/line_reader.h"
 #include "io/output.h"
 #include "nnet/parameter_file.h"
@@ -18,10 +17,6 @@
 namespace buna {
 namespace {
 
-namespace fs = std::filesystem;
-
-constexpr const char* kFinalModel = "final.model";
-constexpr const char* kMetrics = "metrics.jsonl";
 constexpr int kEvaluationSamples = 128;  // at a time
 
 std::vector<std::string> training_files(const TrainingJobOptions& options) {
@@ -56,8 +51,7 @@ bool changes_rows(const DataSettings& data, const ValueShape& input) {
 class TrainingJob {
  public:
   TrainingJob(Device& device, TrainingJobOptions& options, const Options& given, Ranks& ranks)
-      : options_(options), ranks_(ranks) {
-    if (ranks.leads()) refuse_used_directory();
+      : options_(options), ranks_(ranks), directory_(options.directory, ranks.leads()) {
     StartingPoint start(options.start, options.data, given);
     const std::vector<std::string> files = training_files(options);
     train_data_ = read_dataset(files, options.data);
@@ -86,21 +80,18 @@ class TrainingJob {
 
   void run() {
     ClassifierTrainer trainer(*classifier_, train_, options_.trainer, ranks_);
-    if (ranks_.leads()) {
-      fs::create_directories(options_.directory);
-      metrics_.open(path_of(kMetrics));
-      if (!metrics_) fail_with_errno("cannot write " + path_of(kMetrics));
-    }
+    directory_.create();
     if (options_.print_level < 2) describe();
     if (options_.measure_train && options_.print_level == 0) {
       BUNA_LOG("Starting: train loss {:.6g}{}", measure(train_).loss,
                has_test() ? fmt::format(", test loss {:.6g}", measure(test_).loss) : "");
     }
     const bool stopped = train(trainer);
-    save(kFinalModel);
+    save(TrainingDirectory::kFinalModel);
     if (ranks_.leads()) write_other_formats();
     if (stopped && ranks_.leads()) {
-      fail("stopped by a signal; go on with --init={}", path_of(kFinalModel));
+      fail("stopped by a signal; go on with --init={}",
+           directory_.path_of(TrainingDirectory::kFinalModel));
     }
     if (stopped || !has_test() || options_.print_level == 2) return;
     const std::string report = format_report(measure(test_), *classifier_);
@@ -109,21 +100,6 @@ class TrainingJob {
 
  private:
   bool has_test() const { return test_.size() > 0; }
-  std::string path_of(const std::string& name) const { return fs::path(options_.directory) / name; }
-  static std::string epoch_file(int epoch) { return fmt::format("epoch{}.model", epoch); }
-
-  void refuse_used_directory() const {
-    if (!fs::exists(options_.directory)) return;
-    if (!fs::is_directory(options_.directory)) {
-      fail("{} is a file, but the last argument is the directory for the models",
-           options_.directory);
-    }
-    for (const fs::directory_entry& entry : fs::directory_iterator(options_.directory)) {
-      if (entry.path().extension() != ".model") continue;
-      fail("{} would be lost or mixed with new models; choose another directory",
-           entry.path().string());
-    }
-  }
 
   void describe() const {
     int64_t count = 0;
@@ -197,9 +173,7 @@ class TrainingJob {
         line += " ***";
       error = test.loss;
     }
-    if (ranks_.leads() && !(metrics_ << json << "}\n" << std::flush)) {
-      fail_with_errno("cannot write " + path_of(kMetrics));
-    }
+    directory_.add_metrics(json + "}");
     if (options_.print_level == 0) BUNA_LOG("{}", line);
     return error;
   }
@@ -218,10 +192,10 @@ class TrainingJob {
   }
 
   void save_epoch() {
-    save(epoch_file(epoch_));
-    if (!ranks_.leads() || options_.keep_epochs == 0) return;
+    save(TrainingDirectory::epoch_file(epoch_));
+    if (options_.keep_epochs == 0) return;
     const int64_t old = epoch_ - int64_t{options_.keep_epochs} * options_.save_interval;
-    if (old > 0) fs::remove(path_of(epoch_file(static_cast<int>(old))));
+    if (old > 0) directory_.remove(TrainingDirectory::epoch_file(static_cast<int>(old)));
   }
 
   void write_other_formats() const {
@@ -234,17 +208,17 @@ class TrainingJob {
   }
 
   void save(const std::string& name) const {
-    if (ranks_.leads()) write_classifier(path_of(name), *classifier_, options_.data, epoch_);
+    directory_.save(name, *classifier_, options_.data, epoch_);
   }
 
   const TrainingJobOptions& options_;
   Ranks& ranks_;
+  TrainingDirectory directory_;
   std::unique_ptr<Dataset> train_data_, test_data_;
   Selection train_, test_;
   std::unique_ptr<Classifier> classifier_;
   int epoch_ = 0;  // those finished, the starting model's included
   std::array<double, 3> least_errors_{INFINITY, INFINITY, INFINITY};
-  std::ofstream metrics_;
 };
 
 }  // namespace

@@ -5,7 +5,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "classify/data/readers.h"
+#include "classify/data/stored_dataset.h"
 #include "classify/minibatches.h"
 #include "matrix/cpu_device.h"
 #include "support/devices.h"

@@ -5,7 +5,9 @@
 
 #include "base/log.h"
 #include "classify/data/ctf_stream.h"
+#include "classify/data/labels.h"
 #include "classify/data/readers.h"
+#include "classify/data/stored_dataset.h"
 
 namespace buna {
 namespace {

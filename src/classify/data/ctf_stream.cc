@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <limits>
 
-#include "classify/data/readers.h"
+#include "classify/data/dataset.h"
 
 namespace buna {
 

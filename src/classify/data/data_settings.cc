@@ -1,9 +1,10 @@
+#include "classify/data/data_settings.h"
+
 #include <algorithm>
 #include <type_traits>
 
 #include "base/error.h"
-#include "classify/data/dataset.h"
-#include "io/fields.h"
+#include "io/line_reader.h"
 #include "io/options.h"
 #include "io/safetensors.h"
 
@@ -114,6 +115,21 @@ void DataSettings::load(const SafetensorsReader& file, const Options& options) {
        split_at({reinterpret_cast<const char*>(bytes.data()), bytes.size()}, '\n')) {
     if (!word.empty()) words.add(word);
   }
+}
+
+int32_t DataSettings::load_vocabulary() {
+  if (words.size() == 0 && !vocabulary.empty()) {
+    for (LineReader lines(plain_path(vocabulary)); lines.next_nonblank();) {
+      const std::vector<std::string_view>& fields = lines.fields();
+      if (fields.size() != 1) lines.fail("expected one word, found {}", in_quotes(lines.line()));
+      const int32_t next_id = words.size();
+      if (words.add(fields[0]) != next_id) {
+        lines.fail("the word {} is listed twice", in_quotes(fields[0]));
+      }
+    }
+    if (words.size() == 0) fail("{}: there are no words", vocabulary);
+  }
+  return words.size() + (words.size() > 0 && unknown_id == kNoWord);
 }
 
 void DataSettings::check() const {

@@ -1,42 +1,29 @@
 // FANN's training data: `samples inputs outputs`, then each sample's inputs and targets, with any
 // white space between the numbers.
+#include "classify/data/field_reader.h"
 #include "classify/data/readers.h"
+#include "classify/data/stored_dataset.h"
 
 namespace buna {
 namespace {
 
-class FannFile {
- public:
-  explicit FannFile(const std::string& path) : lines_(plain_path(path)) {}
+int32_t header_number(FieldReader& file, std::string_view what, int32_t least) {
+  const std::string_view field = file.next();
+  if (field.empty()) fail("{}: the file ends before {}", file.lines().name(), what);
+  const int32_t number = file.lines().number<int32_t>(field, what);
+  if (number < least) file.lines().fail("expected {}, found {}", what, in_quotes(field));
+  return number;
+}
 
-  const LineReader& lines() const { return lines_; }
-  // Empty at the end.
-  std::string_view next_field() {
-    std::string_view field;
-    while ((field = take_field(&rest_)).empty() && lines_.next()) rest_ = lines_.line();
-    return field;
+// False if the file ends first.
+bool append_numbers(FieldReader& file, int32_t count, std::vector<float>& to) {
+  for (int32_t i = 0; i < count; ++i) {
+    const std::string_view field = file.next();
+    if (field.empty()) return false;
+    to.push_back(file.lines().number<float>(field, "a number"));
   }
-  int32_t header_number(std::string_view what, int32_t least) {
-    const std::string_view field = next_field();
-    if (field.empty()) fail("{}: the file ends before {}", lines_.name(), what);
-    const int32_t number = lines_.number<int32_t>(field, what);
-    if (number < least) lines_.fail("expected {}, found {}", what, in_quotes(field));
-    return number;
-  }
-  // False if the file ends first.
-  bool append_numbers(int32_t count, std::vector<float>& to) {
-    for (int32_t i = 0; i < count; ++i) {
-      const std::string_view field = next_field();
-      if (field.empty()) return false;
-      to.push_back(lines_.number<float>(field, "a number"));
-    }
-    return true;
-  }
-
- private:
-  LineReader lines_;
-  std::string_view rest_;
-};
+  return true;
+}
 
 }  // namespace
 
@@ -45,11 +32,11 @@ std::unique_ptr<Dataset> read_fann(Paths paths, DataSettings& settings, Targets 
   size_t total = 0;
   bool has_targets = true;
   for (const std::string& path : paths) {
-    FannFile file(path);
-    const int32_t samples = file.header_number("the number of samples", 0);
-    const int32_t input_dim = file.header_number("the number of inputs", 1);
+    FieldReader file(path);
+    const int32_t samples = header_number(file, "the number of samples", 0);
+    const int32_t input_dim = header_number(file, "the number of inputs", 1);
     const int32_t output_dim =
-        file.header_number("the number of outputs", targets == Targets::kRequired ? 1 : 0);
+        header_number(file, "the number of outputs", targets == Targets::kRequired ? 1 : 0);
     if (total == 0) has_targets = output_dim > 0;
     if (settings.input_dim == 0) settings.input_dim = input_dim;
     if (settings.target_dim == 0) settings.target_dim = output_dim;
@@ -59,11 +46,11 @@ std::unique_ptr<Dataset> read_fann(Paths paths, DataSettings& settings, Targets 
                         has_targets ? settings.target_dim : 0);
     }
     for (int32_t sample = 1; sample <= samples; ++sample) {
-      if (!file.append_numbers(input_dim, inputs) || !file.append_numbers(output_dim, outputs)) {
+      if (!append_numbers(file, input_dim, inputs) || !append_numbers(file, output_dim, outputs)) {
         file.lines().fail("the file ends within sample {} of {}", sample, samples);
       }
     }
-    if (!file.next_field().empty()) {
+    if (!file.next().empty()) {
       file.lines().fail("there is more than the {} samples that the first line announces", samples);
     }
     total += samples;

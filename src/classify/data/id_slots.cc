@@ -2,12 +2,14 @@
 #include <algorithm>
 #include <limits>
 
+#include "classify/data/labels.h"
 #include "classify/data/readers.h"
+#include "classify/data/stored_dataset.h"
 
 namespace buna {
 
 std::unique_ptr<Dataset> read_id_slots(Paths paths, DataSettings& settings, Targets targets) {
-  const int32_t word_ids = load_vocabulary(settings);
+  const int32_t word_ids = settings.load_vocabulary();
   int32_t dim = settings.input_dim > 0 ? settings.input_dim : word_ids;
   const int32_t limit = dim > 0 ? dim : std::numeric_limits<int32_t>::max();
   SequenceBatch text;

@@ -3,6 +3,8 @@
 #include <filesystem>
 
 #include "classify/data/image_dataset.h"
+#include "classify/data/image_settings.h"
+#include "classify/data/readers.h"
 
 namespace buna {
 namespace {

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/random.h"
+#include "classify/data/image_settings.h"
 
 namespace buna {
 namespace {

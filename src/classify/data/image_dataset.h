@@ -1,6 +1,7 @@
 #pragma once
 
-#include "classify/data/readers.h"
+#include "classify/data/labels.h"
+#include "matrix/image_shape.h"
 
 namespace buna {
 

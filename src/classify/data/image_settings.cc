@@ -1,10 +1,11 @@
-// The shape of images, and the mean image.
+#include "classify/data/image_settings.h"
+
 #include <pugixml.hpp>
 
 #include <algorithm>
 
 #include "base/log.h"
-#include "classify/data/readers.h"
+#include "io/line_reader.h"
 
 namespace buna {
 namespace {

@@ -5,7 +5,9 @@
 
 #include "base/log.h"
 #include "base/random.h"
+#include "classify/data/labels.h"
 #include "classify/data/readers.h"
+#include "classify/data/stored_dataset.h"
 #include "classify/data/tokenizer.h"
 
 namespace buna {
@@ -19,7 +21,7 @@ bool ends_sentence(std::string_view token) { return token == "." || token == "?"
 class TextReader {
  public:
   TextReader(DataSettings& settings, Targets targets)
-      : settings_(settings), building_(load_vocabulary(settings) == 0), labels_(targets) {
+      : settings_(settings), building_(settings.load_vocabulary() == 0), labels_(targets) {
     text_.layout.starts = {0};
     if (settings.split_sentences) text_.layout.sub_starts = {0};
   }
@@ -154,24 +156,8 @@ class TextReader {
 
 }  // namespace
 
-int32_t load_vocabulary(DataSettings& settings) {
-  if (settings.words.size() == 0 && !settings.vocabulary.empty()) {
-    for (LineReader lines(plain_path(settings.vocabulary)); lines.next_nonblank();) {
-      const std::vector<std::string_view>& fields = lines.fields();
-      if (fields.size() != 1) lines.fail("expected one word, found {}", in_quotes(lines.line()));
-      const int32_t next_id = settings.words.size();
-      if (settings.words.add(fields[0]) != next_id) {
-        lines.fail("the word {} is listed twice", in_quotes(fields[0]));
-      }
-    }
-    if (settings.words.size() == 0) fail("{}: there are no words", settings.vocabulary);
-  }
-  const int32_t words = settings.words.size();
-  return words > 0 && settings.unknown_id == kNoWord ? words + 1 : words;
-}
-
 std::unique_ptr<Dataset> read_labelled_text(Paths paths, DataSettings& settings, Targets targets) {
-  if (settings.complete && load_vocabulary(settings) == 0) {
+  if (settings.complete && settings.load_vocabulary() == 0) {
     fail("the model was not trained on text; give the words of its ids with --vocabulary");
   }
   TextReader reader(settings, targets);

@@ -93,10 +93,4 @@ std::unique_ptr<ClassifierLayer> make_dropout(Device& device, const ValueShape& 
   return std::make_unique<DropoutLayer>(device, shape, proportion, seed);
 }
 
-float take_proportion(Settings& settings, const std::string& key) {
-  const float proportion = settings.take(key, 0.F);
-  if (proportion < 0 || proportion >= 1) fail("{} must be at least 0 and below 1", key);
-  return proportion;
-}
-
 }  // namespace buna

@@ -2,7 +2,7 @@
 
 #include <cmath>
 
-#include "io/fields.h"
+#include "classify/layers/layer_options.h"
 
 namespace buna {
 namespace {
@@ -106,12 +106,9 @@ void PoolingStage::backward(ConstView output_gradient, Value::Share share) {
 }
 
 BatchNormOptions::BatchNormOptions(Settings& settings)
-    : epsilon(settings.take("epsilon", 1e-5F)),
+    : per_element(take_choice(settings, "per", {"map", "element"}) == "element"),
+      epsilon(settings.take("epsilon", 1e-5F)),
       time_constant(settings.take("time-constant", 4096.F)) {
-  const std::string per = settings.take<std::string>("per", "map");
-  if (per != "map" && per != "element")
-    fail("per is {}, but must be map or element", in_quotes(per));
-  per_element = per == "element";
   if (!(epsilon > 0 && time_constant > 0)) fail("epsilon and time-constant must be above 0");
 }
 

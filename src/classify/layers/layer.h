@@ -49,7 +49,6 @@ class Value {
     return {gradient_.resize(values().rows, shape_.dim),
             std::exchange(has_gradient_, true) ? 1.F : 0.F};
   }
-  bool has_gradient() const { return has_gradient_; }
   View gradient() const { return gradient_.view(); }
 
   // The network sets it to the layout of the layer's input before forward().

@@ -3,6 +3,7 @@
 // the layer multiplies each of a minibatch's words once, however often it occurs.
 #include <algorithm>
 
+#include "classify/layers/pooling.h"
 #include "classify/layers/sparse_map.h"
 #include "classify/layers/table.h"
 #include "classify/layers/vector_layers.h"
@@ -127,7 +128,7 @@ std::unique_ptr<ClassifierLayer> make_sequence_convolution_layer(LayerContext& c
   const int inputs = embeds ? settings.require_dim("embedding-dim") : input.dim;
   const int outputs = settings.require_dim("dim"), width = settings.take("width", 3);
   if (width < 1 || width > kWidest) fail("width must be from 1 to {}", kWidest);
-  const bool pooled = take_pooling(settings, "none max") == Pooling::kMax;
+  const bool pooled = take_pooling(settings, {"none", "max"}) == Pooling::kMax;
   return std::make_unique<SequenceConvolutionLayer>(context, embeds, inputs, outputs, width,
                                                     pooled);
 }

@@ -1,10 +1,8 @@
 #include <algorithm>
-#include <cmath>
-#include <map>
 
+#include "classify/layers/pooling.h"
 #include "classify/layers/sparse_map.h"
 #include "classify/layers/vector_layers.h"
-#include "io/fields.h"
 #include "matrix/classifier_operations.h"
 
 namespace buna {
@@ -68,34 +66,9 @@ class SequencePoolLayer final : public ClassifierLayer {
 
 }  // namespace
 
-ValueShape pooled_shape(ValueShape shape) {
-  if (shape.levels-- == 0) fail("the input has a row for each sample, so there is nothing to pool");
-  return shape;
-}
-
-Pooling take_pooling(Settings& settings, std::string_view allowed) {
-  static const std::map<std::string, Pooling> kNames = {
-      {"none", Pooling::kNone}, {"sum", Pooling::kSum}, {"mean", Pooling::kMean},
-      {"sqrt", Pooling::kSqrt}, {"max", Pooling::kMax}, {"first", Pooling::kFirst},
-      {"last", Pooling::kLast}};
-  const std::vector<std::string_view> names = split_at(allowed, ' ');
-  const std::string name = settings.take("pool", std::string(names.front()));
-  if (std::find(names.begin(), names.end(), name) == names.end()) {
-    fail("pool is {}, but here must be one of: {}", in_quotes(name), allowed);
-  }
-  return kNames.at(name);
-}
-
-float pooling_weight(Pooling pooling, int count) {
-  const auto terms = static_cast<float>(std::max(count, 1));
-  return pooling == Pooling::kMean   ? 1 / terms
-         : pooling == Pooling::kSqrt ? 1 / std::sqrt(terms)
-                                     : 1;
-}
-
 std::unique_ptr<ClassifierLayer> make_sequence_pool_layer(LayerContext& context) {
   return std::make_unique<SequencePoolLayer>(
-      context, take_pooling(context.settings(), "sum mean sqrt max first last"));
+      context, take_pooling(context.settings(), {"sum", "mean", "sqrt", "max", "first", "last"}));
 }
 
 }  // namespace buna

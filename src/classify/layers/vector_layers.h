@@ -3,7 +3,6 @@
 
 #include <memory>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "classify/layers/layer.h"
@@ -39,18 +38,5 @@ inline void add_row(Device& device, ConstView bias, float beta, View out) {
 inline ValueShape dense_shape(const ValueShape& input, int dim) {
   return {ValueShape::Kind::kDense, dim, input.levels};
 }
-
-// The shape with a row for each innermost sequence. Throws Error if there are no sequences.
-ValueShape pooled_shape(ValueShape shape);
-
-enum class Pooling { kNone, kSum, kMean, kSqrt, kMax, kFirst, kLast };
-
-// The option pool=, which must be one of the space-separated `allowed`. The first is the default.
-Pooling take_pooling(Settings& settings, std::string_view allowed);
-// What each of `count` terms is multiplied by.
-float pooling_weight(Pooling pooling, int count);
-
-// An option from 0 to below 1, by default 0.
-float take_proportion(Settings& settings, const std::string& key);
 
 }  // namespace buna
