@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <cstdint>
 #include <string_view>
 
 #include "base/error.h"
@@ -11,6 +12,22 @@ namespace buna {
 inline void require_at_least(std::string_view option, double value, double least) {
   if (!(value >= least) || std::isinf(value)) {
     fail("--{}={:g} must be a finite number, at least {:g}", option, value, least);
+  }
+}
+
+inline void require_positive(std::string_view option, double value) {
+  if (!(value > 0) || std::isinf(value)) fail("--{}={:g} must be above 0", option, value);
+}
+
+inline void require_within(std::string_view option, double value, double least, double most) {
+  if (!(value >= least && value <= most)) {
+    fail("--{}={:g} must be from {:g} to {:g}", option, value, least, most);
+  }
+}
+
+inline void require_word_id(std::string_view option, int32_t word, int32_t vocab_size) {
+  if (word < 1 || word >= vocab_size) {
+    fail("--{}={} is outside the vocabulary, 1 to {}", option, word, vocab_size - 1);
   }
 }
 

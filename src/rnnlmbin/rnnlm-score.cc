@@ -19,7 +19,7 @@ void run(Options& options) {
   TextScoringOptions scoring;
   scoring.add_to(options);
   const std::vector<std::string> args = options.parse(kUsage, 1, 2);
-  scoring.validate(options);
+  scoring.check(options);
   Output out(plain_path("-"));
   score_text(args[0], scoring, plain_path(args.size() == 2 ? args[1] : "-"), out);
   out.close();

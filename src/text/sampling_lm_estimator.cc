@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "io/option_checks.h"
 #include "io/options.h"
 #include "text/ngram_counts.h"
 #include "text/weighted_text.h"
@@ -151,10 +152,6 @@ std::string temp_directory(const SamplingLmOptions& options) {
   return directory && *directory ? directory : "/tmp";
 }
 
-void check_positive(std::string_view option, float value) {
-  if (!std::isfinite(value) || value <= 0) fail("--{}={} must be above 0", option, value);
-}
-
 }  // namespace
 
 void SamplingLmOptions::add_to(Options& options) {
@@ -178,19 +175,18 @@ void SamplingLmOptions::add_to(Options& options) {
 
 void SamplingLmOptions::check() const {
   if (vocab_size < 1) fail("give --vocab-size, the highest word id plus one, or words.txt");
-  if (order < 1 || order > SamplingLm::kMaxOrder) {
-    fail("--ngram-order={} must be from 1 to {}", order, SamplingLm::kMaxOrder);
-  }
-  check_symbol_option("bos-symbol", bos_symbol, vocab_size);
-  check_symbol_option("eos-symbol", eos_symbol, vocab_size);
+  require_within("ngram-order", order, 1, SamplingLm::kMaxOrder);
+  require_word_id("bos-symbol", bos_symbol, vocab_size);
+  require_word_id("eos-symbol", eos_symbol, vocab_size);
   if (bos_symbol == eos_symbol) fail("--bos-symbol and --eos-symbol must differ");
-  check_positive("unigram-factor", unigram_factor);
-  check_positive("counts-megabytes", counts_megabytes);
-  check_positive("bos-factor", bos_factor);
-  check_positive("backoff-factor", backoff_factor);
+  require_positive("unigram-factor", unigram_factor);
+  require_positive("counts-megabytes", counts_megabytes);
+  require_positive("bos-factor", bos_factor);
+  require_positive("backoff-factor", backoff_factor);
   for (const auto& [option, value] : {std::pair{"discounting-constant", discounting_constant},
                                       std::pair{"unigram-power", unigram_power}}) {
-    if (!(value > 0 && value <= 1)) fail("--{}={} must be above 0 and at most 1", option, value);
+    require_positive(option, value);
+    require_within(option, value, 0, 1);
   }
 }
 

@@ -42,10 +42,4 @@ int32_t WeightedTextReader::parse_word(std::string_view field) const {
   return word;
 }
 
-void check_symbol_option(std::string_view option, int32_t word, int vocab_size) {
-  if (word < 1 || word >= vocab_size) {
-    fail("--{}={} is outside the vocabulary, 1 to {}", option, word, vocab_size - 1);
-  }
-}
-
 }  // namespace buna

@@ -40,7 +40,4 @@ class WeightedTextReader {
   int64_t count_ = 0;
 };
 
-// Throws unless `word`, the value of --`option`, is in [1, vocab_size).
-void check_symbol_option(std::string_view option, int32_t word, int vocab_size);
-
 }  // namespace buna

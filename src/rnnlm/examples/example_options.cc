@@ -1,25 +1,16 @@
 #include "rnnlm/examples/example_options.h"
 
 #include <limits>
-#include <string_view>
 
 #include "base/error.h"
+#include "io/option_checks.h"
 #include "io/options.h"
-#include "text/weighted_text.h"
 
 namespace buna {
 namespace {
 
 // The file format counts a list's entries in 32 bits.
 constexpr int64_t kMaxListSize = std::numeric_limits<int32_t>::max();
-
-void check_at_least(std::string_view option, int value, int least) {
-  if (value < least) fail("--{}={} must be at least {}", option, value, least);
-}
-
-void check_fraction(std::string_view option, float value) {
-  if (!(value >= 0 && value <= 1)) fail("--{}={} must be from 0 to 1", option, value);
-}
 
 }  // namespace
 
@@ -48,14 +39,14 @@ void ExampleOptions::add_to(Options& options) {
 
 void ExampleOptions::check() const {
   if (vocab_size < 1) fail("give --vocab-size, the highest word id plus one, or a language model");
-  check_symbol_option("bos-symbol", bos_symbol, vocab_size);
-  check_symbol_option("eos-symbol", eos_symbol, vocab_size);
-  check_symbol_option("brk-symbol", brk_symbol, vocab_size);
+  require_word_id("bos-symbol", bos_symbol, vocab_size);
+  require_word_id("eos-symbol", eos_symbol, vocab_size);
+  require_word_id("brk-symbol", brk_symbol, vocab_size);
   if (bos_symbol == eos_symbol || bos_symbol == brk_symbol || eos_symbol == brk_symbol) {
     fail("--bos-symbol, --eos-symbol and --brk-symbol must all differ");
   }
-  check_at_least("num-chunks-per-minibatch", num_chunks, 1);
-  check_at_least("min-split-context", min_split_context, 0);
+  require_at_least("num-chunks-per-minibatch", num_chunks, 1);
+  require_at_least("min-split-context", min_split_context, 0);
   if (chunk_length <= int64_t{4} * min_split_context) {
     fail("--chunk-length={} must be above 4 times --min-split-context={}", chunk_length,
          min_split_context);
@@ -63,11 +54,11 @@ void ExampleOptions::check() const {
   if (int64_t{num_chunks} * chunk_length > kMaxListSize) {
     fail("--num-chunks-per-minibatch times --chunk-length must be at most {}", kMaxListSize);
   }
-  check_at_least("chunk-buffer-size", chunk_buffer_size, 0);
-  check_at_least("sample-group-size", sample_group_size, 1);
-  check_at_least("num-samples", num_samples, 0);
-  check_fraction("special-symbol-prob", special_symbol_prob);
-  check_fraction("uniform-prob-mass", uniform_prob_mass);
+  require_at_least("chunk-buffer-size", chunk_buffer_size, 0);
+  require_at_least("sample-group-size", sample_group_size, 1);
+  require_at_least("num-samples", num_samples, 0);
+  require_within("special-symbol-prob", special_symbol_prob, 0, 1);
+  require_within("uniform-prob-mass", uniform_prob_mass, 0, 1);
 }
 
 void ExampleOptions::check_for_sampling() const {

@@ -232,7 +232,7 @@ void GenerationOptions::add_to(Options& options) {
               "The most words, or pieces of a subword model, that are added to the prompt");
 }
 
-void GenerationOptions::validate() const {
+void GenerationOptions::check() const {
   require_at_least("count", static_cast<double>(count), 0);
   require_at_least("temperature", temperature, 0);
   require_at_least("top-k", top_k, 0);
@@ -242,7 +242,7 @@ void GenerationOptions::validate() const {
 
 void generate_text(const ScoringModel& model, const GenerationOptions& options, int threads,
                    Output& out) {
-  options.validate();
+  options.check();
   const Plan plan(model, options);
   ThreadPool pool(threads);
   std::vector<std::optional<Generator>> generators(pool.size());

@@ -19,7 +19,7 @@ struct GenerationOptions {
   int32_t max_length = 200;  // in the model's ids, beyond the prompt
 
   void add_to(Options& options);
-  void validate() const;
+  void check() const;
 };
 
 // Writes sampled sentences, a line each. A sentence depends on the seed and its line number, but

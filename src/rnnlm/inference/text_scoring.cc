@@ -3,6 +3,7 @@
 #include <optional>
 #include <vector>
 
+#include "io/option_checks.h"
 #include "io/options.h"
 #include "rnnlm/inference/interpolation.h"
 #include "rnnlm/inference/line_scorer.h"
@@ -58,7 +59,7 @@ void TextScoringOptions::add_to(Options& options) {
   options.add("dev", &dev, "Tune --arpa-weight on this text");
 }
 
-void TextScoringOptions::validate(const Options& options) const {
+void TextScoringOptions::check(const Options& options) const {
   if (summary && per_word) fail("--summary cannot go with --per-word");
   if (!scoring.normalize && (summary || !dev.empty())) {
     fail("--{} cannot go with --normalize-probs=false: a perplexity needs exact scores",
@@ -67,9 +68,10 @@ void TextScoringOptions::validate(const Options& options) const {
   for (const char* name : {"arpa-weight", "dev"}) {
     if (options.given(name) && arpa.empty()) fail("--{} needs --arpa", name);
   }
-  if (options.given("arpa-weight") && !dev.empty())
+  if (options.given("arpa-weight") && !dev.empty()) {
     fail("--dev tunes --arpa-weight; give only one");
-  if (!(arpa_weight >= 0 && arpa_weight <= 1)) fail("--arpa-weight must be from 0 to 1");
+  }
+  require_within("arpa-weight", arpa_weight, 0, 1);
 }
 
 void score_text(const std::string& model_path, const TextScoringOptions& options,

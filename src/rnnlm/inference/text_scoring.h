@@ -18,7 +18,7 @@ struct TextScoringOptions {
 
   void add_to(Options& options);
   // Refuses values that are out of range or do not go together.
-  void validate(const Options& options) const;
+  void check(const Options& options) const;
 };
 
 // Writes a line for each line of `text`: the log-probability of its sentences, a line without words

@@ -11,10 +11,6 @@ namespace {
 
 constexpr double kMaxSplits = 1e7;
 
-void require_positive(std::string_view option, double value) {
-  if (!(value > 0) || std::isinf(value)) fail("--{}={:g} must be above 0", option, value);
-}
-
 }  // namespace
 
 std::vector<Iteration> plan_iterations(const RecipeSchedule& schedule, const SplitPlan& text) {

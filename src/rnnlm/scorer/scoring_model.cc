@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "base/error.h"
+#include "io/option_checks.h"
 #include "nnet3/model_file.h"
 #include "rnnlm/model_directory.h"
 #include "rnnlm/scorer/packed_file.h"
-#include "text/weighted_text.h"
 
 namespace buna {
 namespace {
@@ -16,8 +16,8 @@ PackedModel read_kaldi_model(const KaldiModelFiles& files) {
   const NetworkSpec network = read_nnet3(files.network);
   EmbeddingSpec embedding =
       read_embedding(extended_name(files.word_embedding), {}, network, files.network);
-  check_symbol_option("bos-symbol", files.bos, embedding.vocab_size());
-  check_symbol_option("eos-symbol", files.eos, embedding.vocab_size());
+  require_word_id("bos-symbol", files.bos, embedding.vocab_size());
+  require_word_id("eos-symbol", files.eos, embedding.vocab_size());
   check_symbols(files.network, files.bos, files.eos);
   return pack_model(network, std::move(embedding), files.bos, files.eos);
 }
