@@ -6,6 +6,7 @@
 
 #include "classify/libcudann.h"
 #include "io/fields.h"
+#include "io/format_version.h"
 #include "io/input.h"
 #include "io/safetensors.h"
 
@@ -51,11 +52,7 @@ void check_version(const SafetensorsReader& file, const std::string& path) {
   if (format == file.metadata().end() || format->second != kFormat) {
     fail("{} is not a model of nnet-train", path);
   }
-  if (const std::string& version = file.metadata("version");
-      parse_number<int>(version) != kVersion) {
-    fail("{} has format version {}, and this release reads up to {}; use a newer Buna", path,
-         version, kVersion);
-  }
+  readable_version(path, file.metadata("version"), kVersion);
 }
 
 // A safetensors file begins with a length of eight bytes, whose last are zeros.

@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/random.h"
+#include "io/format_version.h"
 #include "io/line_reader.h"
 #include "io/output.h"
 
@@ -87,10 +88,7 @@ ModelDescription ModelDescription::read(const std::string& path) {
   try {
     const Json json = Json::parse(read_text(plain_path(path)));
     if (json.at("format") != kFormat) fail("{} does not describe a Buna model", path);
-    if (const int version = json.at("version"); version > kVersion) {
-      fail("{} has format version {}, and this release reads up to {}; use a newer Buna", path,
-           version, kVersion);
-    }
+    readable_version(path, json.at("version").dump(), kVersion);
     ModelDescription description;
     for_fields(description, [&](const char* section, const char* key, auto& field) {
       json.at(section).at(key).get_to(field);

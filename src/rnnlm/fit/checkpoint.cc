@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "io/fields.h"
+#include "io/format_version.h"
 #include "io/safetensors.h"
 
 namespace buna {
@@ -39,11 +39,7 @@ class Header {
  public:
   Header(const SafetensorsReader& reader, const std::string& path) : reader_(reader) {
     if (reader.metadata("format") != kFormat) fail("{} is not a checkpoint of rnnlm-fit", path);
-    version_ = parse_number<int>(reader.metadata("version")).value_or(0);
-    if (version_ < 1 || version_ > kVersion) {
-      fail("{} has format version {}, and this release reads up to {}; use a newer Buna", path,
-           reader.metadata("version"), kVersion);
-    }
+    version_ = readable_version(path, reader.metadata("version"), kVersion);
     with_context(path, [&] {
       recipe_.read_flags(version_ == 1 ? old_options().second : reader.metadata("recipe"));
     });

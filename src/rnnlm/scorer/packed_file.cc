@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "io/format_version.h"
 #include "io/safetensors.h"
 #include "text/subwords.h"
 
@@ -23,7 +24,7 @@ using Path = Json::json_pointer;
 
 constexpr const char* kFormat = "buna-packed";
 // Only a subword model needs the second, so older releases read the others.
-constexpr const char *kWordVersion = "1", *kSubwordVersion = "2";
+constexpr int kWordVersion = 1, kSubwordVersion = 2;
 
 // A place in the description. Its tensors are named after it, as in `layers.0.affine.bias`.
 std::string tensor_name(const Path& path) {
@@ -228,10 +229,7 @@ void check_version(const SafetensorsReader& file, const std::string& path) {
   if (format == file.metadata().end() || format->second != kFormat) {
     fail("{} is not a packed model; rnnlm-export --format=packed makes one", path);
   }
-  if (file.metadata("version") != kWordVersion && file.metadata("version") != kSubwordVersion) {
-    fail("{} has packed format version {}, and this release reads up to {}; use a newer Buna", path,
-         file.metadata("version"), kSubwordVersion);
-  }
+  readable_version(path, file.metadata("version"), kSubwordVersion);
 }
 
 Vocabulary restore(const StoredVocabulary& stored) {
@@ -276,7 +274,8 @@ void write_packed_file(const PackedModel& model, const std::string& path) {
   Writer writer;
   transfer(writer, parts, stored);
   writer.file.set_metadata("format", kFormat);
-  writer.file.set_metadata("version", stored.subwords ? kSubwordVersion : kWordVersion);
+  writer.file.set_metadata("version",
+                           std::to_string(stored.subwords ? kSubwordVersion : kWordVersion));
   writer.file.set_metadata("model", writer.description.dump());
   writer.file.write(path);
 }

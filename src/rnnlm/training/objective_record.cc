@@ -3,6 +3,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "io/format_version.h"
 #include "io/line_reader.h"
 #include "io/output.h"
 
@@ -13,9 +14,7 @@ using Json = nlohmann::ordered_json;
 ObjectiveRecord ObjectiveRecord::read(const std::string& path) {
   try {
     const Json json = Json::parse(read_text(plain_path(path)));
-    if (const int version = json.at("version"); version > kVersion) {
-      fail("{} holds metrics of version {}, which need a newer Buna", path, version);
-    }
+    readable_version(path, json.at("version").dump(), kVersion);
     const auto number = [&](const char* key) {
       return json.at(key).is_null() ? std::nan("") : json.at(key).get<double>();
     };
