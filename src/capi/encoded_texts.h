@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "rnnlm/scorer/scoring_model.h"
-#include "rnnlm/training/sentence_scorer.h"
+#include "rnnlm/scorer/token_scores.h"
 #include "text/sentences.h"
 #include "text/subwords.h"
 

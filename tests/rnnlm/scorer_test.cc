@@ -13,6 +13,7 @@
 #include "nnet/xconfig.h"
 #include "rnnlm/scorer/batch_scorer.h"
 #include "rnnlm/scorer/packed_file.h"
+#include "rnnlm/training/network_scorer.h"
 #include "support/devices.h"
 #include "support/errors.h"
 #include "support/random_matrix.h"
@@ -106,7 +107,7 @@ struct Case {
     const auto device = make_cpu_device(1);
     Network layers(*device, network, Network::Purpose::kScoring);
     Embedding words(*device, embedding);
-    return SentenceScorer(layers, kBos, kEos).score(sentences, words.all_words(), normalize);
+    return NetworkScorer(layers, kBos, kEos).score(sentences, words.all_words(), normalize);
   }
 
   void expect_scores(const ScoringModel& model, const Sentences& sentences,

@@ -8,7 +8,7 @@
 #include "nnet/xconfig.h"
 #include "rnnlm/examples/sampler.h"
 #include "rnnlm/fit/trainer_setup.h"
-#include "rnnlm/training/sentence_scorer.h"
+#include "rnnlm/training/network_scorer.h"
 
 namespace buna {
 namespace {
@@ -146,7 +146,7 @@ void evaluate_exactly(Trainer& trainer) {
     sentences.ids.push_back(zipf(trainer.embedding().vocab_size(), random));
     if (i % 31 == 0) sentences.offsets.push_back(i);
   }
-  SentenceScorer(trainer.network(), 1, 2).score(sentences, trainer.embedding().all_words(), true);
+  NetworkScorer(trainer.network(), 1, 2).score(sentences, trainer.embedding().all_words(), true);
 }
 
 }  // namespace buna

@@ -7,6 +7,7 @@
 #include "rnnlm/fit/fit_data.h"
 #include "rnnlm/fit/run_directory.h"
 #include "rnnlm/inference/score_summary.h"
+#include "rnnlm/training/network_scorer.h"
 #include "rnnlm/training/trainer.h"
 
 namespace buna {
@@ -37,7 +38,7 @@ class FitModel {
   const FitData& data_;
   InitialModel parts_;
   Trainer trainer_;
-  SentenceScorer scorer_;
+  NetworkScorer scorer_;
   std::optional<WeightAverage> average_;
 };
 

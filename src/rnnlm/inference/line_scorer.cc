@@ -1,5 +1,7 @@
 #include "rnnlm/inference/line_scorer.h"
 
+#include "text/known_words.h"
+
 namespace buna {
 
 LineScorer::LineScorer(const ScoringModel& model, int threads, const FileName& text,
@@ -29,6 +31,8 @@ Sentences LineScorer::read(ScoredLines* lines) {
   Sentences window;
   lengths_.clear();
   while (window.tokens() < kWindowTokens && (more_ = reader_.next_line())) {
+    if (unknown_word_advice_)
+      require_known_words(reader_, model_.vocabulary(), *unknown_word_advice_);
     encoder_.encode_line(reader_, &window, &lengths_);
     for (const std::string_view text : reader_.sentences()) lines->sentences.emplace_back(text);
     if (reader_.sentences().empty()) {

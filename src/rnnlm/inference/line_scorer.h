@@ -1,7 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "rnnlm/inference/score_summary.h"
@@ -33,6 +35,8 @@ class LineScorer {
   LineScorer(const ScoringModel& model, int threads, const FileName& text, bool blank_lines);
 
   const std::string& name() const { return reader_.lines().name(); }
+  // Makes a word that the model lacks an Error that ends in `advice`.
+  void refuse_unknown_words(std::string advice) { unknown_word_advice_ = std::move(advice); }
   // Overwrites `lines` with the next ones. False at the end. If `summary` is given, it gets the
   // sentences, but not their tokens.
   bool next(ScoredLines* lines, ScoreSummary* summary = nullptr);
@@ -47,6 +51,7 @@ class LineScorer {
   BatchScorer scorer_;
   TextEncoder encoder_;
   bool blank_lines_, more_ = true;
+  std::optional<std::string> unknown_word_advice_;
   std::vector<int32_t> lengths_;  // of each word of the window, in ids
 };
 

@@ -4,7 +4,8 @@
 #include <optional>
 #include <string>
 
-#include "rnnlm/training/sentence_scorer.h"
+#include "rnnlm/scorer/token_scores.h"
+#include "text/sentences.h"
 
 namespace buna {
 

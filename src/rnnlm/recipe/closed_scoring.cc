@@ -1,18 +1,13 @@
 #include "rnnlm/recipe/closed_scoring.h"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 
+#include "rnnlm/inference/line_scorer.h"
 #include "rnnlm/inference/text_scoring.h"
-#include "rnnlm/scorer/batch_scorer.h"
-#include "text/known_words.h"
-#include "text/text_encoder.h"
 
 namespace buna {
 namespace {
-
-constexpr int64_t kTokensAtOnce = 1 << 20;
 
 constexpr const char* kAdvice = "replace it, or use rnnlm-score, which scores it as unknown";
 
@@ -43,25 +38,14 @@ void write_keyed_ids(const Vocabulary& vocabulary, bool reverse, const std::stri
 }  // namespace
 
 double closed_perplexity(const ScoringModel& model, int threads, const std::string& text_path) {
-  SentenceReader reader(plain_path(text_path));
-  TextEncoder encoder(model.vocabulary());
-  BatchScorer scorer(model, threads);
-  double log_prob = 0;
-  int64_t terms = 0;
-  for (bool more = true; more;) {
-    Sentences sentences;
-    std::vector<int32_t> word_lengths;
-    while (sentences.tokens() < kTokensAtOnce && (more = reader.next_line())) {
-      require_known_words(reader, model.vocabulary(), kAdvice);
-      encoder.encode_line(reader, &sentences, &word_lengths);
-    }
-    if (model.reversed()) sentences.reverse();
-    const TokenScores scores = scorer.score(sentences);
-    for (int64_t token = 0; token < sentences.tokens(); ++token) log_prob += scores.log_prob(token);
-    terms += static_cast<int64_t>(word_lengths.size()) + sentences.size();
+  LineScorer scorer(model, threads, plain_path(text_path), /*blank_lines=*/false);
+  scorer.refuse_unknown_words(kAdvice);
+  ScoreSummary totals;
+  for (ScoredLines lines; scorer.next(&lines);) {
+    for (const WordScore& word : lines.scores) totals.add_token(word.log_prob, word.known);
   }
-  if (terms == 0) fail("{} has no sentences to score", reader.lines().name());
-  return std::exp(-log_prob / static_cast<double>(terms));
+  if (totals.tokens == 0) fail("{} has no sentences to score", scorer.name());
+  return totals.perplexity();
 }
 
 void write_sentence_costs(const ScoringModel& model, int threads, bool reverse,

@@ -5,7 +5,7 @@
 
 #include "base/thread_pool.h"
 #include "rnnlm/scorer/scorer.h"
-#include "rnnlm/training/sentence_scorer.h"
+#include "rnnlm/scorer/token_scores.h"
 #include "text/sentences.h"
 
 namespace buna {

@@ -1,28 +1,19 @@
 #pragma once
 
 #include <cstdint>
-#include <vector>
 
 #include "nnet/network.h"
+#include "rnnlm/scorer/token_scores.h"
 #include "text/sentences.h"
 
 namespace buna {
 
-// One entry for each token: sentence i's words and then its end, from index offsets[i] + i.
-struct TokenScores {
-  std::vector<float> scores;           // as the network gives them; nearly log-probabilities
-  std::vector<float> log_normalizers;  // empty unless asked for
-
-  double log_prob(int64_t token) const {
-    return double{scores[token]} - (log_normalizers.empty() ? 0 : log_normalizers[token]);
-  }
-};
-
-// Scores sentences, each from a fresh state, in batches of similar length. Its memory is bounded
+// Scores sentences with a network that is being trained, where it lies; BatchScorer is for a
+// finished model. Each starts from a fresh state, in a batch of similar length. Memory is bounded
 // however long a sentence is, and however large the vocabulary.
-class SentenceScorer {
+class NetworkScorer {
  public:
-  SentenceScorer(Network& network, int32_t bos, int32_t eos);
+  NetworkScorer(Network& network, int32_t bos, int32_t eos);
 
   // `words` is the whole embedding. Throws Error if a score is not finite.
   TokenScores score(const Sentences& sentences, ConstView words, bool normalize);
