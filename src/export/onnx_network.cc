@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/error.h"
+#include "rnnlm/scorer/unpack_network.h"
 
 namespace buna {
 namespace {
@@ -15,37 +16,14 @@ using Values = OnnxGraph::Values;
 using Ints = OnnxGraph::Ints;
 constexpr int64_t kEnd = OnnxGraph::kEnd;
 
-// All that a layer reads: its input, then the words that it has products of.
-InputSpec whole_input(const PackedLayer& layer) {
-  InputSpec input = layer.input;
-  for (const WordProduct& product : layer.word_products) input.push_back(product.terms);
-  return input;
-}
-
-// The transform of whole_input(): outputs x (inputs + 1), the bias last.
-Matrix whole_affine(const PackedWeights& affine, const std::vector<WordProduct>& products) {
-  std::vector<Matrix> blocks{unpack(affine)};
-  int inputs = affine.inputs;
-  for (const WordProduct& product : products) {
-    blocks.push_back(unpack(product.weights));
-    inputs += product.weights.inputs;
-  }
-  Matrix whole(affine.outputs, inputs + 1);
-  for (int r = 0; r < whole.rows(); ++r) {
-    float* out = whole.row(r);
-    for (const Matrix& block : blocks) out = std::copy_n(block.row(r), block.cols() - 1, out);
-    *out = affine.bias[r];
-  }
-  return whole;
-}
-
 // By source, how many steps back it is read.
 std::map<int, int> longest_delays(const PackedNetwork& network) {
   std::map<int, int> longest;
   for (const PackedLayer& layer : network.layers) {
     for (const InputPart& part : whole_input(layer)) {
-      for (const Term& term : part)
+      for (const Term& term : part) {
         longest[term.source] = std::max(longest[term.source], term.delay);
+      }
     }
   }
   return longest;
@@ -79,7 +57,7 @@ std::vector<float> reordered(ConstView matrix, const std::vector<int>& order) {
   return values;
 }
 
-// The last `delay` steps of an LSTM, oldest first, before it runs; and then those after it.
+// The last `delay` steps of an LSTM, oldest first. Running it replaces them.
 struct LstmState {
   Value recurrent, cells;
 };
@@ -240,7 +218,7 @@ class NetworkWriter {
   Value add_layer(const PackedLayer& layer, int index) {
     const Value x = add_input(whole_input(layer));
     if (!layer.affine) return add_activation(layer, x);
-    const Matrix affine = whole_affine(*layer.affine, layer.word_products);
+    const Matrix affine = whole_affine(layer);
     if (layer.recurrence) return add_lstm(*layer.recurrence, affine, x, index);
     return add_activation(layer, add_affine(graph_, x, affine));
   }

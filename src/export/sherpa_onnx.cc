@@ -186,9 +186,9 @@ void export_sherpa_onnx(const PackedModel& model, const std::string& folder) {
   const fs::path out = folder;
   const Tokens tokens = tokens_of(model);
   fs::create_directories(out);
+  fs::remove(out / "with-state.onnx");  // an earlier model's must not stay beside the new file
   write_without_state(model, tokens, out / "no-state.onnx");
   if (model.reversed) {
-    fs::remove(out / "with-state.onnx");
     BUNA_WARN("The model reads sentences backwards, so it has no streaming form");
   } else {
     write_with_state(model, tokens, out / "with-state.onnx");

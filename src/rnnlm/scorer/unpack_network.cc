@@ -7,23 +7,6 @@
 namespace buna {
 namespace {
 
-// The weights of `pieces` side by side, and then the sum of their biases.
-Matrix joined(const std::vector<const PackedWeights*>& pieces) {
-  int inputs = 0;
-  for (const PackedWeights* piece : pieces) inputs += piece->inputs;
-  Matrix all(pieces.front()->outputs, inputs + 1);
-  int col = 0;
-  for (const PackedWeights* piece : pieces) {
-    const Matrix values = unpack(*piece);
-    for (int r = 0; r < all.rows(); ++r) {
-      std::copy_n(values.row(r), piece->inputs, &all(r, col));
-      all(r, inputs) += values(r, piece->inputs);
-    }
-    col += piece->inputs;
-  }
-  return all;
-}
-
 // `values` cut into as many equal runs of rows as there are names.
 std::vector<ComponentSpec> components(const std::string& layer, ConstView values,
                                       const std::vector<const char*>& names) {
@@ -60,20 +43,15 @@ LstmSpec unpack_lstm(const std::string& name, const PackedRecurrence& packed, co
 }
 
 LayerSpec unpack_layer(const std::string& name, const PackedLayer& packed) {
-  LayerSpec layer{name, packed.input, {}};
-  std::vector<const PackedWeights*> pieces;
-  if (packed.affine) pieces.push_back(&*packed.affine);
-  for (const WordProduct& product : packed.word_products) {
-    layer.input.push_back(product.terms);
-    pieces.push_back(&product.weights);
-  }
-  if (packed.recurrence) {
-    pieces.push_back(&packed.recurrence->weights);
-    layer.kind = unpack_lstm(name, *packed.recurrence, joined(pieces));
+  LayerSpec layer{name, whole_input(packed), {}};
+  if (const auto& lstm = packed.recurrence) {
+    layer.kind = unpack_lstm(name, *lstm, whole_affine(packed, &lstm->weights));
     return layer;
   }
   FeedForwardSpec plain;
-  if (!pieces.empty()) plain.affine = components(name, joined(pieces).view(), {"affine"}).front();
+  if (packed.affine) {
+    plain.affine = components(name, whole_affine(packed).view(), {"affine"}).front();
+  }
   if (packed.nonlinearity != Nonlinearity::kNone) plain.activation = {packed.nonlinearity, {}};
   if (packed.target_rms != 0) plain.target_rms = packed.target_rms;
   layer.kind = std::move(plain);
@@ -81,6 +59,31 @@ LayerSpec unpack_layer(const std::string& name, const PackedLayer& packed) {
 }
 
 }  // namespace
+
+InputSpec whole_input(const PackedLayer& layer) {
+  InputSpec input = layer.input;
+  for (const WordProduct& product : layer.word_products) input.push_back(product.terms);
+  return input;
+}
+
+Matrix whole_affine(const PackedLayer& layer, const PackedWeights* more) {
+  std::vector<const PackedWeights*> pieces{&layer.affine.value()};
+  for (const WordProduct& product : layer.word_products) pieces.push_back(&product.weights);
+  if (more) pieces.push_back(more);
+  int inputs = 0;
+  for (const PackedWeights* piece : pieces) inputs += piece->inputs;
+  Matrix all(pieces.front()->outputs, inputs + 1);
+  int col = 0;
+  for (const PackedWeights* piece : pieces) {
+    const Matrix values = unpack(*piece);
+    for (int r = 0; r < all.rows(); ++r) {
+      std::copy_n(values.row(r), piece->inputs, &all(r, col));
+      all(r, inputs) += values(r, piece->inputs);
+    }
+    col += piece->inputs;
+  }
+  return all;
+}
 
 NetworkSpec unpack_network(const PackedNetwork& packed) {
   const auto count = static_cast<int>(packed.layers.size());

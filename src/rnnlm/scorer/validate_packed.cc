@@ -45,7 +45,7 @@ void check_layer(const PackedNetwork& network, int index) {
   require(!layer.affine || layer.affine->inputs == inputs, "the input dimension");
   const int sums = layer.affine ? layer.affine->outputs : inputs;
   for (const WordProduct& product : layer.word_products) {
-    require(product.weights.inputs == check_part(network, product.terms, 0) &&
+    require(layer.affine && product.weights.inputs == check_part(network, product.terms, 0) &&
                 product.weights.outputs == sums,
             "a word product's shape");
   }
