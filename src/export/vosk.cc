@@ -12,9 +12,9 @@
 #include "io/output.h"
 #include "matrix/matrix_io.h"
 #include "nnet3/model_file.h"
-#include "rnnlm/feature_list.h"
 #include "rnnlm/model_directory.h"
 #include "text/word_features.h"
+#include "text/word_mapping.h"
 
 namespace buna {
 namespace {
@@ -30,32 +30,20 @@ bool is_disambiguation_symbol(std::string_view word) {
   return word.size() > 1 && word[0] == '#' && word.find_first_not_of("0123456789", 1) == word.npos;
 }
 
-// For each of the graph's words, its id in the model, or kNoWord.
-std::vector<int32_t> match_words(const Vocabulary& graph, const Vocabulary& model) {
-  std::vector<int32_t> ids(graph.size());
+// As match_words(), and with the words that stand for no text matched to a symbol.
+std::vector<int32_t> match_graph_words(const Vocabulary& graph, const Vocabulary& model) {
+  std::vector<int32_t> ids = match_words(graph, model);
   for (int32_t id = 1; id < graph.size(); ++id) {
-    const std::string_view word = graph.word(id);
-    ids[id] = model.find(word);
     if (ids[id] != kNoWord) continue;
-    if (is_disambiguation_symbol(word)) ids[id] = model.brk();
-    if (word == "[unk]") ids[id] = model.unk();
-    if (id == graph.unk()) ids[id] = model.unk() == kNoWord ? model.brk() : model.unk();
+    if (graph.word(id) == "[unk]") ids[id] = model.unk();
+    if (id == graph.unk() || is_disambiguation_symbol(graph.word(id))) ids[id] = model.brk();
   }
-  ids[graph.bos()] = model.bos();
-  ids[graph.eos()] = model.eos();
-  ids[graph.brk()] = model.brk();
   return ids;
 }
 
-void copy_entries(const SparseMatrix& from, int row, SparseMatrix& to) {
-  for (int i = from.offsets[row]; i < from.offsets[row + 1]; ++i) {
-    to.add(from.columns[i], from.values[i]);
-  }
-}
-
 // A feature for each word, if the model has no others.
-SparseMatrix features_of(EmbeddingSpec& embedding) {
-  if (embedding.word_features) return std::move(*embedding.word_features);
+SparseMatrix features_of(const EmbeddingSpec& embedding) {
+  if (embedding.word_features) return *embedding.word_features;
   SparseMatrix identity;
   identity.cols = embedding.table.rows();
   for (int word = 0; word < identity.cols; ++word) {
@@ -106,50 +94,51 @@ void add_score_feature(NetworkSpec& network, Matrix& table) {
   network.output = {{Term{static_cast<int>(layers.size()) - 1}}};
 }
 
+// For each word that `ids` lack, the features of `unknown` and an equal share of its probability.
+SparseMatrix shares_of_unknown(const std::vector<int32_t>& ids, const SparseMatrix& known,
+                               int32_t unknown) {
+  const auto lacking = static_cast<float>(std::count(ids.begin(), ids.end(), kNoWord));
+  SparseMatrix shares;
+  shares.cols = known.cols + 1;
+  for (const int32_t id : ids) {
+    if (id == kNoWord) {
+      copy_entries(known, unknown, &shares);
+      shares.add(known.cols, -std::log(lacking));  // the score feature
+    }
+    shares.end_row();
+  }
+  return shares;
+}
+
 // Gives the model a row of features for each of the graph's words.
 SparseMatrix map_words(LanguageModel& model, const fs::path& directory, const Vocabulary& graph,
                        const std::string& graph_name) {
-  const std::vector<int32_t> ids = match_words(graph, model.vocabulary);
-  const int64_t lacking = std::count(ids.begin(), ids.end(), kNoWord);
-  const int32_t unknown = model.vocabulary.unk();
-  const std::vector<Feature> spelling =
-      lacking > 0 ? spelling_features(directory, model.embedding) : std::vector<Feature>();
-  SparseMatrix spelled;
-  if (lacking > 0) {
-    const auto first =
-        static_cast<int32_t>(std::find(ids.begin(), ids.end(), kNoWord) - ids.begin());
-    const std::string finding = fmt::format("The model lacks {} of the words of {}, such as {}",
-                                            lacking, graph_name, in_quotes(graph.word(first)));
-    if (!spelling.empty()) {
-      spelled = make_word_features(graph, spelling,
-                                   std::vector<double>(graph.size(), kNewWordProbability));
-      BUNA_LOG("{}. They are scored as rare words, by their spelling", finding);
-    } else if (unknown != kNoWord) {
-      add_score_feature(model.network, model.embedding.table);
-      BUNA_LOG("{}. They share the probability of {}", finding, model.vocabulary.word(unknown));
-    } else {
-      fail("{}, and has neither word features nor an unknown word to score them by", finding);
-    }
-    if (2 * (graph.size() - lacking) < std::min(graph.size(), model.vocabulary.size())) {
-      BUNA_WARN("The model and {} have few words in common. Is their case the same?", graph_name);
-    }
-  }
-
+  const std::vector<int32_t> ids = match_graph_words(graph, model.vocabulary);
   const SparseMatrix known = features_of(model.embedding);
-  SparseMatrix features;
-  features.cols = model.embedding.table.rows();
-  for (int32_t id = 0; id < graph.size(); ++id) {
-    if (ids[id] != kNoWord) {
-      copy_entries(known, ids[id], features);
-    } else if (!spelling.empty()) {
-      copy_entries(spelled, id, features);
-    } else {
-      copy_entries(known, unknown, features);
-      features.add(features.cols - 1, -std::log(static_cast<float>(lacking)));
-    }
-    features.end_row();
+  const int64_t lacking = std::count(ids.begin(), ids.end(), kNoWord);
+  if (lacking == 0) return merge_word_features(ids, known, {});
+
+  const auto first = static_cast<int32_t>(std::find(ids.begin(), ids.end(), kNoWord) - ids.begin());
+  const std::string finding = fmt::format("The model lacks {} of the words of {}, such as {}",
+                                          lacking, graph_name, in_quotes(graph.word(first)));
+  const std::vector<Feature> spelling = spelling_features(directory, model.embedding);
+  const int32_t unknown = model.vocabulary.unk();
+  SparseMatrix fresh;
+  if (!spelling.empty()) {
+    fresh =
+        make_word_features(graph, spelling, std::vector<double>(graph.size(), kNewWordProbability));
+    BUNA_LOG("{}. They are scored as rare words, by their spelling", finding);
+  } else if (unknown != kNoWord) {
+    add_score_feature(model.network, model.embedding.table);
+    fresh = shares_of_unknown(ids, known, unknown);
+    BUNA_LOG("{}. They share the probability of {}", finding, model.vocabulary.word(unknown));
+  } else {
+    fail("{}, and has neither word features nor an unknown word to score them by", finding);
   }
-  return features;
+  if (2 * (graph.size() - lacking) < std::min(graph.size(), model.vocabulary.size())) {
+    BUNA_WARN("The model and {} have few words in common. Is their case the same?", graph_name);
+  }
+  return merge_word_features(ids, known, fresh);
 }
 
 }  // namespace

@@ -103,6 +103,16 @@ LanguageModel read_model_directory(const std::string& directory) {
   return model;
 }
 
+std::vector<Feature> read_feature_list(const std::string& directory, int embedding_rows) {
+  const fs::path root = directory, path = root / kFeatures;
+  std::vector<Feature> features = read_features(plain_path(path));
+  if (features.size() != static_cast<size_t>(embedding_rows)) {
+    fail("{} lists {} features but {} has {}; use the list that the model was trained with",
+         path.string(), features.size(), (root / kFeatureEmbedding).string(), embedding_rows);
+  }
+  return features;
+}
+
 void write_vocabulary_files(const std::string& directory, const Vocabulary& vocabulary) {
   const fs::path root = directory;
   fs::create_directories((root / kWords).parent_path());

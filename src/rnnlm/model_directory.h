@@ -3,8 +3,10 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "rnnlm/embedding.h"
+#include "text/features.h"
 #include "text/vocabulary.h"
 
 namespace buna {
@@ -20,6 +22,7 @@ constexpr const char* kWords = "config/words.txt";
 constexpr const char* kUnknownWord = "config/oov.txt";
 constexpr const char* kSubwords = "config/subwords.model";
 constexpr const char* kFeatures = "config/features.txt";
+constexpr const char* kDataWeights = "config/data_weights.txt";
 constexpr const char* kXconfig = "config/xconfig";
 constexpr const char* kUnigram = "unigram_probs.txt";
 constexpr const char* kDescription = "model.json";
@@ -34,6 +37,9 @@ struct LanguageModel {
 
 // Refuses parts that do not belong together, naming both.
 LanguageModel read_model_directory(const std::string& directory);
+
+// Its config/features.txt. Refuses a list that has not a line for each row of the embedding.
+std::vector<Feature> read_feature_list(const std::string& directory, int embedding_rows);
 
 // Writes the word list, the unknown word, the special symbols and any subword model.
 void write_vocabulary_files(const std::string& directory, const Vocabulary& vocabulary);

@@ -7,20 +7,10 @@
 #include "text/spelling_neighbours.h"
 #include "text/unigram.h"
 #include "text/word_features.h"
+#include "text/word_mapping.h"
 
 namespace buna {
 namespace {
-
-// For each word its id in `old`, or kNoWord.
-std::vector<int32_t> match_words(const Vocabulary& vocabulary, const Vocabulary& old) {
-  std::vector<int32_t> old_ids(vocabulary.size());
-  for (int32_t id = 1; id < vocabulary.size(); ++id) old_ids[id] = old.find(vocabulary.word(id));
-  old_ids[vocabulary.bos()] = old.bos();
-  old_ids[vocabulary.eos()] = old.eos();
-  old_ids[vocabulary.brk()] = old.brk();
-  if (old_ids[vocabulary.unk()] == kNoWord) old_ids[vocabulary.unk()] = old.unk();
-  return old_ids;
-}
 
 // Old words keep the probabilities that their features were made from. A new word that the text
 // lacks is as rare as the rarest of them.
@@ -66,18 +56,9 @@ void extend_features(BaseModel& base, const Vocabulary& vocabulary,
   std::replace(probs.begin(), probs.end(), 0.0, 1.0);
   const SparseMatrix fresh = make_word_features(vocabulary, model.features, probs, {"#0"});
 
-  EmbeddingSpec& old = base.model.embedding;
-  SparseMatrix& merged = model.embedding.word_features.emplace();
-  merged.cols = fresh.cols;
-  for (int32_t id = 0; id < vocabulary.size(); ++id) {
-    const SparseMatrix& from = old_ids[id] == kNoWord ? fresh : *old.features_or_null();
-    const int32_t row = old_ids[id] == kNoWord ? id : old_ids[id];
-    for (int i = from.offsets[row]; i < from.offsets[row + 1]; ++i) {
-      merged.add(from.columns[i], from.values[i]);
-    }
-    merged.end_row();
-  }
-  model.embedding.table = Matrix(merged.cols, old.table.cols());
+  const EmbeddingSpec& old = base.model.embedding;
+  model.embedding.word_features = merge_word_features(old_ids, *old.features_or_null(), fresh);
+  model.embedding.table = Matrix(fresh.cols, old.table.cols());
   std::copy(old.table.values().begin(), old.table.values().end(),
             model.embedding.table.values().begin());
 }

@@ -4,7 +4,6 @@
 
 #include "base/error.h"
 #include "io/line_reader.h"
-#include "rnnlm/feature_list.h"
 #include "rnnlm/fit/initial_model.h"
 #include "rnnlm/model_description.h"
 #include "rnnlm/scorer/scoring_model.h"

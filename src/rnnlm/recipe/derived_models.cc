@@ -9,20 +9,18 @@
 #include "io/output.h"
 #include "matrix/matrix_io.h"
 #include "nnet3/average.h"
-#include "rnnlm/feature_list.h"
 #include "rnnlm/model_description.h"
 #include "rnnlm/model_directory.h"
 #include "text/symbols.h"
 #include "text/unigram.h"
 #include "text/word_features.h"
+#include "text/word_mapping.h"
 
 namespace buna {
 namespace {
 
 namespace fs = std::filesystem;
 using namespace model_file;
-
-constexpr const char* kWeights = "config/data_weights.txt";
 
 // A recogniser's words.txt, which need not have our special symbols.
 WordTable read_word_ids(const std::string& path) {
@@ -47,7 +45,7 @@ void clear_model(const fs::path& out, const fs::path& source) {
   }
   for (const char* file :
        {kNetwork, kDescription, kSubwords, kWordEmbedding, kFeatureEmbedding, kWordFeatures,
-        kSymbols, kUnigram, kWords, kUnknownWord, kFeatures, kWeights, kXconfig}) {
+        kSymbols, kUnigram, kWords, kUnknownWord, kFeatures, kDataWeights, kXconfig}) {
     fs::remove(out / file);
   }
 }
@@ -69,12 +67,22 @@ void copy_files(const fs::path& from, const fs::path& to,
 Vocabulary new_vocabulary(const std::string& words_path, const Vocabulary& old) {
   WordTable words = read_word_ids(words_path);
   words.add(old.word(old.brk()));
-  std::string_view unknown = old.unk() == kNoWord ? "" : old.word(old.unk());
-  if (!unknown.empty() && words.find(unknown) == kNoWord) {
+  const std::string_view unknown = old.unk() == kNoWord ? "" : old.word(old.unk());
+  const bool listed = words.find(unknown) != kNoWord;
+  Vocabulary vocabulary =
+      with_context(words_path, [&] { return Vocabulary(std::move(words), listed ? unknown : ""); });
+  if (!unknown.empty() && vocabulary.unk() == kNoWord) {
     BUNA_WARN("{} lacks the model's unknown word, {}", words_path, unknown);
-    unknown = "";
   }
-  return with_context(words_path, [&] { return Vocabulary(std::move(words), unknown); });
+  return vocabulary;
+}
+
+// Otherwise all new words have one embedding, which makes them likelier than most old ones.
+bool can_describe_new_words(const std::vector<Feature>& features) {
+  return std::any_of(features.begin(), features.end(), [](const Feature& feature) {
+    return feature.kind != FeatureKind::kConstant && feature.kind != FeatureKind::kSpecial &&
+           feature.kind != FeatureKind::kWord;
+  });
 }
 
 }  // namespace
@@ -96,16 +104,28 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
   if (!embedding.word_features) embedding.table = read_matrix(plain_path(from / kFeatureEmbedding));
   const std::vector<Feature> features = read_feature_list(from, embedding.table.rows());
 
-  std::vector<double> probs;
+  const std::vector<int32_t> old_ids = match_words(vocabulary, old.vocabulary);
+  for (int32_t id = 0; id < vocabulary.size(); ++id) {
+    if (old_ids[id] != kNoWord || vocabulary.word(id) == "#0") continue;
+    if (can_describe_new_words(features)) break;
+    fail("{} has no features for a new word, such as {}; add it with rnnlm-fit --init --words", in,
+         in_quotes(vocabulary.word(id)));
+  }
+
+  std::vector<double> old_probs, probs;
   if (fs::exists(from / kUnigram)) {
-    const auto old_probs = read_unigram_probs(plain_path(from / kUnigram), old.vocabulary.size());
-    for (int32_t id = 0; id < vocabulary.size(); ++id) {
-      const int32_t old_id = old.vocabulary.find(vocabulary.word(id));
-      probs.push_back(old_id == kNoWord ? new_word_probability : old_probs[old_id]);
+    old_probs = read_unigram_probs(plain_path(from / kUnigram), old.vocabulary.size());
+    for (const int32_t id : old_ids) {
+      probs.push_back(id == kNoWord ? new_word_probability : old_probs[id]);
     }
   }
-  const SparseMatrix& word_features = embedding.word_features.emplace(with_context(
-      from / kUnigram, [&] { return make_word_features(vocabulary, features, probs, {"#0"}); }));
+  const auto features_of = [&](const Vocabulary& words, const std::vector<double>& unigram) {
+    return with_context(from / kUnigram,
+                        [&] { return make_word_features(words, features, unigram, {"#0"}); });
+  };
+  const SparseMatrix& word_features = embedding.word_features.emplace(merge_word_features(
+      old_ids, features_of(old.vocabulary, old_probs),
+      features_of(vocabulary, std::vector<double>(vocabulary.size(), new_word_probability))));
 
   clear_model(to, from);
   write_vocabulary_files(out, vocabulary);
@@ -122,7 +142,7 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
     after.dev_perplexity = before.dev_perplexity;
     after.write(to / kDescription);
   }
-  copy_files(from, to, {kFeatures, kWeights, kXconfig, kFeatureEmbedding, kNetwork});
+  copy_files(from, to, {kFeatures, kDataWeights, kXconfig, kFeatureEmbedding, kNetwork});
 }
 
 void average_models(const Experiment& experiment, int64_t first, int64_t last,
@@ -141,7 +161,7 @@ void average_models(const Experiment& experiment, int64_t first, int64_t last,
   clear_model(to, from);
   copy_files(
       from, to,
-      {kWords, kUnknownWord, kFeatures, kWeights, kXconfig, kSymbols, kUnigram, kWordFeatures});
+      {kWords, kUnknownWord, kFeatures, kDataWeights, kXconfig, kSymbols, kUnigram, kWordFeatures});
   const std::vector<double> equal(networks.size(), 1);
   average_files(embeddings, equal, plain_path(to / experiment.embedding("final").filename()), true);
   average_files(networks, equal, plain_path(to / kNetwork), true);
