@@ -104,11 +104,7 @@ Vocabulary::Vocabulary(std::shared_ptr<const Subwords> subwords) : Vocabulary(su
 Vocabulary Vocabulary::read(const FileName& name, std::string_view unknown_word) {
   LineReader lines(name);
   WordTable words = read_numbered_words(first_entry(lines));
-  try {
-    return Vocabulary(std::move(words), unknown_word);
-  } catch (const Error& error) {
-    fail("{}: {}", lines.name(), error.what());
-  }
+  return with_context(lines.name(), [&] { return Vocabulary(std::move(words), unknown_word); });
 }
 
 Vocabulary Vocabulary::from_word_list(const FileName& name) {

@@ -22,6 +22,7 @@ TrainerOptions fit_recipe(const char* learner, BatchShape shape) {
   FitLearners learners;
   learners.all.learner = learner;
   TrainerOptions options = learners.trainer_options(shape.positions());
+  options.core.optimizer.weight_decay = Recipe().weight_decay;
   options.core.objective = {Objective::kSoftmax, 0, 0.25F};
   return options;
 }

@@ -16,8 +16,7 @@ constexpr double kUnknownShare = 0.25;
 
 // Flatter than the unigram, since the model's errors on rare words matter too. The symbols that
 // are never targets are sampled as well, which keeps their scores down.
-std::vector<float> sampling_weights(const Corpus& corpus) {
-  const std::vector<double> counts = streamed_counts(corpus);
+std::vector<float> sampling_weights(const std::vector<double>& counts) {
   std::vector<float> weights(counts.size());
   for (size_t word = 1; word < counts.size(); ++word) {
     weights[word] = static_cast<float>(std::pow(std::max(counts[word], 0.5), 0.75));
@@ -25,8 +24,8 @@ std::vector<float> sampling_weights(const Corpus& corpus) {
   return weights;
 }
 
-std::vector<float> log_unigram(const Corpus& corpus) {
-  const std::vector<double> probs = unigram_probs(corpus.vocabulary(), streamed_counts(corpus));
+std::vector<float> log_unigram(const Vocabulary& vocabulary, const std::vector<double>& counts) {
+  const std::vector<double> probs = unigram_probs(vocabulary, counts);
   std::vector<float> logs(probs.size());
   std::transform(probs.begin(), probs.end(), logs.begin(), [](double p) { return std::log(p); });
   return logs;
@@ -51,11 +50,16 @@ std::vector<double> streamed_counts(const Corpus& corpus) {
 
 BatchStream::BatchStream(const Corpus& corpus, const SparseMatrix& word_features,
                          const StreamOptions& options, StreamPosition start)
+    : BatchStream(corpus, streamed_counts(corpus), word_features, options, start) {}
+
+BatchStream::BatchStream(const Corpus& corpus, const std::vector<double>& counts,
+                         const SparseMatrix& word_features, const StreamOptions& options,
+                         StreamPosition start)
     : corpus_(corpus),
       options_(options),
       position_(start),
-      log_unigram_(log_unigram(corpus)),
-      sampler_(sampling_weights(corpus)),
+      log_unigram_(log_unigram(corpus.vocabulary(), counts)),
+      sampler_(sampling_weights(counts)),
       builder_(corpus.vocabulary().size(), &word_features, EmbeddingGradient::kActiveRows) {
   load_window();
 }

@@ -62,6 +62,10 @@ class BatchStream {
     int length;
   };
 
+  BatchStream(const Corpus& corpus, const std::vector<double>& counts,
+              const SparseMatrix& word_features, const StreamOptions& options,
+              StreamPosition start);
+
   void load_window();
   void fill_example(Span<const Piece> pieces);
   void sample(Random& random);

@@ -10,7 +10,6 @@
 #include "base/progress.h"
 #include "base/stop_request.h"
 #include "rnnlm/fit/fit_model.h"
-#include "rnnlm/fit/learners.h"
 #include "rnnlm/fit/schedule.h"
 #include "rnnlm/fit/team/team.h"
 #include "rnnlm/fit/trainer_setup.h"
@@ -176,7 +175,6 @@ class Fitter {
     const Recipe& recipe = data_.recipe;
     const int64_t number = ++progress_.step;
     const auto rate = static_cast<float>(rate_scale(number, fraction, recipe.average) *
-
                                          std::pow(kRateAfterRollback, progress_.rollbacks));
     const StepState state{mix(mix(options_.seed, 3), number), static_cast<float>(number), rate,
                           dropout_scale(epochs(), recipe.dropout_epochs)};

@@ -128,16 +128,17 @@ FitData::FitData(const FitOptions& options, double device_speed,
       {"text or words", fmt::format("{:016x}", corpus.fingerprint())},
       {"dev text", fmt::format("{:016x}", hash(dev.ids, hash(dev.offsets, options.dev.empty())))},
       {"xconfig", fmt::format("{:016x}", hash(recipe.xconfig, 0))},
-      {"options", options.recipe()},
+      {"options", options.flags()},
       {"--init", base ? base->checksum : ""}};
   if (reverse) dev.reverse();
 }
 
 InitialModel FitData::make_model(const FitOptions& options) {
   const std::vector<double> counts = streamed_counts(corpus);
-  if (!base)
+  if (!base) {
     return make_initial_model(corpus.vocabulary(), counts, recipe.xconfig, options.xconfig,
                               options.seed);
+  }
   InitialModel model = adapt_model(std::move(*base), corpus.vocabulary(), counts);
   base.reset();
   return model;

@@ -117,11 +117,11 @@ std::vector<double> FitOptions::text_weights() const {
 }
 
 // Checkpoints hold this text, so an option that is added appears only when it is set.
-std::string FitOptions::recipe() const {
-  std::string flags = fmt::format("--seed={} --reverse={} {}", seed, reverse, learners.recipe());
-  if (!weights.empty()) flags += fmt::format(" --weights={}", fmt::join(text_weights(), ","));
-  if (!freeze.empty()) flags += " --freeze=" + freeze;
-  return flags;
+std::string FitOptions::flags() const {
+  std::string text = fmt::format("--seed={} --reverse={} {}", seed, reverse, learners.flags());
+  if (!weights.empty()) text += fmt::format(" --weights={}", fmt::join(text_weights(), ","));
+  if (!freeze.empty()) text += " --freeze=" + freeze;
+  return text;
 }
 
 }  // namespace buna

@@ -38,8 +38,8 @@ struct FitOptions {
   void check(const Options& options) const;
   // One for each text, or none. Throws Error if they are not that.
   std::vector<double> text_weights() const;
-  // The options besides the preset's that a resumed run must share with the first, as flags.
-  std::string recipe() const;
+  // The options besides the Recipe's that a resumed run must share with the first.
+  std::string flags() const;
 };
 
 }  // namespace buna

@@ -9,8 +9,6 @@
 namespace buna {
 namespace {
 
-constexpr float kWeightDecay = 0.1F;
-
 double default_rate(LearnerKind kind) {
   switch (kind) {
     case LearnerKind::kSgd:
@@ -75,7 +73,7 @@ void FitLearners::check() const {
   }
 }
 
-std::string FitLearners::recipe() const {
+std::string FitLearners::flags() const {
   const std::string rate = all.has_rate() ? all.learning_rate : "0";
   const std::optional<float> number = parse_number<float>(rate);
   FitLearners named;
@@ -101,7 +99,6 @@ TrainerOptions FitLearners::trainer_options(int minibatch_size, double default_s
   network.natural_gradient = natural_gradient;
   network.component_max_change = false;
   network.l2_factor = 0;
-  if (has_weight_decay(network.learner.kind)) network.weight_decay = kWeightDecay;
 
   FitLearners of_embedding = *this;
   of_embedding.all.momentum.clear();

@@ -19,12 +19,12 @@ struct FitLearners : LearnerFlags {
   void add_to(Options& options);
   void check() const;
   // The learner, its rate, and the other flags that are not at their defaults.
-  std::string recipe() const;
+  std::string flags() const;
 
   // In these two, `default_scale` multiplies the rates that the user did not give.
   // As --learning-rate gives it, before the warm-up and the decay.
   float peak_rate(const UpdateTime& time, double default_scale) const;
-  // Sets all but the objective.
+  // Sets all but the objective and the weight decay.
   TrainerOptions trainer_options(int minibatch_size, double default_scale = 1) const;
 };
 

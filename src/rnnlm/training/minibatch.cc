@@ -59,18 +59,6 @@ void add_empty_rows(size_t rows, SparseMatrix* matrix) {
 
 }  // namespace
 
-int32_t MinibatchBuilder::Numbering::number(int32_t id, std::vector<int32_t>* used) {
-  if (number_of_id_[id] < 0) {
-    number_of_id_[id] = static_cast<int32_t>(used->size());
-    used->push_back(id);
-  }
-  return number_of_id_[id];
-}
-
-void MinibatchBuilder::Numbering::forget(const std::vector<int32_t>& used) {
-  for (const int32_t id : used) number_of_id_[id] = -1;
-}
-
 MinibatchBuilder::MinibatchBuilder(int vocab_size, const SparseMatrix* word_features,
                                    EmbeddingGradient gradient)
     : vocab_size_(vocab_size),

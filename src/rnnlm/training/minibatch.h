@@ -8,6 +8,7 @@
 #include "matrix/device_array.h"
 #include "nnet/sequence.h"
 #include "rnnlm/examples/example.h"
+#include "rnnlm/training/numbering.h"
 
 namespace buna {
 
@@ -53,17 +54,6 @@ class MinibatchBuilder {
   void build_part(const Example& example, int first_sequence, int sequences, Minibatch* batch);
 
  private:
-  // Numbers ids in the order of their first use.
-  class Numbering {
-   public:
-    explicit Numbering(int ids) : number_of_id_(ids, -1) {}
-    int32_t number(int32_t id, std::vector<int32_t>* used);
-    void forget(const std::vector<int32_t>& used);
-
-   private:
-    std::vector<int32_t> number_of_id_;
-  };
-
   void index_words(const Example& example, Minibatch* batch);
   void index_features(int active_count, Minibatch* batch);
 

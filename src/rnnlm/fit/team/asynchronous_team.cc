@@ -6,34 +6,10 @@
 
 #include "base/log.h"
 #include "rnnlm/fit/team/team_of_ranks.h"
+#include "rnnlm/training/numbering.h"
 
 namespace buna {
 namespace {
-
-// Distinct rows of the table, in the order of their first use.
-class RowList {
- public:
-  explicit RowList(int table_rows) : place_of_row_(table_rows, -1) {}
-
-  const std::vector<int32_t>& rows() const { return rows_; }
-
-  // Returns its place in the list.
-  int32_t add(int32_t row) {
-    if (place_of_row_[row] < 0) {
-      place_of_row_[row] = static_cast<int32_t>(rows_.size());
-      rows_.push_back(row);
-    }
-    return place_of_row_[row];
-  }
-
-  std::vector<int32_t> take() {
-    for (const int32_t row : rows_) place_of_row_[row] = -1;
-    return std::exchange(rows_, {});
-  }
-
- private:
-  std::vector<int32_t> rows_, place_of_row_;
-};
 
 struct Turn {
   std::vector<FitStep> steps;
@@ -68,7 +44,7 @@ class AsynchronousTeam final : public TeamOfRanks {
       : TeamOfRanks(parts),
         count_(count),
         table_(trainer_.embedding().table()),
-        touched_(table_.rows),
+        row_numbers_(table_.rows),
         device_rows_(device_),
         rows_(device_),
         turns_(ranks_.size()),
@@ -94,6 +70,14 @@ class AsynchronousTeam final : public TeamOfRanks {
  private:
   size_t workers() const { return ranks_.size() - 1; }
 
+  // Returns the row's place in touched_.
+  int32_t touch(int32_t row) { return row_numbers_.number(row, &touched_); }
+
+  std::vector<int32_t> take_touched() {
+    row_numbers_.forget(touched_);
+    return std::exchange(touched_, {});
+  }
+
   // Leaves room in rows_ for those rows' values or gradients.
   View select_rows(const std::vector<int32_t>& rows) {
     device_rows_.upload(rows);
@@ -106,7 +90,7 @@ class AsynchronousTeam final : public TeamOfRanks {
     if (next_steps_.empty() && idle_workers_.size() == workers()) applied_ = step.number - 1;
     next_steps_.push_back(step);
     if (trainer_.trains_embedding()) {
-      for (const int32_t row : batch.minibatch.active_features) touched_.add(row);
+      for (const int32_t row : batch.minibatch.active_features) touch(row);
     }
     if (static_cast<int>(next_steps_.size()) < count_) return;
     give_turn();
@@ -121,7 +105,7 @@ class AsynchronousTeam final : public TeamOfRanks {
   void give_turn() {
     const int worker = idle_workers_.back();
     idle_workers_.pop_back();
-    const Turn& turn = turns_[worker] = {std::exchange(next_steps_, {}), touched_.take()};
+    const Turn& turn = turns_[worker] = {std::exchange(next_steps_, {}), take_touched()};
     order(worker, {Task::kTrain});
     send_list(ranks_, worker, turn.steps);
     send_list(ranks_, worker, turn.rows);
@@ -167,7 +151,7 @@ class AsynchronousTeam final : public TeamOfRanks {
   void obey(const Order& /*order*/) override {
     const Turn turn{receive_list<FitStep>(ranks_, 0), receive_list<int32_t>(ranks_, 0)};
     receive_values(turn.rows);
-    for (const int32_t row : turn.rows) touched_.add(row);
+    for (const int32_t row : turn.rows) touch(row);
     std::vector<View> totals;
     totals.reserve(totals_.size() + 1);
     for (const DeviceMatrix& total : totals_) totals.push_back(total.view());
@@ -181,7 +165,7 @@ class AsynchronousTeam final : public TeamOfRanks {
       device_rows_.upload(streamed_.minibatch.active_features);
       update(step, 1, row_gradient);
     }
-    touched_.take();
+    take_touched();
     const Report report{Team::take_outcome(), signalled()};
     ranks_.send(0, &report, sizeof report);
     courier_.send(0, totals);
@@ -224,14 +208,15 @@ class AsynchronousTeam final : public TeamOfRanks {
     }
     if (row_gradient.empty()) return;
     std::vector<int32_t> places = streamed_.minibatch.active_features;
-    for (int32_t& row : places) row = touched_.add(row);
+    for (int32_t& row : places) row = touch(row);
     device_rows_.upload(places);
     device_.apply_change(row_gradient, signs_.data(), device_rows_.data(), *total);
   }
 
   int count_;
   View table_;
-  RowList touched_;  // by the turn that is being put together, or taken
+  Numbering row_numbers_;
+  std::vector<int32_t> touched_;  // the rows of the turn that is being put together, or taken
   DeviceArray<int32_t> device_rows_;
   DeviceMatrix rows_;
 
