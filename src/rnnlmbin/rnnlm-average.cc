@@ -7,11 +7,12 @@
 namespace buna {
 namespace {
 
-constexpr const char* kUsage = R"(Averages networks, or embedding matrices, of one shape.
+constexpr const char* kUsage = R"(
+Averages networks, or embedding matrices, of one shape.
 
-Usage: rnnlm-average [options] <in1> <in2> ... <out>
- e.g.: rnnlm-average 2.1.raw 2.2.raw 2.raw
-       rnnlm-average --weights=1:3 a/word_embedding.mat b/word_embedding.mat mean.mat
+Usage:   rnnlm-average [options] IN... OUT
+Example: rnnlm-average 2.1.raw 2.2.raw 2.raw
+         rnnlm-average --weights=1:3 a/word_embedding.mat b/word_embedding.mat mean.mat
 )";
 
 std::vector<double> parse_weights(const std::string& text) {

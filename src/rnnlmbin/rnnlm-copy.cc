@@ -5,13 +5,13 @@
 namespace buna {
 namespace {
 
-constexpr const char* kUsage =
-    R"(Copies a network, and can change its form, learning rate and scale, or write Paddle's files.
+constexpr const char* kUsage = R"(
+Copies a network, and can change its form, learning rate and scale, or write Paddle's files.
 
-Usage: rnnlm-copy [options] <raw-in> <raw-out>
- e.g.: rnnlm-copy --binary=false 1.raw -
-       rnnlm-copy --learning-rate=0.001 1.raw 1.slow.raw
-       rnnlm-copy --write-parameters=pass-00000 --sparse-parameters pruned.raw /dev/null
+Usage:   rnnlm-copy [options] IN OUT
+Example: rnnlm-copy --binary=false 1.raw -
+         rnnlm-copy --learning-rate=0.001 1.raw 1.slow.raw
+         rnnlm-copy --write-parameters=pass-00000 --sparse-parameters pruned.raw /dev/null
 )";
 
 void run(Options& options) {
@@ -30,8 +30,9 @@ void run(Options& options) {
 
   NetworkSpec network = read_nnet3(args[0]);
   for (ComponentSpec* component : network.components()) {
-    if (learning_rate >= 0)
+    if (learning_rate >= 0) {
       component->learning_rate = learning_rate * component->learning_rate_factor;
+    }
     for (float& value : component->values.values()) value *= scale;
     if (parameters.empty()) continue;
     write_parameter(parameters, component->name, component->values.view(),

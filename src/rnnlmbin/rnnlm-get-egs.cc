@@ -12,16 +12,16 @@
 namespace buna {
 namespace {
 
-constexpr std::string_view kUsage =
-    R"(Packs text into minibatches for rnnlm-train and rnnlm-compute-prob. Each line is a weight and
+constexpr const char* kUsage = R"(
+Packs text into minibatches for rnnlm-train and rnnlm-compute-prob. Each line is a weight and
 then word ids, such as `1.0 67 5689 21`. Given a language model, it also draws the words for
 importance sampling.
 
-Usage: rnnlm-get-egs [options] <text-rxfilename> <egs-wspecifier>
-       rnnlm-get-egs [options] <sampling-lm-rxfilename> <text-rxfilename> <egs-wspecifier>
-       rnnlm-get-egs [options] <words.txt> <arpa-rxfilename> <text-rxfilename> <egs-wspecifier>
- e.g.: rnnlm-get-egs --vocab-size=10003 dev.int ark:dev.egs
-       rnnlm-get-egs sampling.lm train.int ark:- | rnnlm-train ...
+Usage:   rnnlm-get-egs [options] TEXT EXAMPLES
+         rnnlm-get-egs [options] SAMPLING_LM TEXT EXAMPLES
+         rnnlm-get-egs [options] WORDS ARPA TEXT EXAMPLES
+Example: rnnlm-get-egs --vocab-size=10003 dev.int ark:dev.egs
+         rnnlm-get-egs sampling.lm train.int ark:- | rnnlm-train ...
 )";
 
 void run(Options& options) {

@@ -10,14 +10,14 @@
 namespace buna {
 namespace {
 
-constexpr std::string_view kUsage =
-    R"(Estimates the heavily pruned n-gram model that rnnlm-get-egs uses for importance sampling. Each
+constexpr const char* kUsage = R"(
+Estimates the heavily pruned n-gram model that rnnlm-get-egs uses for importance sampling. Each
 line of the text is a weight and then word ids, such as `1.0 782 1271 82`. To count a sentence
 more, raise its weight; do not repeat it.
 
-Usage: rnnlm-get-sampling-lm [options] <text-rxfilename> <sampling-lm-wxfilename>
-       rnnlm-get-sampling-lm [options] <text-rxfilename> <words.txt> <arpa-wxfilename>
- e.g.: rnnlm-get-sampling-lm --vocab-size=10003 train.int sampling.lm
+Usage:   rnnlm-get-sampling-lm [options] TEXT SAMPLING_LM
+         rnnlm-get-sampling-lm [options] TEXT WORDS ARPA
+Example: rnnlm-get-sampling-lm --vocab-size=10003 train.int sampling.lm
 )";
 
 void run(Options& options) {

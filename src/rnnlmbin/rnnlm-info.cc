@@ -4,10 +4,11 @@
 namespace buna {
 namespace {
 
-constexpr const char* kUsage = R"(Prints a network's size, nodes and components.
+constexpr const char* kUsage = R"(
+Prints a network's size, nodes and components.
 
-Usage: rnnlm-info [options] <raw>
- e.g.: rnnlm-info final.raw
+Usage:   rnnlm-info [options] NETWORK
+Example: rnnlm-info final.raw
 )";
 
 void run(Options& options) {

@@ -9,14 +9,14 @@
 namespace buna {
 namespace {
 
-constexpr const char* kUsage =
-    R"(Makes a new network from an xconfig or an nnet3 config, and optionally its first embedding.
+constexpr const char* kUsage = R"(
+Makes a new network from an xconfig or an nnet3 config, and optionally its first embedding.
 
-Usage: rnnlm-init [options] <config> <raw-out> [<embedding-out>]
- e.g.: rnnlm-init xconfig 0.raw
-       rnnlm-init --num-words=10000 xconfig 0.raw word_embedding.0.mat
-       rnnlm-init --num-features=2500 --constant-feature xconfig 0.raw feat_embedding.0.mat
-       rnnlm-init --read-parameters=pass-00000 --missing-parameters=rand xconfig 0.raw
+Usage:   rnnlm-init [options] CONFIG NETWORK [EMBEDDING]
+Example: rnnlm-init xconfig 0.raw
+         rnnlm-init --num-words=10000 xconfig 0.raw word_embedding.0.mat
+         rnnlm-init --num-features=2500 --constant-feature xconfig 0.raw feat_embedding.0.mat
+         rnnlm-init --read-parameters=pass-00000 --missing-parameters=rand xconfig 0.raw
 )";
 
 void read_parameters(const std::string& directory, const MissingParameters& missing,
@@ -45,7 +45,7 @@ void run(Options& options) {
   const std::vector<std::string> args = options.parse(kUsage, 2, 3);
   if (words < 0 || features < 0) fail("--num-words and --num-features must be positive");
   if ((words > 0) + (features > 0) != (args.size() == 3)) {
-    fail("<embedding-out> goes with exactly one of --num-words and --num-features");
+    fail("EMBEDDING goes with exactly one of --num-words and --num-features");
   }
   if (constant_feature && features == 0) fail("--constant-feature needs --num-features");
   if (parameters.empty() && options.given("missing-parameters")) {

@@ -119,7 +119,7 @@ class TestWithoutKaldi:
         [
             ("sed s/dim=5/dim=5x/ xconfig > bad; rnnlm-init bad out", "bad:2: dim must be"),
             ("sed s/dim=4/dim=3/\\;1s/3/4/ xconfig | rnnlm-init - out", "share one embedding"),
-            ("rnnlm-init --num-words=5 xconfig out", "<embedding-out>"),
+            ("rnnlm-init --num-words=5 xconfig out", "EMBEDDING"),
             ("rnnlm-init 1.raw out", "1.raw"),
             ("rnnlm-copy xconfig out", "expected <Nnet3>"),
             ("rnnlm-copy 'head -c 900 1.raw |' out", "cut short"),
