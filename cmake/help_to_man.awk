@@ -38,7 +38,7 @@ section == "OPTIONS" {
   next
 }
 sub(/^Usage: */, "") { section = "SYNOPSIS" }
-sub(/^ *(Example|e\.g\.): */, "") { section = "EXAMPLES" }
+sub(/^Example: */, "") { section = "EXAMPLES" }
 section != "DESCRIPTION" {
   sub(/^ +/, "")
   add(".nf\n" escaped($0) "\n.fi")

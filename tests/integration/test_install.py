@@ -50,7 +50,7 @@ def test_the_installed_tree_works_wherever_it_is_moved(user):
         page = user(f"groff -man -ww -Tascii -P-cbou -rLL=2000n buna/share/man/man1/{program}.1")
         assert not page.stderr
         assert re.search(f"NAME\n +{program} - .*SYNOPSIS.*EXAMPLES", page.stdout, re.S)
-        labels = {"Usage:", "Example:", "e.g.:", "defaults:", "program:"}
+        labels = {"Usage:", "Example:", "defaults:", "program:"}
         shown = user(f"buna/bin/{program} --help 2>&1").stdout
         assert words_of(shown) - words_of(page.stdout) <= labels
 

@@ -208,6 +208,16 @@ def test_change_vocab_on_a_model_from_rnnlm_fit(recipe, buna):
     assert perplexity(recipe, "new", "<(echo the queens rule)") > 1
     assert "overwrite" in failure(recipe, "rnnlm/change_vocab.sh words.txt fit fit/")
 
+    recipe("""sed 's/<s>/<S>/; s,</s>,</S>,; s/.unk./<UNK>/' words.txt >upper.txt
+        rnnlm/change_vocab.sh upper.txt fit upper""")
+    score = "echo the zebra sleeps | rnnlm-score --normalize-probs=false"
+    assert buna(f"{score} upper").stdout == buna(f"{score} fit").stdout
+
+    buna("rnnlm-export fit packed; rnnlm-fit --init=packed --epochs=0.01 train.txt by_word")
+    refusal = failure(recipe, "rnnlm/change_vocab.sh words.txt by_word out")
+    assert "no features for a new word, such as '[unk]'" in refusal
+    recipe("rnnlm/change_vocab.sh fit/config/words.txt by_word out")
+
 
 def test_sentence_scores(recipe, buna):
     lattice_files.make_model(buna, "model", 1)
