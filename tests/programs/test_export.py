@@ -6,7 +6,7 @@ import math
 import numpy as np
 import pytest
 import toy_text
-from test_scoring import WORDS, add_features, make_model, score
+from test_scoring import WORDS, PackedFile, add_features, make_model, score
 
 VOSK = "rnnlm-export --format=vosk --words=graph.txt"
 FILES = ["feat_embedding.final.mat", "final.raw", "special_symbol_opts.conf", "word_feats.txt"]
@@ -100,3 +100,21 @@ def test_refusals_write_nothing(buna, arguments, message):
     buna(r"rnnlm-export m packed; printf '<eps> 0\nword 2\n' >gap; cp -r m before")
     assert message in buna.refuses(f"rnnlm-export {arguments}")
     buna("diff -r m before; test ! -e out")
+
+
+def test_a_failed_onnx_export_leaves_no_graph_of_an_earlier_model(buna):
+    make_model(buna)
+    buna("mkdir -p lm/no-state.onnx; touch lm/with-state.onnx")
+    assert "no-state.onnx" in buna.refuses("rnnlm-export --format=onnx m lm")
+    buna("test ! -e lm/with-state.onnx")
+
+
+def test_word_products_without_an_affine_transform_are_refused(buna):
+    make_model(buna)
+    buna("""printf '%s\\n' 'input dim=8 name=input' 'relu-layer name=a dim=8' \\
+          'output-layer name=output dim=8 include-log-softmax=false input=Append(a, input)' >xconfig
+        rnnlm-init xconfig m/final.raw; rnnlm-export m packed""")
+    file = PackedFile(buna.folder / "packed")
+    del file.model["layers"][-1]["affine"]
+    file.write(buna.folder / "packed")
+    assert "packed is damaged" in buna.refuses("rnnlm-export --format=onnx packed lm")
