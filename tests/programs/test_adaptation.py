@@ -1,12 +1,12 @@
 """rnnlm-fit --init and --freeze."""
 
-import json
 import math
 
 import numpy as np
 import pytest
 import toy_text
 from kaldi_files import read_matrix
+from results import kaldis_scores, scores, summary
 
 FIT = "rnnlm-fit --use-gpu=no --num-threads=1 --minibatch-size=128"
 # Every kind of layer that a packed file can hold.
@@ -42,14 +42,6 @@ def texts(tmp_path):
 @pytest.fixture
 def base(buna):
     buna(f"{FIT} --xconfig=xconfig --epochs=3 --dev=old.dev old base")
-
-
-def summary(buna, model, text):
-    return json.loads(buna(f"rnnlm-score --summary {model} {text}").stdout)
-
-
-def scores(buna, model, text):
-    return [float(x) for x in buna(f"rnnlm-score {model} {text}").stdout.split()]
 
 
 def words(folder):
@@ -197,11 +189,6 @@ def test_a_model_that_kaldi_trained_is_adapted_and_kaldi_loads_the_result(buna, 
         {FIT} --init=kaldi --epochs=1 --dev=new.dev new adapted""")
     before, after = (summary(buna, model, "new.dev") for model in ("kaldi", "adapted"))
     assert after["perplexity"] < 0.85 * before["perplexity_known"]
-    line = kaldi("""
-        awk 'NR == FNR { id[$1] = $2; next } FNR == 1 { for (i = 1; i <= NF; ++i) $i = id[$i]
-          print "k", $0 }' adapted/config/words.txt new.dev >dev.int
-        cd adapted; rnnlm-get-word-embedding word_feats.txt feat_embedding.final.mat ../words.mat
-        rnnlm-sentence-probs $(cat special_symbol_opts.txt) --normalize-probs=true \
-          final.raw ../words.mat ../dev.int""").stdout
-    ours = scores(buna, "adapted", "new.dev")[0]
-    assert sum(map(float, line.split()[1:])) == pytest.approx(ours, abs=0.01)
+    first = "<(head -1 new.dev)"
+    ours = scores(buna, "adapted", first)
+    assert kaldis_scores(kaldi, "adapted", first) == pytest.approx(ours, abs=0.01)

@@ -12,6 +12,7 @@ import pytest
 import toy_text
 from conftest import ROOT, unsanitized
 from processes import Background, stop_midway
+from results import kaldis_scores, metrics, records, scores, summary
 
 FIT = (
     "rnnlm-fit --use-gpu=no --num-threads=2 --xconfig=xconfig --minibatch-size=128 --num-samples=4"
@@ -24,18 +25,6 @@ def texts(tmp_path):
     (tmp_path / "xconfig").write_text(toy_text.XCONFIG)
     (tmp_path / "train").write_text(toy_text.text(1500, 1), encoding="utf-8")
     (tmp_path / "dev").write_text(toy_text.text(100, 2), encoding="utf-8")
-
-
-def summary(buna, model, text="dev"):
-    return json.loads(buna(f"rnnlm-score --summary {model} {text}").stdout)
-
-
-def records(path):
-    return [json.loads(line) for line in path.read_text().splitlines()]
-
-
-def metrics(folder):
-    return records(folder / "metrics.jsonl")
 
 
 def model_bytes(folder):
@@ -196,8 +185,8 @@ def test_weights_set_the_shares_of_the_texts(buna):
         yes 'a b' | head -500 >one || true; yes 'c d' | head -500 >two || true
         (head -3 one; head -1 two) >mix
         {FIT} --weights=1.5,0.5 --epochs=8 --dropout=0 --dev=mix one two model""")
-    scores = [math.exp(float(x)) for x in buna("rnnlm-score model mix").stdout.split()]
-    assert scores[-2:] == pytest.approx([0.75, 0.25], abs=0.06)
+    shares = [math.exp(score) for score in scores(buna, "model", "mix")]
+    assert shares[-2:] == pytest.approx([0.75, 0.25], abs=0.06)
     assert "each of the 2 texts" in buna.refuses(f"{FIT} --weights=1 one two other")
     assert "'0' is not a number" in buna.refuses(f"{FIT} --weights=1,0 one two other")
 
@@ -304,8 +293,7 @@ def test_a_directory_of_each_format_version_opens_and_resumes(buna, tmp_path, ch
         stored = data / f"checkpoint_version_{checkpoint}.safetensors"
         shutil.copy(stored, tmp_path / "model/checkpoint.safetensors")
     expected = [float(line) for line in (tmp_path / "scores").read_text().split()]
-    scores = [float(line) for line in buna("rnnlm-score model text").stdout.split()]
-    assert scores == pytest.approx(expected, abs=2e-3)
+    assert scores(buna, "model", "text") == pytest.approx(expected, abs=2e-3)
     log = buna(
         "rnnlm-fit --xconfig=model/config/xconfig --dev=text --epochs=40 --resume text model"
     )
@@ -330,16 +318,9 @@ def test_a_directory_of_each_format_version_opens_and_resumes(buna, tmp_path, ch
 def test_kaldi_scores_the_model_as_we_do(buna, kaldi, tmp_path, layers):
     first, _, last = toy_text.XCONFIG.splitlines()
     (tmp_path / "xconfig").write_text(f"{first}\n{layers}\n{last}\n")
-    ours = buna(f"{FIT} --epochs=3 train model; rnnlm-score model dev").stdout.split()
-    lines = kaldi("""
-        awk 'NR == FNR { id[$1] = $2; next }
-          { for (i = 1; i <= NF; ++i) $i = id[$i]; print "k", $0 }' \
-          model/config/words.txt dev >dev.int
-        rnnlm-get-word-embedding model/word_feats.txt model/feat_embedding.final.mat words.mat
-        rnnlm-sentence-probs $(cat model/special_symbol_opts.txt) --normalize-probs=true \
-          model/final.raw words.mat dev.int""").stdout.splitlines()
-    theirs = [sum(map(float, line.split()[1:])) for line in lines]
-    assert list(map(float, ours)) == pytest.approx(theirs, abs=0.002)
+    buna(f"{FIT} --epochs=3 train model")
+    theirs = kaldis_scores(kaldi, "model", "dev")
+    assert scores(buna, "model", "dev") == pytest.approx(theirs, abs=0.002)
     assert sum(theirs) / len(theirs) > -8
 
 

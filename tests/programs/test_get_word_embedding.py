@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from kaldi_files import read_matrix
 
 PROGRAM = "rnnlm-get-word-embedding"
 PRODUCT = " [\n  0 0 \n  7 10 \n  -0.5 -1 ]\n"
@@ -11,12 +12,6 @@ PRODUCT = " [\n  0 0 \n  7 10 \n  -0.5 -1 ]\n"
 def inputs(tmp_path):
     (tmp_path / "feats").write_text("0\n1 0 1 1 2\n2 0 -0.5\n")
     (tmp_path / "F").write_text("[ 1 2\n 3 4 ]\n")
-
-
-def binary_matrix(path):
-    data = path.read_bytes()
-    assert data.startswith(b"\0BFM \4")
-    return np.frombuffer(data[15:], "<f4").reshape(int.from_bytes(data[6:10], "little"), -1)
 
 
 @pytest.mark.parametrize(
@@ -55,5 +50,6 @@ def test_usage(buna):
 
 def test_matches_kaldi(buna, golden, tmp_path):
     buna(f"{PROGRAM} data/word_feats.txt train/start_feat.mat E")
-    want = binary_matrix(golden / "train/start_word.mat")
-    np.testing.assert_allclose(binary_matrix(tmp_path / "E"), want, rtol=0, atol=1e-5)
+    assert (tmp_path / "E").read_bytes().startswith(b"\0BFM ")
+    want = read_matrix(golden / "train/start_word.mat")
+    np.testing.assert_allclose(read_matrix(tmp_path / "E"), want, rtol=0, atol=1e-5)

@@ -6,7 +6,8 @@ import struct
 import pytest
 import toy_text
 from processes import stop_midway
-from test_fit import FIT, metrics, model_bytes, summary, texts  # noqa: F401
+from results import metrics, summary
+from test_fit import FIT, model_bytes, texts  # noqa: F401
 
 LEARNERS = [
     "sgd",

@@ -1,10 +1,10 @@
 """The page that rnnlm-fit keeps in the model's directory."""
 
-import json
 import re
 from html.parser import HTMLParser
 
 import toy_text
+from results import records
 
 FIT = "rnnlm-fit --use-gpu=no --num-threads=1 --xconfig=xconfig --minibatch-size=128 --resume"
 NAME = '<script>"a" & b'
@@ -33,10 +33,8 @@ def test_the_page_follows_the_records(buna, tmp_path):
     (tmp_path / "train").write_text(toy_text.text(1000, 1), encoding="utf-8")
     for epochs in (1, 5):
         buna(f"{FIT} --epochs={epochs} train '{NAME}'")
-        metrics, curves = (
-            [json.loads(line) for line in (tmp_path / NAME / name).read_text().splitlines()]
-            for name in ("metrics.jsonl", "curves.jsonl")
-        )
+        metrics = records(tmp_path / NAME / "metrics.jsonl")
+        curves = records(tmp_path / NAME / "curves.jsonl")
         page = Page(tmp_path / NAME / "report.html")
         training, dev, rate, clipping, speed = page.lines()
         assert len(dev) == len(metrics)
