@@ -13,26 +13,11 @@ namespace {
 // The typical size of an element of Adam's step, which lets Muon share Adam's rate.
 constexpr float kAdamStepSize = 0.2F;
 
+// Momentum of 0 needs no moment.
 LearnerRule rule_of(const LearnerOptions& options) {
-  switch (options.kind) {
-    case LearnerKind::kSgd:
-    case LearnerKind::kMomentum:
-      return options.momentum.largest() > 0 ? LearnerRule::kMomentum : LearnerRule::kSgd;
-    case LearnerKind::kNesterov:
-      return LearnerRule::kNesterov;
-    case LearnerKind::kAdaGrad:
-      return LearnerRule::kAdaGrad;
-    case LearnerKind::kFsAdaGrad:
-      return LearnerRule::kFsAdaGrad;
-    case LearnerKind::kRmsProp:
-      return LearnerRule::kRmsProp;
-    case LearnerKind::kAdaDelta:
-      return LearnerRule::kAdaDelta;
-    case LearnerKind::kAdamax:
-      return LearnerRule::kAdamax;
-    default:
-      return LearnerRule::kAdam;
-  }
+  const LearnerRule rule = traits_of(options.kind).rule;
+  return rule == LearnerRule::kMomentum && options.momentum.largest() == 0 ? LearnerRule::kSgd
+                                                                           : rule;
 }
 
 // Of an element whose gradient has always been 0.
@@ -54,7 +39,7 @@ Learner::Learner(Device& device, const LearnerOptions& options, const TrainedPar
     : device_(device),
       rule_(rule_of(options)),
       averaged_(options.average_multiplier &&
-                (rule_ == LearnerRule::kAdaGrad || rule_ == LearnerRule::kRmsProp)),
+                traits_of(options.kind).has(LearnerTraits::kAverageMultiplier)),
       blocks_(options.kind == LearnerKind::kMuon && !parameter.row_sparse ? parameter.blocks
                                                                           : std::vector<int>()),
       muon_cols_(std::accumulate(blocks_.begin(), blocks_.end(), 0)),
@@ -67,16 +52,17 @@ Learner::Learner(Device& device, const LearnerOptions& options, const TrainedPar
       times_(device),
       count_(device) {
   const int rows = parameter.values.rows, cols = parameter.values.cols;
-  const bool adaptive = has_multipliers(options.kind);
-  if (adaptive ? rule_ != LearnerRule::kAdaGrad
-               : options.momentum.largest() > 0 || muon_cols_ > 0) {
-    first_.resize(rows, cols);
-  }
-  if (!is_plain(options.kind)) second_.resize(rows, cols - muon_cols_);
+  const LearnerTraits& traits = traits_of(options.kind);
+  const bool multiplies = traits.has(LearnerTraits::kMultipliers);
+  // RMSProp keeps the last signs there, and AdaDelta the squares of its steps.
+  const bool borrows_first = rule_ == LearnerRule::kRmsProp || rule_ == LearnerRule::kAdaDelta;
+  const bool has_momentum = !multiplies && (options.momentum.largest() > 0 || muon_cols_ > 0);
+  if (has_momentum || borrows_first) first_.resize(rows, cols);
+  if (!traits.has(LearnerTraits::kPlain)) second_.resize(rows, cols - muon_cols_);
   if (rule_ == LearnerRule::kRmsProp) third_.resize(rows, cols);
   if (rule_ == LearnerRule::kAdaDelta && parameter.row_sparse) times_.resize(1, rows);
   if (rule_ == LearnerRule::kFsAdaGrad) count_.resize(1, 1);
-  if (averaged_ || (adaptive && options.proximal)) {
+  if (averaged_ || (multiplies && options.proximal)) {
     device.fill(multipliers_.resize(rows, cols), first_multiplier(options));
   }
   if (averaged_) {

@@ -120,8 +120,13 @@ LearnerOptions resolve_group(const GroupFlags& flags, const LearnerFlags::Defaul
   if (options.prune > 1) fail("--prune={:g} must be at most 1", options.prune);
   if (options.noise.unit) fail("--noise={} takes no unit", flags.noise);
   if (options.momentum.largest() > 0) {
-    if (has_multipliers(options.kind)) fail("--learner={} has no --momentum", flags.learner);
-    if (options.proximal && is_plain(options.kind)) fail("--proximal cannot go with momentum");
+    const LearnerTraits& learner = traits_of(options.kind);
+    if (learner.has(LearnerTraits::kMultipliers)) {
+      fail("--learner={} has no --momentum", flags.learner);
+    }
+    if (options.proximal && learner.has(LearnerTraits::kPlain)) {
+      fail("--proximal cannot go with momentum");
+    }
   }
   return options;
 }
@@ -160,29 +165,27 @@ void for_groups(const LearnerFlags& flags, const Visit& visit) {
   }
 }
 
-// What these flags lack for the named one to have an effect; null if nothing.
-const char* need_of(std::string_view name, const GroupFlags& flags) {
-  const LearnerKind kind = parse_learner(flags.learner);
-  const auto unless = [](bool met, const char* need) { return met ? nullptr : need; };
-  const bool adagrad = kind == LearnerKind::kAdaGrad, rmsprop = kind == LearnerKind::kRmsProp;
+// What these flags lack for the named one to have an effect; empty if nothing.
+std::string need_of(std::string_view name, const GroupFlags& flags) {
+  const LearnerTraits& learner = traits_of(parse_learner(flags.learner));
+  const auto unless = [](bool met, const std::string& need) { return met ? "" : need; };
+  const auto unless_it_has = [&](LearnerTraits::Feature feature) {
+    return unless(learner.has(feature), learners_with(feature));
+  };
   if (name == "variance-momentum") {
-    return unless(!is_plain(kind) && !adagrad, "a learner that averages squared gradients");
+    return unless(learner.variance_momentum > 0, "a learner that averages squared gradients");
   }
-  if (name == "epsilon") {
-    return unless(!is_plain(kind) && kind != LearnerKind::kFsAdaGrad, "a learner that has one");
-  }
-  if (name == "inner-epsilon") {
-    return unless(adagrad || kind == LearnerKind::kAdam || has_weight_decay(kind),
-                  "adagrad, adam, adamw or muon");
-  }
-  if (name == "average-multiplier") return unless(adagrad || rmsprop, "adagrad or rmsprop");
-  if (name == "muon-momentum") return unless(kind == LearnerKind::kMuon, "muon");
-  if (starts_with(name, "rmsprop-")) return unless(rmsprop, "rmsprop");
+  if (name == "epsilon") return unless(learner.epsilon > 0, "a learner that has one");
+  if (name == "inner-epsilon") return unless_it_has(LearnerTraits::kInnerEpsilon);
+  if (name == "average-multiplier") return unless_it_has(LearnerTraits::kAverageMultiplier);
+  if (name == "muon-momentum") return unless(learner.kind == LearnerKind::kMuon, "muon");
+  if (starts_with(name, "rmsprop-"))
+    return unless(learner.kind == LearnerKind::kRmsProp, "rmsprop");
   if (name == "proximal") return unless(flags.l1 > 0 || flags.l2 > 0, "--l1 or --l2");
   if (name == "regularize-interval") {
     return unless(flags.l1 > 0 || (flags.proximal && flags.l2 > 0), "--l1, or --proximal and --l2");
   }
-  return nullptr;
+  return "";
 }
 
 }  // namespace
@@ -226,11 +229,11 @@ void LearnerFlags::check(const Defaults& defaults) const {
   for (size_t i = 0; i < flags.size(); ++i) {
     for (GroupFlags& set : sets) {
       const std::string value = value_of(flags_of(set)[i]);
-      const char* need = need_of(flags[i].name, set);
-      if (!need || value == value_of(flags[i])) continue;
+      const std::string need = need_of(flags[i].name, set);
+      if (need.empty() || value == value_of(flags[i])) continue;
       // The groups inherit the flags for all, so one that uses the value is enough.
       const auto uses_it = [&](GroupFlags& other) {
-        return value_of(flags_of(other)[i]) == value && !need_of(flags[i].name, other);
+        return value_of(flags_of(other)[i]) == value && need_of(flags[i].name, other).empty();
       };
       if (std::any_of(sets.begin(), sets.end(), uses_it)) continue;
       fail("--{} would do nothing here; it needs {}", flags[i].name, need);
@@ -244,8 +247,9 @@ std::string LearnerFlags::differences_from(LearnerFlags other) const {
   std::string text;
   for (size_t i = 0; i < ours.size(); ++i) {
     const std::string value = value_of(ours[i]);
-    if (value != value_of(theirs[i]))
+    if (value != value_of(theirs[i])) {
       text += fmt::format(" --{}={}", ours[i].name, shell_quote(value));
+    }
   }
   return text;
 }

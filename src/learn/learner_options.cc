@@ -2,83 +2,47 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 
 #include "base/error.h"
 
 namespace buna {
 namespace {
 
-struct KnownLearner {
-  std::string_view name;
-  double rate, momentum, variance_momentum, epsilon;
-};
-
-// In the order of LearnerKind.
-constexpr KnownLearner kLearners[] = {
-    {"sgd", 0.1, 0, 0, 0},
-    {"momentum", 0.1, 0.9, 0, 0},
-    {"nesterov", 0.1, 0.9, 0, 0},
-    {"adagrad", 0.01, 0, 0, 1e-8},
-    {"fsadagrad", 0.001, 0.9, 0.99, 0},
-    {"rmsprop", 0.1, 0, 0.99, 1e-6},
-    {"adadelta", 1, 0, 0.95, 1e-8},
-    {"adam", 0.001, 0.9, 0.99, 1e-8},
-    {"adamax", 0.002, 0.9, 0.99, 1e-8},
-    {"adamw", 0.001, 0.9, 0.99, 1e-8},
-    {"muon", 0.001, 0.9, 0.99, 1e-8},
-};
-
-const KnownLearner& known(LearnerKind kind) { return kLearners[static_cast<int>(kind)]; }
-
 void set_moments(const LearnerOptions& options, const UpdateTime& time, LearnerScalars* s) {
-  const LearnerKind kind = options.kind;
+  const LearnerTraits& learner = traits_of(options.kind);
   const double beta1 = options.momentum.compounded(time);
   s->beta1 = beta1;
   s->gain1 = options.unit_gain ? 1 - beta1 : 1;
-  if (is_plain(kind)) return;
+  if (learner.has(LearnerTraits::kPlain)) return;
 
   const double beta2 = options.variance_momentum.compounded(time);
   s->beta2 = beta2;
   s->gain2 = 1 - beta2;
-  double epsilon = options.epsilon > 0 ? options.epsilon : known(kind).epsilon;
-  if (kind >= LearnerKind::kAdam) {
+  const bool has_choice = learner.has(LearnerTraits::kInnerEpsilon);
+  double epsilon = options.epsilon > 0 ? options.epsilon : learner.epsilon;
+  if (learner.has(LearnerTraits::kCorrected)) {
     const double correction2 = 1 / (1 - std::pow(beta2, time.number));
     s->correction1 = 1 / (1 - std::pow(beta1, time.number));
     s->correction2 = correction2;
-    if (options.inner_epsilon && kind != LearnerKind::kAdamax) epsilon *= std::sqrt(correction2);
+    if (has_choice && options.inner_epsilon) epsilon *= std::sqrt(correction2);
   }
   const bool under_root =
-      kind == LearnerKind::kAdaGrad ? options.inner_epsilon : has_multipliers(kind);
+      learner.has(LearnerTraits::kMultipliers) && (options.inner_epsilon || !has_choice);
   (under_root ? s->root_epsilon : s->epsilon) = epsilon;
 }
 
 }  // namespace
 
-LearnerKind parse_learner(std::string_view name) {
-  for (size_t i = 0; i < std::size(kLearners); ++i) {
-    if (name == kLearners[i].name) return static_cast<LearnerKind>(i);
-  }
-  fail("there is no learner '{}'; choose {}", name, learner_names());
-}
-
-std::string learner_names() {
-  std::string names;
-  for (const KnownLearner& learner : kLearners) {
-    names.append(names.empty() ? "" : "|").append(learner.name);
-  }
-  return names;
-}
-
 LearnerOptions LearnerOptions::defaults(LearnerKind kind) {
-  LearnerOptions options(kind, known(kind).rate, known(kind).momentum);
-  options.variance_momentum = known(kind).variance_momentum;
+  const LearnerTraits& learner = traits_of(kind);
+  LearnerOptions options(kind, learner.rate, learner.momentum);
+  options.variance_momentum = learner.variance_momentum;
   return options;
 }
 
 double LearnerOptions::step_size(const UpdateTime& time) const {
   const double value = rate.at(time);
-  if (!rate.unit && !is_plain(kind)) return value;
+  if (!rate.unit && !traits_of(kind).has(LearnerTraits::kPlain)) return value;
   const double unit = rate.unit.value_or(Schedule::kPerMinibatch);
   const double units = unit == Schedule::kPerMinibatch ? 1 : time.samples / unit;
   return value * units / gradient_samples(time);

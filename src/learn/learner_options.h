@@ -1,42 +1,11 @@
-// How one parameter is trained. docs/learners.md has the formulas.
+// How one parameter is trained.
 #pragma once
 
-#include <string>
-#include <string_view>
-
+#include "learn/learner_kinds.h"
 #include "learn/schedule.h"
 #include "matrix/learner_operations.h"
 
 namespace buna {
-
-// kSgd and kMomentum differ only in their default momentum, and kAdam and kAdamW in weight decay.
-// kMuon takes weight matrices by Muon, at a step size matched to Adam's, and all else by AdamW.
-enum class LearnerKind {
-  kSgd,
-  kMomentum,
-  kNesterov,
-  kAdaGrad,
-  kFsAdaGrad,
-  kRmsProp,
-  kAdaDelta,
-  kAdam,
-  kAdamax,
-  kAdamW,
-  kMuon
-};
-
-// Throws Error for a name that is not one of learner_names().
-LearnerKind parse_learner(std::string_view name);
-std::string learner_names();
-
-// Whether the step is in proportion to the gradient.
-inline bool is_plain(LearnerKind kind) { return kind <= LearnerKind::kNesterov; }
-// Whether the step is the gradient times a multiplier for each element. These have no momentum.
-inline bool has_multipliers(LearnerKind kind) {
-  return kind == LearnerKind::kAdaGrad || kind == LearnerKind::kRmsProp ||
-         kind == LearnerKind::kAdaDelta;
-}
-inline bool has_weight_decay(LearnerKind kind) { return kind >= LearnerKind::kAdamW; }
 
 // The settings that are plain numbers, whose defaults do not depend on the learner. Thresholds and
 // penalties are for one sample.
@@ -61,11 +30,10 @@ struct LearnerSettings {
 };
 
 struct LearnerOptions : LearnerSettings {
-  // NOLINTNEXTLINE(google-explicit-constructor)
   LearnerOptions(LearnerKind kind = LearnerKind::kSgd, double rate = 0, double momentum = 0)
       : kind(kind), rate(rate), momentum(momentum) {}
 
-  // With a rate and momenta that suit most small networks.
+  // With the rate and momenta of its LearnerTraits.
   static LearnerOptions defaults(LearnerKind kind);
 
   // What multiplies the gradient, or the learner's direction, before any factor. A rate without a

@@ -9,24 +9,23 @@
 #include "base/random.h"
 
 namespace buna {
-namespace {
 
-bool matches(const std::string& pattern, const std::string& name) {
-  return fnmatch(pattern.c_str(), name.c_str(), 0) == 0;
+bool matches_pattern(std::string_view pattern, const std::string& name) {
+  return fnmatch(std::string(pattern).c_str(), name.c_str(), 0) == 0;
 }
-
-}  // namespace
 
 const LearnerOptions& OptimizerOptions::learner_for(const std::string& name) const {
   for (auto group = groups.rbegin(); group != groups.rend(); ++group) {
-    if (matches(group->pattern, name)) return group->learner;
+    if (matches_pattern(group->pattern, name)) return group->learner;
   }
   return learner;
 }
 
 void OptimizerOptions::check_groups(const std::vector<std::string>& names) const {
   for (const Group& group : groups) {
-    const auto matched = [&](const std::string& name) { return matches(group.pattern, name); };
+    const auto matched = [&](const std::string& name) {
+      return matches_pattern(group.pattern, name);
+    };
     if (std::any_of(names.begin(), names.end(), matched)) continue;
     fail("--groups: '{}' matches no parameter; there are {}", group.pattern,
          fmt::join(names, ", "));

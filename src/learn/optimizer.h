@@ -14,6 +14,7 @@
 #include <functional>
 #include <optional>
 #include <string>
+#include <string_view>
 #include <utility>
 #include <vector>
 
@@ -23,9 +24,12 @@
 
 namespace buna {
 
+// Whether a parameter's name matches a pattern with the shell's wildcards.
+bool matches_pattern(std::string_view pattern, const std::string& name);
+
 struct OptimizerOptions {
   struct Group {
-    std::string pattern;  // of parameters' names, with the shell's wildcards
+    std::string pattern;  // for matches_pattern()
     LearnerOptions learner;
   };
 

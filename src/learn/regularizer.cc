@@ -1,6 +1,6 @@
 #include "learn/regularizer.h"
 
-#include "nnet/pruning.h"
+#include "learn/pruning.h"
 
 namespace buna {
 

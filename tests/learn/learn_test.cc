@@ -4,8 +4,8 @@
 #include <optional>
 #include <vector>
 
-#include "learn/natural_gradient.h"
 #include "learn/network_optimizer.h"
+#include "learn/preconditioner.h"
 #include "nnet/network.h"
 #include "nnet/xconfig.h"
 #include "support/devices.h"

@@ -5,10 +5,10 @@
 
 #include "io/fields.h"
 #include "learn/learner_flags.h"
+#include "learn/pruning.h"
 #include "learn/reference_learner.h"
 #include "matrix/cpu_device.h"
 #include "nnet/parameter_file.h"
-#include "nnet/pruning.h"
 #include "support/devices.h"
 #include "support/errors.h"
 #include "support/random_matrix.h"
@@ -113,7 +113,8 @@ TEST_P(LearnersTest, MatchThePlainLoop) {
   for (const std::string& learner : all_learners()) {
     if (learner == "muon") continue;
     const LearnerKind kind = parse_learner(learner);
-    const bool moves = kind != LearnerKind::kSgd && !has_multipliers(kind);
+    const bool moves =
+        kind != LearnerKind::kSgd && !traits_of(kind).has(LearnerTraits::kMultipliers);
     for (const std::string& more : {
              std::string("learning-rate=0.03,0.01x2,0.02/sample@4 clip=0.3 l1=0.05 l2=0.02"),
              std::string("learning-rate=0.1/minibatch clip-norm=3 max-change=1e9 unit-gain=false"),
@@ -382,6 +383,17 @@ TEST(LearnerFlags, RefuseWhatCannotWork) {
   EXPECT_REFUSED(options_of("", "w"), "followed by settings");
   EXPECT_REFUSED(options_of("", "w l2=x"), "--groups, for 'w': --l2");
   EXPECT_REFUSED(Optimizer(*make_cpu_device(1), {}, options_of("weight-decay=0.1")), "--l2");
+}
+
+TEST(LearnerFlags, NameTheLearnersThatAnIdleFlagNeeds) {
+  LearnerFlags flags;
+  flags.all.learner = "adamax";
+  flags.all.inner_epsilon = true;
+  EXPECT_REFUSED(flags.check(), "it needs adagrad, adam, adamw or muon");
+  flags.all.learner = "adamw";
+  flags.check();
+  flags.all.average_multiplier = true;
+  EXPECT_REFUSED(flags.check(), "it needs adagrad or rmsprop");
 }
 
 TEST(Pruning, KeepsTheLargest) {

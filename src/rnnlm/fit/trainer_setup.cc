@@ -1,7 +1,5 @@
 #include "rnnlm/fit/trainer_setup.h"
 
-#include <fnmatch.h>
-
 #include <algorithm>
 
 #include "base/error.h"
@@ -14,10 +12,6 @@ namespace {
 
 constexpr float kLogZPenalty = 0.25F;
 
-bool matches(std::string_view pattern, const std::string& name) {
-  return fnmatch(std::string(pattern).c_str(), name.c_str(), 0) == 0;
-}
-
 std::vector<std::string_view> frozen_parts(const FitOptions& options) {
   if (options.freeze.empty()) return {};
   std::vector<std::string_view> patterns = split_at(options.freeze, ',');
@@ -27,8 +21,9 @@ std::vector<std::string_view> frozen_parts(const FitOptions& options) {
 
 bool embedding_is_frozen(const FitOptions& options) {
   const std::vector<std::string_view> patterns = frozen_parts(options);
-  return std::any_of(patterns.begin(), patterns.end(),
-                     [](std::string_view pattern) { return matches(pattern, "embedding"); });
+  return std::any_of(patterns.begin(), patterns.end(), [](std::string_view pattern) {
+    return matches_pattern(pattern, "embedding");
+  });
 }
 
 // The same layer, in the form that stays right when the schedule scales its proportion.
@@ -43,13 +38,13 @@ void invert(DropoutSpec& dropout, InputSpec& input) {
 void freeze(NetworkSpec& network, const FitOptions& options) {
   const std::vector<ComponentSpec*> components = network.components();
   for (const std::string_view pattern : frozen_parts(options)) {
-    bool found = matches(pattern, "embedding");
+    bool found = matches_pattern(pattern, "embedding");
     std::string parts = "embedding, network";
     for (ComponentSpec* component : components) {
       const std::string& name = component->name;
       parts += ", " + name;
-      if (pattern == "network" || matches(pattern, name) ||
-          matches(std::string(pattern) + ".*", name)) {
+      if (pattern == "network" || matches_pattern(pattern, name) ||
+          matches_pattern(std::string(pattern) + ".*", name)) {
         component->learning_rate_factor = component->learning_rate = 0;
         found = true;
       }

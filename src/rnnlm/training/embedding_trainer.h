@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "learn/natural_gradient.h"
 #include "learn/optimizer.h"
+#include "learn/preconditioner.h"
 #include "rnnlm/embedding.h"
 #include "rnnlm/training/minibatch.h"
 

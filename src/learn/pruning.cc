@@ -1,4 +1,4 @@
-#include "nnet/pruning.h"
+#include "learn/pruning.h"
 
 #include <algorithm>
 #include <cmath>
