@@ -2,8 +2,10 @@
 
 #include <cmath>
 #include <limits>
+#include <map>
 #include <set>
 #include <string_view>
+#include <utility>
 
 #include "base/error.h"
 
@@ -62,20 +64,39 @@ void check(const Truncation& spec) {
   check_range("recurrence-interval", spec.recurrence_interval, 1, kIntMax);
 }
 
-// The functions below check a layer and return the dimension of its value.
+// Each kind of layer has these three functions:
+//   own_dim          the dimension of its value, unless that is its input's
+//   list_components  appends its trainable components, in the order that its Layer adds them
+//   check_layer      throws Error if it cannot take such an input, or a setting is out of range
 
-int check_layer(const FeedForwardSpec& layer, int input_dim) {
-  if (layer.activation) check(layer.activation->self_repair);
-  if (layer.target_rms) check_range("target-rms", *layer.target_rms, kFloatMin);
-  if (!layer.affine) return input_dim;
-  const int dim = layer.affine->values.rows();
-  check(*layer.affine, dim, input_dim + (layer.has_bias ? 1 : 0));
-  return dim;
+using ComponentList = std::vector<const ComponentSpec*>;
+
+std::optional<int> own_dim(const FeedForwardSpec& layer) {
+  return layer.affine ? std::optional(layer.affine->values.rows()) : std::nullopt;
 }
 
-int check_layer(const LstmSpec& lstm, int input_dim) {
-  const int cells = lstm.cell_dim;
-  const int dim = lstm.projection ? lstm.projection->values.rows() : cells;
+void list_components(const FeedForwardSpec& layer, ComponentList& list) {
+  if (layer.affine) list.push_back(&*layer.affine);
+}
+
+void check_layer(const FeedForwardSpec& layer, int input_dim) {
+  if (layer.activation) check(layer.activation->self_repair);
+  if (layer.target_rms) check_range("target-rms", *layer.target_rms, kFloatMin);
+  if (layer.affine) check(*layer.affine, *own_dim(layer), input_dim + (layer.has_bias ? 1 : 0));
+}
+
+std::optional<int> own_dim(const LstmSpec& lstm) {
+  return lstm.projection ? lstm.projection->values.rows() : lstm.cell_dim;
+}
+
+void list_components(const LstmSpec& lstm, ComponentList& list) {
+  for (const ComponentSpec& gate : lstm.gates) list.push_back(&gate);
+  for (const ComponentSpec& peephole : lstm.peepholes) list.push_back(&peephole);
+  if (lstm.projection) list.push_back(&*lstm.projection);
+}
+
+void check_layer(const LstmSpec& lstm, int input_dim) {
+  const int cells = lstm.cell_dim, dim = *own_dim(lstm);
   check_range("cell-dim", cells, 1, NetworkSpec::kMaxDim);
   check_range("the recurrent dimension", lstm.recurrent_dim, lstm.projection ? 1 : cells, dim);
   check_range("the delay", lstm.delay, 1, NetworkSpec::kMaxDelay);
@@ -90,13 +111,32 @@ int check_layer(const LstmSpec& lstm, int input_dim) {
   check(lstm.cell_truncation);
   check(lstm.recurrent_truncation);
   for (const SelfRepairSpec& repair : lstm.self_repair) check(repair);
-  return dim;
 }
 
-int check_layer(const DropoutSpec& dropout, int input_dim) {
+std::optional<int> own_dim(const DropoutSpec& /*dropout*/) { return std::nullopt; }
+
+void list_components(const DropoutSpec& /*dropout*/, ComponentList& /*list*/) {}
+
+void check_layer(const DropoutSpec& dropout, int /*input_dim*/) {
   check_range("dropout-proportion", dropout.proportion, 0, 1);
   if (dropout.proportion == 1) fail("dropout-proportion must be less than 1");
-  return input_dim;
+}
+
+std::optional<int> own_dim(const LayerSpec& layer) {
+  return std::visit([](const auto& kind) { return own_dim(kind); }, layer.kind);
+}
+
+// `known` has the layers met so far, as the paths back to one can double with each layer.
+int find_dim(const NetworkSpec& network, int source, std::map<int, int>& known) {
+  if (source == Term::kNetworkInput) return network.input_dim;
+  const LayerSpec& layer = network.layers[source];
+  if (const std::optional<int> dim = own_dim(layer)) return *dim;
+  const auto [entry, is_new] = known.try_emplace(source, 0);
+  if (!is_new) return entry->second;
+  for (const InputPart& part : layer.input) {
+    entry->second += find_dim(network, part.front().source, known);
+  }
+  return entry->second;
 }
 
 // Returns the dimension of `input`, which may read the first `layer_count` layers.
@@ -120,22 +160,6 @@ int check_input(const NetworkSpec& network, const InputSpec& input, int layer_co
   return total;
 }
 
-// `Component` is const if `network` is.
-template <typename Component, typename Network>
-std::vector<Component*> collect_components(Network& network) {
-  std::vector<Component*> found;
-  for (auto& layer : network.layers) {
-    if (auto* plain = std::get_if<FeedForwardSpec>(&layer.kind)) {
-      if (plain->affine) found.push_back(&*plain->affine);
-    } else if (auto* lstm = std::get_if<LstmSpec>(&layer.kind)) {
-      for (auto& gate : lstm->gates) found.push_back(&gate);
-      for (auto& peephole : lstm->peepholes) found.push_back(&peephole);
-      if (lstm->projection) found.push_back(&*lstm->projection);
-    }
-  }
-  return found;
-}
-
 }  // namespace
 
 const Term* only_term(const InputSpec& input) {
@@ -145,13 +169,8 @@ const Term* only_term(const InputSpec& input) {
 }
 
 int NetworkSpec::dim(int source) const {
-  if (source == Term::kNetworkInput) return input_dim;
-  const LayerSpec& layer = layers[source];
-  if (const auto* lstm = std::get_if<LstmSpec>(&layer.kind)) {
-    return lstm->projection ? lstm->projection->values.rows() : lstm->cell_dim;
-  }
-  const auto* plain = std::get_if<FeedForwardSpec>(&layer.kind);
-  return plain && plain->affine ? plain->affine->values.rows() : dim(layer.input);
+  std::map<int, int> known;
+  return find_dim(*this, source, known);
 }
 
 int NetworkSpec::dim(const InputSpec& input) const {
@@ -161,11 +180,19 @@ int NetworkSpec::dim(const InputSpec& input) const {
 }
 
 std::vector<ComponentSpec*> NetworkSpec::components() {
-  return collect_components<ComponentSpec>(*this);
+  std::vector<ComponentSpec*> list;
+  for (const ComponentSpec* component : std::as_const(*this).components()) {
+    list.push_back(const_cast<ComponentSpec*>(component));
+  }
+  return list;
 }
 
 std::vector<const ComponentSpec*> NetworkSpec::components() const {
-  return collect_components<const ComponentSpec>(*this);
+  ComponentList list;
+  for (const LayerSpec& layer : layers) {
+    std::visit([&](const auto& kind) { list_components(kind, list); }, layer.kind);
+  }
+  return list;
 }
 
 int64_t NetworkSpec::parameter_count() const {
@@ -179,8 +206,8 @@ void NetworkSpec::validate_layer(int index) const {
   with_context("layer " + layer.name, [&] {
     check_range("the number of layers", index + 1, 1, kMaxLayers);
     const int in = check_input(*this, layer.input, index);
-    const int out = std::visit([&](auto& kind) { return check_layer(kind, in); }, layer.kind);
-    check_range("the dimension", out, 1, kMaxDim);
+    std::visit([&](const auto& kind) { check_layer(kind, in); }, layer.kind);
+    check_range("the dimension", own_dim(layer).value_or(in), 1, kMaxDim);
   });
 }
 

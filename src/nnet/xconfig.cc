@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "io/fields.h"
-#include "io/line_reader.h"
 #include "nnet/initialize.h"
 #include "nnet/network_builder.h"
 
@@ -113,8 +112,9 @@ class LayerMaker {
   FeedForwardSpec hidden(const Stages& stages) {
     const bool alone = !stages.activation && !stages.renorm && !stages.dropout;
     FeedForwardSpec layer = affine_layer(alone ? name_ : name_ + ".affine", "max-change=0.75");
-    if (stages.activation)
+    if (stages.activation) {
       layer.activation = {*stages.activation, take_self_repair(settings_, 1e-5F)};
+    }
     if (stages.renorm) layer.target_rms = settings_.take("target-rms", 1.0F);
     return layer;
   }
@@ -225,6 +225,15 @@ class LayerMaker {
   std::vector<LayerSpec> layers_;
 };
 
+// Adds the layers of one line. The last is then known as `name`.
+void add_line(NetworkBuilder& builder, std::string_view kind, Settings& settings,
+              const std::string& name, NamedInput input, Random& random) {
+  for (LayerSpec& layer : LayerMaker(settings, name, builder.dim(input), random).make(kind)) {
+    builder.add(name, input, std::move(layer));
+    input = plain_input(name);
+  }
+}
+
 }  // namespace
 
 NetworkSpec parse_xconfig(std::string_view text, const std::string& file_name, uint64_t seed) {
@@ -242,11 +251,8 @@ NetworkSpec parse_xconfig(std::string_view text, const std::string& file_name, u
       if (kind == "input") fail("a network has only one input");
       if (has_output) fail("the output-layer must be the last");
       if (builder->has(name)) fail("an earlier layer is named {} too", name);
-      NamedInput input = parse_descriptor(settings.take("input", names.back()), names);
-      for (LayerSpec& layer : LayerMaker(settings, name, builder->dim(input), random).make(kind)) {
-        builder->add(name, input, std::move(layer));
-        input = plain_input(name);
-      }
+      add_line(*builder, kind, settings, name,
+               parse_descriptor(settings.take("input", names.back()), names), random);
       has_output = kind == "output-layer";
     }
     names.push_back(name);
@@ -259,16 +265,8 @@ NetworkSpec parse_xconfig_layer(std::string_view kind, Settings& settings, const
                                 int input_dim, uint64_t seed) {
   Random random(seed);
   NetworkBuilder builder(input_dim);
-  NamedInput input = plain_input("input");
-  for (LayerSpec& layer : LayerMaker(settings, name, input_dim, random).make(kind)) {
-    builder.add(name, input, std::move(layer));
-    input = plain_input(name);
-  }
-  return builder.finish(input);
-}
-
-NetworkSpec read_xconfig(const FileName& name, uint64_t seed) {
-  return parse_xconfig(read_text(name, Encoding::kAnyBytes), name.text, seed);
+  add_line(builder, kind, settings, name, plain_input("input"), random);
+  return builder.finish(plain_input(name));
 }
 
 }  // namespace buna

@@ -5,7 +5,6 @@
 #include <string>
 #include <string_view>
 
-#include "io/file_name.h"
 #include "nnet/config_line.h"
 #include "nnet/network_spec.h"
 
@@ -13,7 +12,6 @@ namespace buna {
 
 // A valid network with parameters drawn as Kaldi draws them. Errors begin with `file_name:line`.
 NetworkSpec parse_xconfig(std::string_view text, const std::string& file_name, uint64_t seed);
-NetworkSpec read_xconfig(const FileName& name, uint64_t seed);
 
 // The network of a single line, whose name= and input= have been taken.
 NetworkSpec parse_xconfig_layer(std::string_view kind, Settings& settings, const std::string& name,

@@ -2,6 +2,7 @@
 #include <set>
 #include <utility>
 
+#include "nnet3/activations.h"
 #include "nnet3/lstm_pattern.h"
 
 namespace buna::nnet3 {
@@ -80,12 +81,8 @@ class Expander {
                           borrow(spec.has_bias ? Kind::kAffine : Kind::kLinear, *spec.affine));
     }
     if (spec.activation) {
-      const Nonlinearity function = spec.activation->kind;
-      const auto [role, kind] = function == Nonlinearity::kRelu ? std::pair{"relu", Kind::kRelu}
-                                : function == Nonlinearity::kSigmoid
-                                    ? std::pair{"sigmoid", Kind::kSigmoid}
-                                    : std::pair{"tanh", Kind::kTanh};
-      stages.emplace_back(role, make_component(kind, dim));
+      const ActivationType& type = activation_type(spec.activation->kind);
+      stages.emplace_back(type.role, make_component(type.kind, dim));
       stages.back().second.self_repair[0] = spec.activation->self_repair;
     }
     if (spec.target_rms) {

@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "nnet/network_builder.h"
+#include "nnet3/activations.h"
 #include "nnet3/lstm_match.h"
 
 namespace buna::nnet3 {
@@ -10,23 +11,17 @@ namespace {
 // The place of a component in a feed-forward layer, or 0 if it has none.
 int stage(Kind kind) {
   if (kind == Kind::kAffine || kind == Kind::kLinear) return 1;
-  if (kind == Kind::kRelu || kind == Kind::kSigmoid || kind == Kind::kTanh) return 2;
+  if (activation_type(kind)) return 2;
   return kind == Kind::kNormalize ? 3 : 0;
 }
 
 // Returns the component's role.
 const char* add_stage(Component& component, FeedForwardSpec& layer) {
-  const auto activate = [&](Nonlinearity kind, const char* role) {
-    layer.activation = {kind, component.self_repair[0]};
-    return role;
-  };
+  if (const ActivationType* type = activation_type(component.kind)) {
+    layer.activation = {type->function, component.self_repair[0]};
+    return type->role;
+  }
   switch (component.kind) {
-    case Kind::kRelu:
-      return activate(Nonlinearity::kRelu, "relu");
-    case Kind::kSigmoid:
-      return activate(Nonlinearity::kSigmoid, "sigmoid");
-    case Kind::kTanh:
-      return activate(Nonlinearity::kTanh, "tanh");
     case Kind::kNormalize:
       layer.target_rms = component.target_rms;
       return "renorm";
@@ -87,8 +82,9 @@ class Recognizer {
     if (component.kind == Kind::kDropout) {
       found.layer.kind = component.dropout;
     } else {
-      if (continues_chain(node))
+      if (continues_chain(node)) {
         found = std::move(found_.extract(node.input[0][0].source).mapped());
+      }
       role = add_stage(component, std::get<FeedForwardSpec>(found.layer.kind));
       found.layer.name = layer_name(node.name, role);
     }

@@ -146,6 +146,15 @@ TEST(Xconfig, RefusesLayersThatDoNotFitTogether) {
   EXPECT_REFUSED(parse_xconfig(kOutput, "xconfig", 0), "name=input dim=...` first");
 }
 
+TEST(NetworkSpec, FindsADimensionThatHasHalfAMillionLongPaths) {
+  std::string text = "input dim=1 name=input\n";
+  for (int i = 0; i < 319; ++i) {
+    text += fmt::format("no-op-component name=a{} input={}\n", i, i < 300 ? "0" : "Append(0, 0)");
+  }
+  text += "output-layer name=output dim=1 include-log-softmax=false\n";
+  EXPECT_EQ(parse_xconfig(text, "xconfig", 0).dim(318), 1 << 19);
+}
+
 TEST(NetworkSpec, ValidationNamesTheFault) {
   const NetworkSpec valid = parse("lstm-layer name=a cell-dim=3");
   const auto validate_after = [&](const std::function<void(NetworkSpec&, LstmSpec&)>& damage) {
