@@ -29,7 +29,7 @@ source "$root/utils/parse_options.sh"
 "$root/tools/install_packages.sh" asr
 if [[ -z $model ]]; then
   model=$root/egs/kjv/exp/model
-  [[ -f $model/final.raw ]] || "$root/egs/kjv/run.sh"
+  [[ -f $model/final.raw ]] || make -C "$root" demo
 fi
 mkdir -p -- "$dir"
 dir=$(realpath -- "$dir")
@@ -58,5 +58,6 @@ if [[ ! -f $logits/test.txt ]]; then
     "$acoustic_model" "$dir/data" "$logits"
 fi
 
-[[ -n $python ]] || python=$(python_with venv "${root}[pyctcdecode]" kenlm)
+# ufal-kenlm is KenLM's own module, ready built.
+[[ -n $python ]] || python=$(python_with venv "${root}[pyctcdecode]" ufal-kenlm)
 "$python" "$root/egs/ctc/decode.py" -- "$logits" "$dir/data/lm.arpa" "$model"

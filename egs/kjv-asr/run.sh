@@ -4,7 +4,7 @@
 set -euo pipefail
 export LC_ALL=C
 root=$(cd "$(dirname "$0")/../.." && pwd)
-export PATH=$root/build/bin:$PATH
+PATH=${BUNA_BUILD:-$root/build}/bin:$PATH
 
 model=
 verses=50
@@ -20,7 +20,7 @@ help_message="Usage: $0 [options]
 source "$root/utils/parse_options.sh"
 [[ $# == 0 && $verses =~ ^[1-9][0-9]*$ && $jobs =~ ^[1-9][0-9]*$ ]] || option_error "$help_message"
 
-[[ -x $root/build/bin/rnnlm-rescore ]] || make -C "$root"
+command -v rnnlm-rescore >/dev/null || make -C "$root"
 "$root/tools/install_packages.sh" asr
 if [[ -z $model ]]; then
   model=$root/egs/kjv/exp/model

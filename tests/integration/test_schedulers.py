@@ -12,6 +12,7 @@ from pathlib import Path
 import pytest
 import toy_text
 from conftest import BUILD, ROOT, Shell
+from manual import examples
 from processes import PATIENCE, send, wait_until
 from recipe_folder import write_inputs
 
@@ -214,8 +215,12 @@ def test_a_rank_that_dies_under_srun_ends_the_job(on_slurm, tmp_path):
 
 
 def test_pre_emption_writes_a_checkpoint(slurm, on_slurm, tmp_path):
-    script = f"srun --mpi=pmix {FIT} --epochs=1000 --resume train model"
-    job = on_slurm(f"sbatch --parsable -n 2 -o log --wrap '{script}'").stdout.strip()
+    """With the manual's script, at the size of this cluster."""
+    blocks = examples((ROOT / "docs/clusters.md").read_text())
+    (script,) = (block for block in blocks if "#SBATCH" in block)
+    script = re.sub("rnnlm-fit .*", f"{FIT} --epochs=1000 --resume train model", script)
+    (tmp_path / "script").write_text(script)
+    job = on_slurm("sbatch --parsable -n 2 -c 1 -o log script").stdout.strip()
     wait_until((tmp_path / "model/best").exists)
     slurm("scancel", "--signal=USR1", job)
     slurm.wait_for_queue(lambda jobs: job not in jobs)

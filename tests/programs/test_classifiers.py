@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import ROOT
+from integration.manual import example, examples
 from processes import Background
 
 FIXTURE = Path(__file__).parent / "data/classifier_version_1.model"
@@ -270,6 +271,34 @@ def test_it_starts_from_a_language_model(buna, tmp_path, text):
     (gates,) = (values for name, values in start.items() if name.endswith(".W_all"))
     assert gates[0, :-1].tobytes() in (model / "final.raw").read_bytes()
     buna(f"{TRAIN} --init=m/final.model --epochs=1 train on")
+
+
+def test_the_manuals_commands(buna, tmp_path):
+    for name in "reviews.txt", "verses.txt":
+        (tmp_path / name).write_text(reviews(40, 1))
+    printed = buna(example("classifiers.md", "Classifiers and regressors")).stdout
+    assert "test accuracy" in printed and printed.splitlines()[-1] in ("0", "1")
+    buna("cut -d'|' -f1 verses.txt | rnnlm-fit --epochs=0.1 - egs/kjv/exp/model")
+    commands = example("classifiers.md", "Starting from other networks")
+    log = buna(commands.replace("nnet-train", "nnet-train --epochs=1")).stderr
+    assert "lstm1.W_all starts from the language model" in log
+
+
+def test_the_manuals_samples_of_data(buna, tmp_path):
+    forms = [
+        ("text", [BAG], 2, 2),
+        ("slots", [BAG], 2, 1),
+        ("ctf", [], 3, 2),
+        ("ctf --input-stream=word --target-stream=label", [BAG], 2, 2),
+        ("fann", [], 1, 2),
+    ]
+    samples = examples((ROOT / "docs/classifier-data.md").read_text(), "text")
+    for sample, (form, layers, outputs, count) in zip(samples, forms, strict=True):
+        output = f"output-layer name=output dim={outputs} objective=squared-error"
+        (tmp_path / "xconfig").write_text("\n".join(["input name=input", *layers, output]))
+        (tmp_path / "data").write_text(sample)
+        buna(f"rm -rf m; {TRAIN} --xconfig=xconfig --format={form} --epochs=1 data m")
+        assert measured(buna, "m/final.model data")["samples"] == count
 
 
 def test_a_signal_keeps_the_model(buna, text):

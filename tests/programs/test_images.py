@@ -4,12 +4,13 @@ import re
 import struct
 import tarfile
 import zlib
-from pathlib import Path
 
 import numpy as np
 import pytest
+from conftest import ROOT
+from integration.manual import example
 
-RECIPE = Path(__file__).resolve().parents[2] / "egs/cifar10/run.sh"
+RECIPE = ROOT / "egs/cifar10/run.sh"
 TRAIN = "nnet-train --use-gpu=no --format=images --xconfig=xconfig"
 
 
@@ -64,6 +65,12 @@ def test_a_small_resnet_learns_alike_on_any_number_of_threads(buna, tmp_path):
     assert np.loadtxt(alone.stdout.splitlines()) == pytest.approx(
         np.loadtxt(together.stdout.splitlines()), abs=1e-5
     )
+
+
+def test_the_manuals_network(buna, tmp_path):
+    write_stripes(tmp_path, "train", 4, 8)
+    (tmp_path / "xconfig").write_text(example("images.md", "Networks for images", "text"))
+    assert "5 layers, 10 outputs" in buna(f"{TRAIN} --epochs=1 train_map.txt model").stderr
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ from random import Random
 import numpy as np
 import pytest
 from conftest import unsanitized
+from integration.manual import example
 from kaldi_files import write_matrix
 from lattice_files import (
     ID,
@@ -340,6 +341,16 @@ def test_tuning_finds_the_weights_that_chose_the_references(buna, tmp_path):
     flags = tuned.splitlines()[-1]
     assert tuned.startswith(buna(command.format(f"--reference=ref {flags}", "again")).stdout)
     assert (tmp_path / "again").read_text() == (tmp_path / "tuned").read_text()
+
+
+def test_the_manuals_commands(buna, tmp_path):
+    (tmp_path / "in.txt").write_text(GOOD)
+    # An old model's format is told from its content, so ARPA can stand in for G.carpa.
+    buna("""mkdir exp lang dev test; mv model exp; echo good b >dev.txt
+        cp lm.arpa lang/G.carpa; cp exp/model/config/words.txt lang
+        gzip <in.txt | tee dev/lat.1.gz >test/lat.1.gz""")
+    assert "--weight=" in buna(example("rescoring.md", "rnnlm-rescore")).stdout
+    assert (tmp_path / "test.hyp").read_text() in ("good a\n", "good b\n")
 
 
 def test_a_model_that_reads_the_wrong_way_is_refused(buna, tmp_path):

@@ -10,6 +10,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from integration.manual import example
 from processes import PATIENCE, wait_until
 from recipe_folder import UTILS
 
@@ -39,6 +40,13 @@ def test_log_format_and_quoting(sh, tmp_path):
         r"# Accounting: time=\d+ threads=1\n# Ended \(code 0\) at .+, elapsed time \d+ seconds\n",
         (tmp_path / "a b$;/3.log").read_text(),
     )
+
+
+def test_the_manuals_command(sh, tmp_path):
+    (tmp_path / "utils").symlink_to(UTILS)
+    sh("for n in 1 2 3 4; do printf '%s\\n' $n a $n >text.$n; done")
+    sh(example("clusters.md", "Launchers"))
+    assert (tmp_path / "counts.4").read_text().split() == ["2", "4", "1", "a"]
 
 
 def test_a_pipe_behaves_as_in_a_plain_shell(sh, tmp_path):
@@ -154,6 +162,13 @@ def test_built_in_rules(sh, tmp_path):
     assert "|-l|gpu=1|-q|*.q|-l|mem_free=4G,ram_free=4G|-pe|smp|6|-tc|2|-l|h=a*|-t|1:3|" in (
         submitted(sh, f"""queue.pl --gpu 1 -l "'h=a*'" {options}""")
     )
+
+
+def test_the_manual_shows_the_built_in_rules(sh, tmp_path):
+    (tmp_path / "shown").write_text(example("clusters.md", "The config", "text"))
+    for options in "--mem 0", "--time 5 --mem 4G --num-threads 6 --gpu 2":
+        built_in = submitted(sh, f"slurm.pl {options} log true")
+        assert submitted(sh, f"slurm.pl --config shown {options} log true") == built_in
 
 
 def test_config_as_users_save_it(sh, tmp_path):

@@ -8,6 +8,7 @@ import signal
 import numpy as np
 import pytest
 import toy_text
+from integration.manual import example
 from processes import Background
 
 FIT = (
@@ -57,6 +58,12 @@ def test_ranks_give_the_model_of_one(buna, mpirun, ranks, options):
     assert log.count("Wrote several") == 1
 
 
+def test_the_manuals_command(buna, mpirun):
+    command = example("clusters.md", "Training on several ranks").replace("mpirun -n 2", mpirun(2))
+    buna("head -20 train >train.txt; head -5 dev >dev.txt")
+    assert "Wrote exp/model" in buna(command.replace("--dev", "--epochs=1 --dev")).stderr
+
+
 def test_one_worker_with_a_count_of_one_is_serial_training(buna, mpirun, tmp_path):
     buna(f"{FIT} --epochs=2 {REGULARIZERS} train one")
     buna(f"{mpirun(2)} {FIT} --epochs=2 {REGULARIZERS} --async-count=1 train worker")
@@ -65,13 +72,14 @@ def test_one_worker_with_a_count_of_one_is_serial_training(buna, mpirun, tmp_pat
     assert tables[0] == tables[1]
 
 
-@pytest.mark.parametrize("count", [1, 2])
-def test_two_workers_learn_nearly_as_well(buna, mpirun, tmp_path, count):
+@pytest.mark.parametrize("count, margin", [(1, 0.05), (2, 0.1)])
+def test_two_workers_learn_nearly_as_well(buna, mpirun, tmp_path, count, margin):
+    """The order of the workers' steps is left to chance. The usual gaps are 0.2% and 4%."""
     buna(f"{FIT} --epochs=12 train one")
     buna(f"{mpirun(3)} {FIT} --epochs=12 --async-count={count} train workers")
     one, workers = (last_metrics(tmp_path / model) for model in ("one", "workers"))
     assert workers["tokens"] == one["tokens"]
-    assert workers["dev_perplexity"] == pytest.approx(one["dev_perplexity"], rel=0.05)
+    assert workers["dev_perplexity"] == pytest.approx(one["dev_perplexity"], rel=margin)
 
 
 def test_all_ranks_roll_back(buna, mpirun):

@@ -17,6 +17,8 @@ import lattice_files
 import numpy as np
 import pytest
 import toy_text
+from conftest import ROOT
+from integration.manual import examples
 from recipe_folder import PREPARE, TRAIN, UTILS, failure, link_scripts, prepare, write_inputs
 
 DATA = Path(__file__).parent / "data"
@@ -84,6 +86,17 @@ def test_paths_and_words_stay_text(recipe, cmd):
     assert (recipe.folder / odd / "exp_averaged/final.raw").exists()
     assert (recipe.folder / odd / "exp/log/train.0.2.log").exists()
     assert not list(recipe.folder.rglob("hacked"))
+
+
+def test_the_manuals_recipe(recipe):
+    link, core = examples((ROOT / "docs/kaldi-recipes.md").read_text())
+    recipe("ln -sfn own rnnlm\n" + link.replace("/path/to/buna", shlex.quote(str(ROOT))))
+    write_inputs(recipe, features=False, config="exp/config")
+    recipe('w=exp/config/words.txt; echo "<unk> $(wc -l <$w)" >>$w')
+    smaller = core.replace("200000", "900").replace("--num-epochs 10", "--num-epochs 1")
+    recipe(f"dir=exp text=text train_cmd=run.pl\n{smaller}")
+    scores = dev_scores(recipe.folder / "exp")
+    assert scores[-1] > scores[0] and (recipe.folder / "exp/feat_embedding.final.mat").exists()
 
 
 def test_a_small_text_is_repeated(recipe):
