@@ -1,39 +1,80 @@
 #include "lat/error_rate.h"
 
 #include <algorithm>
+#include <limits>
+#include <utility>
 
 #include "io/line_reader.h"
 
 namespace buna {
 namespace {
 
-// For each length of the reference's beginning, the fewest edits to the words so far.
-using Row = std::vector<ErrorCounts>;
+struct Edits {
+  int32_t errors = std::numeric_limits<int32_t>::max() / 2;  // of what cannot be reached
+  int32_t insertions = 0, deletions = 0;
+};
 
-ErrorCounts plus_one(ErrorCounts counts, int64_t ErrorCounts::*kind) {
-  ++(counts.*kind);
-  return counts;
-}
+Edits inserting(Edits edits) { return {edits.errors + 1, edits.insertions + 1, edits.deletions}; }
+Edits deleting(Edits edits) { return {edits.errors + 1, edits.insertions, edits.deletions + 1}; }
+Edits better(Edits first, Edits second) { return second.errors < first.errors ? second : first; }
 
-void keep_better(const ErrorCounts& candidate, ErrorCounts* best) {
-  if (candidate.errors() < best->errors()) *best = candidate;
-}
+// For some lengths of the reference's beginning, the fewest edits to the words so far. Other
+// lengths need more than a bound.
+struct Row {
+  size_t first = 0;
+  std::vector<Edits> cells;
 
-Row first_row(Span<const int32_t> reference) {
-  Row row(reference.size() + 1, {static_cast<int64_t>(reference.size())});
-  for (size_t i = 0; i < row.size(); ++i) row[i].deletions = static_cast<int64_t>(i);
-  return row;
-}
+  size_t end() const { return first + cells.size(); }
+};
 
-Row next_row(Span<const int32_t> reference, const Row& row, int32_t word) {
-  Row next(row.size(), plus_one(row[0], &ErrorCounts::insertions));
-  for (size_t i = 1; i < row.size(); ++i) {
-    next[i] = row[i - 1];
-    next[i].substitutions += word != reference[i - 1];
-    keep_better(plus_one(row[i], &ErrorCounts::insertions), &next[i]);
-    keep_better(plus_one(next[i - 1], &ErrorCounts::deletions), &next[i]);
+void next_row(Span<const int32_t> reference, const Row& row, int32_t word, int32_t bound,
+              Row* next) {
+  std::vector<Edits>& cells = next->cells;
+  cells.resize(row.cells.size() + (row.end() <= reference.size() ? 1 : 0));
+  Edits last = cells[0] = inserting(row.cells[0]);
+  for (size_t i = 1; i < cells.size(); ++i) {
+    Edits best = row.cells[i - 1];
+    best.errors += word != reference[row.first + i - 1];
+    if (i < row.cells.size()) best = better(best, inserting(row.cells[i]));
+    last = cells[i] = better(best, deleting(last));
   }
-  return next;
+  const auto is_within = [bound](const Edits& edits) { return edits.errors <= bound; };
+  cells.erase(std::find_if(cells.rbegin(), cells.rend(), is_within).base(), cells.end());
+  const auto first = std::find_if(cells.begin(), cells.end(), is_within);
+  next->first = row.first + (first - cells.begin());
+  cells.erase(cells.begin(), first);
+}
+
+void merge(const Row& row, Row* into) {
+  if (row.cells.empty()) return;
+  if (into->cells.empty()) into->first = row.first;
+  const size_t first = std::min(row.first, into->first);
+  into->cells.insert(into->cells.begin(), std::exchange(into->first, first) - first, Edits());
+  into->cells.resize(std::max(row.end(), into->end()) - first);
+  Edits* cell = &into->cells[row.first - first];
+  for (const Edits& edits : row.cells) {
+    *cell = better(edits, *cell);
+    ++cell;
+  }
+}
+
+// Nothing if the lattice's closest path has more than `bound` errors.
+std::optional<Edits> edits_within(Span<const int32_t> reference, const Lattice& lattice,
+                                  int32_t bound) {
+  ByState<Row> rows(lattice, {});
+  int32_t state = lattice.start;
+  for (int32_t i = 0; i <= std::min<int64_t>(bound, reference.size()); ++i) {
+    rows[state].cells.push_back({i, 0, i});
+  }
+  Row next;
+  for (const Arc& arc : lattice.arcs) {
+    if (arc.from != state) rows[std::exchange(state, arc.from)] = Row();
+    if (rows[state].cells.empty()) continue;
+    if (arc.word != 0) next_row(reference, rows[state], arc.word, bound, &next);
+    merge(arc.word != 0 ? next : rows[state], &rows[arc.to]);
+  }
+  const Row& last = rows[kEndState];
+  return last.end() > reference.size() ? std::optional(last.cells.back()) : std::nullopt;
 }
 
 }  // namespace
@@ -53,23 +94,22 @@ std::string ErrorCounts::summary() const {
 }
 
 ErrorCounts count_errors(Span<const int32_t> reference, const Path& hypothesis) {
-  Row row = first_row(reference);
-  for (const int32_t word : words_of(hypothesis)) row = next_row(reference, row, word);
-  return row.back();
+  Lattice chain{1, 0, {}, {}};
+  for (const int32_t word : words_of(hypothesis)) {
+    const int32_t state = chain.num_states++;
+    chain.arcs.push_back({state - 1, state, word});
+  }
+  chain.arcs.push_back({chain.num_states - 1, kEndState});
+  return count_oracle_errors(reference, chain);
 }
 
+// Ukkonen's method: only the alignments within a bound are tried, and it doubles until one is.
 ErrorCounts count_oracle_errors(Span<const int32_t> reference, const Lattice& lattice) {
   if (lattice.num_states == 0) return count_errors(reference, {});
-  ByState<Row> rows(lattice, {});
-  rows[lattice.start] = first_row(reference);
-  int32_t state = lattice.start;
-  for (const Arc& arc : lattice.arcs) {
-    if (arc.from != state) rows[std::exchange(state, arc.from)] = Row();
-    Row row = arc.word == 0 ? rows[state] : next_row(reference, rows[state], arc.word);
-    for (size_t i = 0; i < rows[arc.to].size(); ++i) keep_better(rows[arc.to][i], &row[i]);
-    rows[arc.to] = std::move(row);
-  }
-  return rows[kEndState].back();
+  std::optional<Edits> edits;
+  for (int32_t bound = 32; !edits; bound *= 2) edits = edits_within(reference, lattice, bound);
+  return {static_cast<int64_t>(reference.size()), edits->insertions, edits->deletions,
+          edits->errors - edits->insertions - edits->deletions};
 }
 
 References::References(const FileName& name) {

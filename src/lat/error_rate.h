@@ -25,6 +25,7 @@ struct ErrorCounts {
 ErrorCounts count_errors(Span<const int32_t> reference, const Path& hypothesis);
 
 // The same for the closest path of a sorted lattice. One without states stands for no words.
+// The time goes with the number of arcs times that of errors.
 ErrorCounts count_oracle_errors(Span<const int32_t> reference, const Lattice& lattice);
 
 // A file of lines `key words...`.

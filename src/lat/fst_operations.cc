@@ -17,9 +17,9 @@ using CompactArc = fst::ArcTpl<CompactLatticeWeight>;
 using CompactFst = fst::VectorFst<CompactArc>;
 
 // The lattice with the label and the weight that `describe` gives to each arc.
-template <typename Describe>
-CompactFst to_fst(const Lattice& lattice, const Describe& describe) {
-  CompactFst graph;
+template <typename Fst, typename Describe>
+Fst to_fst(const Lattice& lattice, const Describe& describe) {
+  Fst graph;
   graph.AddStates(lattice.num_states);
   graph.SetStart(lattice.start);
   for (const Arc& arc : lattice.arcs) {
@@ -41,6 +41,33 @@ bool is_deterministic(const Lattice& lattice) {
   });
 }
 
+// What an arc with this weight counts for in a limit on work. Frames pile up in the weights of
+// paths that have the same words for long, or many epsilons.
+int64_t work_for(const CompactLatticeWeight& weight) {
+  constexpr int64_t kFramesPerArc = 64;
+  return std::max<int64_t>(1, static_cast<int64_t>(weight.frames.size()) / kFramesPerArc);
+}
+
+// Nothing if that takes more than `max_arcs`, as it may take the square of the graph's size.
+std::optional<CompactFst> without_epsilons(const CompactFst& graph, int64_t max_arcs) {
+  const fst::RmEpsilonFst<CompactArc> lazy(graph);  // a state is made when it is first visited
+  CompactFst result;
+  result.AddStates(graph.NumStates());
+  result.SetStart(graph.Start());
+  std::vector<bool> reached(graph.NumStates());
+  reached[graph.Start()] = true;
+  for (int32_t state = 0; state < graph.NumStates(); ++state) {
+    if (!reached[state]) continue;
+    for (fst::ArcIterator<fst::Fst<CompactArc>> arcs(lazy, state); !arcs.Done(); arcs.Next()) {
+      if ((max_arcs -= work_for(arcs.Value().weight)) < 0) return std::nullopt;
+      reached[arcs.Value().nextstate] = true;
+      result.AddArc(state, arcs.Value());
+    }
+    result.SetFinal(state, lazy.Final(state));
+  }
+  return result;
+}
+
 // Counts the arcs that determinization looks at, which may be far more than it makes.
 class CountingFilter : public fst::DefaultDeterminizeFilter<CompactArc> {
  public:
@@ -49,10 +76,10 @@ class CountingFilter : public fst::DefaultDeterminizeFilter<CompactArc> {
   CountingFilter(const CountingFilter& other, const fst::Fst<CompactArc>* graph)
       : DefaultDeterminizeFilter(other, graph), count_(other.count_) {}
 
-  template <typename... Args>
-  bool FilterArc(Args&&... args) const {  // NOLINT(readability-identifier-naming)
-    ++*count_;
-    return DefaultDeterminizeFilter::FilterArc(std::forward<Args>(args)...);
+  // NOLINTNEXTLINE(readability-identifier-naming)
+  bool FilterArc(const CompactArc& arc, const Element& from, Element&& to, LabelMap* map) const {
+    *count_ += work_for(to.weight);
+    return DefaultDeterminizeFilter::FilterArc(arc, from, std::move(to), map);
   }
 
  private:
@@ -63,14 +90,13 @@ class CountingFilter : public fst::DefaultDeterminizeFilter<CompactArc> {
 
 bool trim_and_sort(Lattice* lattice) {
   if (lattice->num_states == 0) return true;
-  CompactFst graph =
-      to_fst(*lattice, [](const Arc&) { return std::pair(0, CompactLatticeWeight::One()); });
+  const auto plain = [](const Arc&) { return std::pair(0, fst::TropicalWeight::One()); };
   // Components are numbered in topological order, and without cycles each is one state.
   std::vector<int32_t> component;
   std::vector<bool> reached, reaches_end;
   uint64_t properties = 0;
-  fst::SccVisitor<CompactArc> visitor(&component, &reached, &reaches_end, &properties);
-  fst::DfsVisit(graph, &visitor);
+  fst::SccVisitor<fst::StdArc> visitor(&component, &reached, &reaches_end, &properties);
+  fst::DfsVisit(to_fst<fst::StdVectorFst>(*lattice, plain), &visitor);
   const auto is_useful = [&](int32_t s) {
     return s == kEndState || (reached[s] && reaches_end[s]);
   };
@@ -86,6 +112,7 @@ bool trim_and_sort(Lattice* lattice) {
 
   ArcIndex leaving(*lattice);
   std::vector<Arc> arcs;
+  arcs.reserve(lattice->arcs.size());
   for (const int32_t state : useful) {
     for (const Arc* arc : leaving[state]) {
       if (!is_useful(arc->to)) continue;
@@ -103,18 +130,19 @@ bool trim_and_sort(Lattice* lattice) {
 
 std::optional<Lattice> determinized(const Lattice& lattice, float graph_divisor, int64_t max_arcs) {
   if (is_deterministic(lattice)) return lattice;
-  const CompactFst graph = to_fst(lattice, [&](const Arc& arc) {
+  const auto describe = [&](const Arc& arc) {
     const Span<const int32_t> frames = lattice.frames_of(arc);
     const LatticeWeight costs{{}, double{arc.graph} / graph_divisor, arc.acoustic};
     return std::pair(arc.word, CompactLatticeWeight{{}, costs, {frames.begin(), frames.end()}});
-  });
-  // Both are lazy: a state is made when it is first visited.
-  const fst::RmEpsilonFst<CompactArc> without_epsilons(graph);
+  };
+  const std::optional<CompactFst> graph =
+      without_epsilons(to_fst<CompactFst>(lattice, describe), max_arcs);
+  if (!graph) return std::nullopt;
   int64_t arcs_seen = 0;
   fst::DeterminizeFstOptions<CompactArc, CommonPrefix, CountingFilter> options;
-  options.filter = new CountingFilter(without_epsilons, &arcs_seen);  // `lazy` will own it
+  options.filter = new CountingFilter(*graph, &arcs_seen);  // `lazy` will own it
   options.delta = 0x1p-16;
-  const fst::DeterminizeFst<CompactArc> lazy(without_epsilons, nullptr, nullptr, options);
+  const fst::DeterminizeFst<CompactArc> lazy(*graph, nullptr, nullptr, options);
 
   Lattice result{1, lazy.Start(), {}, {}};
   const auto add = [&](int32_t from, int32_t to, int32_t word, const CompactLatticeWeight& weight) {
