@@ -226,6 +226,28 @@ TEST(Scorer, GivesTheSameBitsWordByWordAndAcrossRestarts) {
   }
 }
 
+TEST(Scorer, GivesTheSameBitsWhicheverStatesItHasFreed) {
+  for (int number = 0; number < 11; ++number) {
+    Case example(number);
+    const ScoringModel model(example.packed(), false);
+    const Sentences text = example.text(8, 12, 12);
+    const TokenScores want = BatchScorer(model, 1).score(text);
+    Scorer scorer(model);
+    std::vector<HistoryId> histories(text.size(), Scorer::start());
+    for (int step = 0; step < 12; ++step) {
+      // The last two sentences go on although they were not expected to.
+      scorer.expect_only({histories.data(), histories.size() - 2});
+      for (int64_t i = 0; i < text.size(); ++i) {
+        const int32_t word = text[i][step];
+        if (example.random.below(3) > 0) {
+          ASSERT_EQ(score_of(scorer, histories[i], word), want.scores[13 * i + step]);
+        }
+        histories[i] = scorer.successor(histories[i], word);
+      }
+    }
+  }
+}
+
 TEST(Scorer, ExactScoresSumToOne) {
   constexpr int kWords = 1500;
   for (const bool int8 : {false, true}) {

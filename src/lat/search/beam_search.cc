@@ -50,9 +50,9 @@ class BeamSearch {
     for (int32_t layer = 0; layer < layer_of_[kEndState]; ++layer) {
       choose_arcs(layer);
       score_arcs();
+      if (model_.crowded()) model_.expect_only(model_states_after(layer));
     }
     output_.num_states = static_cast<int32_t>(tokens_.size());
-    BUNA_ASSERT(trim_and_sort(&output_) && output_.num_states > 0);
     return std::move(output_);
   }
 
@@ -138,6 +138,14 @@ class BeamSearch {
     }
   }
 
+  std::vector<int32_t> model_states_after(int32_t layer) const {
+    std::vector<int32_t> states;
+    for (const Token& token : tokens_) {
+      if (layer_of_[token.state] > layer) states.push_back(token.model_state);
+    }
+    return states;
+  }
+
   SearchModel& model_;
   const SearchPass& pass_;
   const ByState<double> to_end_;
@@ -156,7 +164,9 @@ class BeamSearch {
 }  // namespace
 
 Lattice beam_search(const Lattice& lattice, SearchModel& model, const SearchPass& pass) {
-  return BeamSearch(lattice, model, pass).run();
+  Lattice result = BeamSearch(lattice, model, pass).run();
+  BUNA_ASSERT(trim_and_sort(&result) && result.num_states > 0);
+  return result;
 }
 
 }  // namespace buna

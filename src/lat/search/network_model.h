@@ -32,6 +32,8 @@ class NetworkModel final : public SearchModel {
 
   int32_t start() const override { return Scorer::start(); }
   void advance(Span<Step> steps) override;
+  bool crowded() const override { return scorer_.crowded(); }
+  void expect_only(Span<const int32_t> states) override { scorer_.expect_only(states); }
   // Sets only `next` and `key`, which needs no work from the network.
   void name_successor(Step* step);
 

@@ -26,6 +26,11 @@ class SearchModel {
   virtual int32_t start() const = 0;
   // Answers all of the steps.
   virtual void advance(Span<Step> steps) = 0;
+
+  // Whether the model's states take so much memory that it would like a call of expect_only().
+  virtual bool crowded() const { return false; }
+  // A hint that later steps start from these states or from what follows them.
+  virtual void expect_only(Span<const int32_t> /*states*/) {}
 };
 
 }  // namespace buna

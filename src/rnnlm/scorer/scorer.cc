@@ -88,7 +88,7 @@ Scorer::~Scorer() {
 
 HistoryId Scorer::successor(HistoryId history, int32_t word) {
   check(history, word);
-  if (size() == std::numeric_limits<HistoryId>::max()) fail("there are too many histories");
+  if (size() == std::numeric_limits<HistoryId>::max()) fail("there are 2^31 histories or more");
   const HistoryId id =
       successors_.find_or_add(uint64_t{static_cast<uint32_t>(history)} << 32 | word, size());
   if (id == size()) histories_.push_back({history, word});
@@ -129,6 +129,26 @@ void Scorer::distributions(Span<const HistoryId> histories, Span<float> out, flo
   }
 }
 
+void Scorer::expect_only(Span<const HistoryId> histories) {
+  std::vector<bool> needed(size());
+  for (HistoryId id : histories) {
+    for (; !needed[id]; id = histories_[id].parent) {
+      needed[id] = true;
+      if (histories_[id].state != 0) break;
+    }
+  }
+  std::vector<int32_t*> kept;
+  for (HistoryId id = 0; id < size(); ++id) {
+    History& history = histories_[id];
+    if (!needed[id] && history.word != 0) history.state = 0;
+    if (history.state != 0) kept.push_back(&history.state);
+  }
+  const auto lock = arithmetic_->lock();
+  workspace_->pool.keep_only(kept);
+}
+
+bool Scorer::crowded() const { return workspace_->pool.crowded(); }
+
 void Scorer::clear() { start_at(StatePool::kVoid); }
 
 void Scorer::restart_from(HistoryId history) {
@@ -139,7 +159,7 @@ void Scorer::restart_from(HistoryId history) {
 }
 
 void Scorer::restart_from(const SavedState& saved) {
-  workspace_->pool.keep_only(StatePool::kVoid);
+  workspace_->pool.keep_only({});
   successors_.clear();
   histories_.clear();
   restore(saved);
@@ -169,7 +189,7 @@ void Scorer::check(HistoryId history, int32_t word) const {
 
 void Scorer::start_at(int32_t state) {
   StatePool& pool = workspace_->pool;
-  state = pool.keep_only(state);
+  pool.keep_only({&state});
   successors_.clear();
   histories_.assign(1, {});
   histories_[0].state = state == StatePool::kVoid ? pool.add(state, model_.bos()) : state;

@@ -47,6 +47,12 @@ class Scorer {
     return histories_[history].log_normalizer.value_or(0);
   }
 
+  // Frees the network states that are not needed to go on from `histories`. Every id and score
+  // stays: a state that is wanted after all is computed again.
+  void expect_only(Span<const HistoryId> histories);
+  // Whether so many states have been added since then that it is worth its time.
+  bool crowded() const;
+
   // Forgets every history, and keeps the memory. start() is `<s>` again.
   void clear();
   // The same, but `history` becomes start().
@@ -62,7 +68,7 @@ class Scorer {
   class Workspace;
   struct History {
     HistoryId parent = 0;
-    int32_t word = 0;
+    int32_t word = 0;   // 0 if it cannot be computed from a parent
     int32_t state = 0;  // in the pool; 0 until it is needed
     std::optional<float> log_normalizer = std::nullopt;
   };

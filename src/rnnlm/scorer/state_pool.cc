@@ -11,9 +11,9 @@ namespace {
 
 constexpr int kFirstFloats = 1 << 22;
 
-// Where `delay` is or belongs in a rising list.
-size_t position(const std::vector<int>& delays, int delay) {
-  return std::lower_bound(delays.begin(), delays.end(), delay) - delays.begin();
+// Where `value` is or belongs in a rising list.
+size_t position(const std::vector<int>& list, int value) {
+  return std::lower_bound(list.begin(), list.end(), value) - list.begin();
 }
 
 void insert(std::vector<int>& delays, int delay) {
@@ -107,16 +107,29 @@ std::vector<int32_t> StatePool::lineage(int32_t state) const {
   return kept;
 }
 
-int32_t StatePool::keep_only(int32_t state) {
-  // Each moves down to a row that is no longer needed.
-  int32_t last = kVoid;
-  for (const int32_t from : lineage(state)) {
-    links_[last + 1] = {last, links_[from].word};
-    device_.copy(states_->view().row_range(from, 1), states_->view().row_range(++last, 1));
+void StatePool::keep_only(const std::vector<int32_t*>& states) {
+  std::vector<int32_t> kept{kVoid};
+  for (const int32_t* state : states) {
+    if (*state >= first_) compute();
+    for (const int32_t step : lineage(*state)) kept.push_back(step);
   }
-  links_.resize(first_ = last + 1);
-  return last;
+  std::sort(kept.begin(), kept.end());
+  kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
+  const auto new_number = [&](int32_t state) {
+    const size_t at = position(kept, state);
+    return at < kept.size() && kept[at] == state ? static_cast<int32_t>(at) : kVoid;
+  };
+  last_kept_ = first_ = static_cast<int>(kept.size());
+  // Each moves down to a row that is no longer needed.
+  for (int to = 1; to < first_; ++to) {
+    links_[to] = {new_number(links_[kept[to]].parent), links_[kept[to]].word};
+    device_.copy(states_->view().row_range(kept[to], 1), states_->view().row_range(to, 1));
+  }
+  links_.resize(first_);
+  for (int32_t* state : states) *state = new_number(*state);
 }
+
+bool StatePool::crowded() const { return first_ > int64_t{2} * last_kept_ + kFirstFloats / width_; }
 
 SavedState StatePool::save(int32_t state) const {
   SavedState saved;

@@ -28,8 +28,10 @@ class StatePool {
   void compute();
   ConstView outputs() const { return stored(static_cast<int>(layers_.size()) - 1); }
 
-  // Drops all states but kVoid, `state` and the ancestors that it needs. Returns its new number.
-  int32_t keep_only(int32_t state);
+  // Drops all states but kVoid, these and the ancestors that they need. Gives them new numbers.
+  void keep_only(const std::vector<int32_t*>& states);
+  // Whether the states have since doubled, and also outgrown the room that the pool starts with.
+  bool crowded() const;
 
   // `state` has been computed.
   SavedState save(int32_t state) const;
@@ -75,6 +77,7 @@ class StatePool {
 
   std::vector<Link> links_{{kVoid, 0}};
   std::optional<DeviceMatrix> states_;
+  int last_kept_ = 0;          // how many keep_only() left
   int first_ = 1, count_ = 0;  // the batch; the states before it are computed
 
   std::vector<int32_t> host_rows_;
