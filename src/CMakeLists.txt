@@ -50,6 +50,7 @@ set_target_properties(buna PROPERTIES VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${e
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_custom_target(programs)
+add_library(no_blas_threads OBJECT no_blas_threads.cc)
 set(program_folders rnnlmbin latbin nnetbin)
 set(program_libraries rnnlm lat classify)
 foreach(folder library IN ZIP_LISTS program_folders program_libraries)
@@ -58,7 +59,7 @@ foreach(folder library IN ZIP_LISTS program_folders program_libraries)
     get_filename_component(program ${source} NAME_WE)
     add_executable(${program} ${source})
     add_dependencies(programs ${program})
-    target_link_libraries(${program} PRIVATE buna_${library} buna_mpi)
+    target_link_libraries(${program} PRIVATE buna_${library} buna_mpi no_blas_threads)
     set_target_properties(${program} PROPERTIES
       RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
   endforeach()

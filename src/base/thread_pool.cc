@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
 
 namespace buna {
 namespace {
@@ -43,8 +44,12 @@ ThreadPool::ThreadPool(int threads) {
     fail("cannot run {} threads; choose 1 to {}, or 0 for the default", threads, kMaxThreads);
   }
   if (threads == 0) threads = default_thread_count();
-  for (int thread = 1; thread < threads; ++thread) {
-    workers_.emplace_back([this, thread] { work(thread); });
+  workers_.reserve(threads);
+  try {
+    while (size() < threads) workers_.emplace_back([this, thread = size()] { work(thread); });
+  } catch (const std::exception& error) {
+    BUNA_WARN("Only {} of {} threads could start ({}); see ulimit -u, -v and -d", size(), threads,
+              error.what());
   }
 }
 

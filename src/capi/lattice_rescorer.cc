@@ -51,7 +51,8 @@ LatticeRescorer::LatticeRescorer(const std::string& path, const std::vector<std:
 
 // An arc's one frame is its index, which the search carries along as it would an alignment.
 Utterance LatticeRescorer::to_utterance(Span<const buna_arc> arcs) const {
-  if (arcs.size() > std::numeric_limits<int32_t>::max() / 2) fail("the lattice is too large");
+  if (arcs.size() > std::numeric_limits<int32_t>::max() / 2)
+    fail("the lattice has 2^30 arcs or more");
   const std::vector<int32_t> states = states_of(arcs);
   const auto number = [&](int32_t state) {
     return static_cast<int32_t>(std::lower_bound(states.begin(), states.end(), state) -

@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/error.h"
 #include "io/source.h"
 
 namespace buna {
 namespace {
 
 constexpr size_t kReadSize = 1 << 16;
+constexpr size_t kLongestLine = 1 << 30;
 
 }  // namespace
 
@@ -77,6 +79,9 @@ bool Input::read_line(std::string_view* line) {
       return !bytes.empty();
     }
     searched = bytes.size();
+    if (searched >= kLongestLine) {
+      fail("{}, byte {}: a line must be shorter than 1 GiB", name_, position());
+    }
   }
 }
 

@@ -6,9 +6,11 @@
 #include <exception>
 #include <iostream>
 #include <new>
+#include <system_error>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/memory_limit.h"
 #include "io/options.h"
 
 namespace buna {
@@ -50,7 +52,11 @@ int run_program(int argc, const char* const* argv, const std::function<void(Opti
     set_program_name(path.substr(path.rfind('/') + 1));
     return run_to_exit(options, body);
   } catch (const std::bad_alloc&) {
-    message = "out of memory";
+    message = out_of_memory_message();
+  } catch (const std::system_error& error) {
+    const bool no_thread = error.code() == std::errc::resource_unavailable_try_again;
+    message = no_thread ? "cannot start a thread; lower --num-threads, or raise ulimit -u, -v or -d"
+                        : error.what();
   } catch (const std::exception& error) {
     message = error.what();
   }

@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/error.h"
+#include "base/memory_limit.h"
 #include "matrix/classifier_operations.h"
 #include "matrix/cpu/kernels.h"
 #include "matrix/image_operations.h"
@@ -32,9 +33,10 @@ class CpuDevice final : public Device {
 
   // Mapped pages are zero and cost nothing until they are touched, and go back to the system.
   void* allocate(size_t bytes) override {
+    require_memory(static_cast<int64_t>(bytes), counters_.bytes);
     void* memory = mmap(nullptr, std::max<size_t>(bytes, 1), PROT_READ | PROT_WRITE,
                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) fail("out of memory: another {:.1f} MB is needed", bytes / 1e6);
+    if (memory == MAP_FAILED) throw Error(out_of_memory_message(bytes));
     madvise(memory, bytes, MADV_HUGEPAGE);  // a hint: products stride over many pages
     counters_.add_allocation(bytes);
     return memory;

@@ -69,7 +69,7 @@ class Parser {
   static constexpr int kMaxDepth = 1000;
 
   NamedInput expression(int depth) {
-    if (depth > kMaxDepth) fail("the brackets are nested too deeply");
+    if (depth > kMaxDepth) fail("the brackets are nested too deeply; the limit is {}", kMaxDepth);
     const std::string_view head = word();
     if (!accept('(')) return leaf(head);
     NamedInput input = call(head, depth + 1);

@@ -4,13 +4,16 @@
 #include <cmath>
 #include <limits>
 
+#include "base/memory_limit.h"
+
 namespace buna {
 namespace {
 
 Matrix zero_matrix(int rows, int cols) {
   if (int64_t{rows} * cols > std::numeric_limits<int32_t>::max()) {
-    fail("a matrix of {} x {} parameters is too large", rows, cols);
+    fail("a matrix of {} x {} parameters is too large; the limit is 2^31", rows, cols);
   }
+  require_memory(int64_t{rows} * cols * int64_t{sizeof(float)});
   return {rows, cols};
 }
 

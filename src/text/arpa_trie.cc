@@ -29,7 +29,7 @@ ArpaTrie::ArpaTrie(const FileName& name, WordTable* words) {
     if (order == 1) note_symbol(ngram[0], word);
     const bool can_back_off = static_cast<int>(order) < arpa.order();
     if (entries_.size() == std::numeric_limits<int32_t>::max()) {
-      arpa.lines().fail("too many n-grams; prune the model or, for rescoring, use G.carpa");
+      arpa.lines().fail("2^31 n-grams or more; prune the model or, for rescoring, use G.carpa");
     }
     entries_.push_back({word, static_cast<float>(-M_LN10 * arpa.log10_prob()),
                         can_back_off ? static_cast<float>(-M_LN10 * arpa.log10_backoff()) : 0,

@@ -49,7 +49,7 @@ int32_t WordTable::add(std::string_view word) {
   Slot& slot = slots_[slot_of(word, hash)];
   if (slot.id != kNoWord) return slot.id;
   const int32_t id = size();
-  if (id == std::numeric_limits<int32_t>::max()) fail("there are too many different words");
+  if (id == std::numeric_limits<int32_t>::max()) fail("there are 2^31 different words or more");
   slot = {hash, id};
   letters_ += word;
   offsets_.push_back(letters_.size());

@@ -133,7 +133,9 @@ class SlfParser {
     if (const Value word = find("W", "WORD")) node.word = label(*word);
     if (const Value time = find("t", "time")) {
       const double seconds = lines_.number<double>(*time, "a time") * time_scale_;
-      if (seconds < 0 || seconds > kLongestSeconds) lines_.fail("the time is out of range");
+      if (seconds < 0 || seconds > kLongestSeconds) {
+        lines_.fail("the time is out of range; it must be from 0 to {} seconds", kLongestSeconds);
+      }
       node.frame = static_cast<int32_t>(std::lround(seconds * kFramesPerSecond));
     }
     nodes_.push_back(node);

@@ -31,7 +31,9 @@ class GrammarFst final : public OldLm {
     for (const State& state : states_) {
       int length = 0;
       for (int32_t at = state.backoff; at >= 0; at = states_[at].backoff) {
-        if (++length > kLongestBackoffChain) in.fail("the grammar's backoff arcs form a cycle");
+        if (++length <= kLongestBackoffChain) continue;
+        in.fail("the grammar's backoff arcs form a cycle, or a chain of over {}",
+                kLongestBackoffChain);
       }
     }
     states_.push_back({static_cast<uint32_t>(arcs_.size())});
@@ -95,7 +97,8 @@ class GrammarFst final : public OldLm {
         in.fail("state {} has two backoff arcs, so this is no n-gram model", states_.size());
       }
     }
-    if (arcs_.size() > std::numeric_limits<uint32_t>::max()) in.fail("too many arcs; use G.carpa");
+    if (arcs_.size() > std::numeric_limits<uint32_t>::max())
+      in.fail("2^32 arcs or more; use G.carpa");
     const auto first = arcs_.begin() + state.first_arc;
     if (!std::is_sorted(first, arcs_.end())) std::stable_sort(first, arcs_.end());
     states_.push_back(state);

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "matrix/cpu/gemm.cc"
 #include <hwy/foreach_target.h>
 
+#include "matrix/cpu/blas_memory.h"
 #include "matrix/cpu/kernels.h"
 #include "matrix/cpu/packed_product-inl.h"
 
@@ -253,6 +254,7 @@ bool gemm_by_blas(Context& context, const Gemm& op) {
   const int depth = op.transpose_a ? op.a.rows : op.a.cols;
   const int64_t threads = context.pool.size();
   if (!tuned || std::min<int64_t>({op.c.rows / threads, op.c.cols, depth}) < kLarge) return false;
+  require_blas_memory(context.pool.size());
   context.pool.for_each(threads, [&](int64_t task, int) {
     const auto first = static_cast<int>(op.c.rows * task / threads);
     const auto rows = static_cast<int>(op.c.rows * (task + 1) / threads) - first;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "matrix/cpu/blas_memory.h"
 #include "matrix/cpu/kernels.h"
 #include "matrix/scalar_math.h"
 
@@ -59,6 +60,7 @@ void natural_gradient_update(Context& context, const NaturalGradientUpdate& op) 
   const DoubleView vectors{memory + 2 * size, rank, rank, rank};
   double* values = vectors.row(rank);
   double* work = values + rank;
+  require_blas_memory(1);
 
   for (int i = 0; i < rank; ++i) {
     const double kept = (1 - op.eta) * (estimate.spectrum[i] + estimate.spectrum[rank]);

@@ -1,0 +1,26 @@
+// Part of every program. As it is loaded, OpenBLAS starts a thread for each core. We use none, but
+// each maps 136 MB, and where `ulimit` forbids that it spins for ever and the program cannot exit.
+// So the process has one core while its libraries are loaded.
+#include <sched.h>
+
+namespace buna {
+namespace {
+
+cpu_set_t allowed_cores;
+
+void keep_to_one_core() {
+  if (sched_getaffinity(0, sizeof(allowed_cores), &allowed_cores) != 0) return;
+  cpu_set_t one = {};
+  CPU_SET(sched_getcpu(), &one);
+  sched_setaffinity(0, sizeof(one), &one);
+}
+
+// The loader calls this before the libraries' constructors, and the program's own after them.
+[[gnu::section(".preinit_array"), gnu::used]] void (*before_libraries)() = keep_to_one_core;
+
+[[gnu::constructor]] void take_back_cores() {
+  sched_setaffinity(0, sizeof(allowed_cores), &allowed_cores);
+}
+
+}  // namespace
+}  // namespace buna
