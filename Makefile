@@ -9,6 +9,7 @@
 #   make test-integration  those with outside packages, schedulers and other builds; needs root
 #   make lint              format and static checks; needs micromamba
 #   make bench             the benchmarks
+#   make scale             large inputs, each under a memory cap
 #   make clean
 #
 # CUDA=ON|OFF|AUTO chooses the GPU back end; AUTO builds it when nvcc is found.
@@ -28,7 +29,7 @@ build = MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 
 pytest = /usr/bin/python3 -m pytest -q -rfEs -o cache_dir=build/pytest-cache
 
-.PHONY: all installable install deb demo demo-asr test test-integration lint bench clean
+.PHONY: all installable install deb demo demo-asr test test-integration lint bench scale clean
 .NOTPARALLEL:
 
 all:
@@ -81,6 +82,10 @@ bench:
 	$(configure) -DBUNA_TESTS=ON
 	$(build)
 	tests/bench/run.sh
+
+scale: all
+	tools/install_packages.sh test bench
+	/usr/bin/python3 tests/bench/scale.py
 
 clean:
 	rm -rf build

@@ -17,7 +17,6 @@ import time
 from pathlib import Path
 
 SCRIPTS = Path(__file__).resolve().parents[2] / "utils/rnnlm"
-VOCABULARY = 200_000
 SENTENCE_WORDS = 20
 BLOCK_SENTENCES = 25_000
 
@@ -39,13 +38,13 @@ rnnlm/prepare_rnnlm_dir.sh text config exp >&2
 """
 
 
-def write_made_up_text(folder, words):
+def write_made_up_text(folder, words, vocabulary=200_000):
     """Words follow Zipf's law, and half of them are among a few that often follow the last one."""
     import numpy as np
 
     random = np.random.default_rng(0)
-    letters = random.integers(ord("a"), ord("z") + 1, (VOCABULARY, 12), dtype=np.uint8)
-    lengths = 2 + np.log(np.arange(1, VOCABULARY + 1)) * random.uniform(0.2, 0.8, VOCABULARY)
+    letters = random.integers(ord("a"), ord("z") + 1, (vocabulary, 12), dtype=np.uint8)
+    lengths = 2 + np.log(np.arange(1, vocabulary + 1)) * random.uniform(0.2, 0.8, vocabulary)
     spellings = np.array(
         [row[: int(length)].tobytes() for row, length in zip(letters, lengths, strict=True)], object
     )
@@ -53,12 +52,12 @@ def write_made_up_text(folder, words):
     def zipf(limit, shape):
         return ((limit + 1.0) ** random.random(shape)).astype(int) - 1
 
-    followers = zipf(VOCABULARY, (VOCABULARY, 30))
+    followers = zipf(vocabulary, (vocabulary, 30))
     for name, sentences in (("dev", 1000), ("train", words // SENTENCE_WORDS)):
         with open(folder / f"{name}.txt", "wb") as file:
             for done in range(0, sentences, BLOCK_SENTENCES):
                 count = min(BLOCK_SENTENCES, sentences - done)
-                ids = zipf(VOCABULARY, (SENTENCE_WORDS, count))
+                ids = zipf(vocabulary, (SENTENCE_WORDS, count))
                 for t in range(1, SENTENCE_WORDS):
                     usual = followers[ids[t - 1], zipf(followers.shape[1], count)]
                     ids[t] = np.where(random.random(count) < 0.5, usual, ids[t])

@@ -48,6 +48,18 @@ def word_costs(buna, sentences, model="model"):
     }
 
 
+def grammar_fst(start, states):
+    """A G.fst. A state is its final cost and its arcs, each (input, output, cost, target)."""
+    parts = [
+        struct.pack("<ii6si8s", 2125659606, 6, b"vector", 8, b"standard"),
+        struct.pack("<iiQqqq", 2, 0, 3, start, len(states), 0),
+    ]
+    for final_cost, arcs in states:
+        parts.append(struct.pack("<fq", final_cost, len(arcs)))
+        parts += (struct.pack("<iifi", *arc) for arc in arcs)
+    return b"".join(parts)
+
+
 class Trigram:
     """A random backoff model. Many of its n-grams cost more than backing off would."""
 
@@ -87,8 +99,7 @@ class Trigram:
         def state(words):
             return histories.index(words) if words in histories else state(words[1:])
 
-        header = struct.pack("<ii6si8s", 2125659606, 6, b"vector", 8, b"standard")
-        data = header + struct.pack("<iiQqqq", 2, 0, 3, state(("<s>",)), len(histories), 0)
+        states = []
         for history in histories:
             cost = {
                 n[-1]: -math.log(10) * p for n, (p, _) in self.ngrams.items() if n[:-1] == history
@@ -97,9 +108,8 @@ class Trigram:
             if history:
                 backoff = -math.log(10) * self.ngrams[history][1]
                 arcs.append((len(WORDS), 0, backoff, state(history[1:])))
-            data += struct.pack("<fq", cost.get("</s>", math.inf), len(arcs))
-            data += b"".join(struct.pack("<iifi", *arc) for arc in arcs)
-        return data
+            states.append((cost.get("</s>", math.inf), arcs))
+        return grammar_fst(state(("<s>",)), states)
 
 
 def random_lattice(random, key, size=7):
