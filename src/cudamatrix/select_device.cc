@@ -2,11 +2,11 @@
 
 #include <chrono>
 #include <cstdlib>
-#include <sstream>
 #include <thread>
 
 #include "base/error.h"
 #include "base/log.h"
+#include "io/fields.h"
 #include "io/options.h"
 #include "matrix/cpu_device.h"
 
@@ -70,15 +70,15 @@ std::unique_ptr<Device> select_gpu(const DeviceOptions& options, GpuPrecision by
 
 GpuPaths parse_gpu_paths(const std::string& names) {
   GpuPaths paths;
-  std::istringstream list(names);
-  for (std::string name; std::getline(list >> std::ws, name, ',');) {
+  for (std::string_view name : split_at(names, ',')) {
+    name = trim(name);
     if (name == "graphs") {
       paths.graphs = true;
     } else if (name == "side-streams") {
       paths.side_streams = true;
     } else if (name == "persistent-lstm") {
       paths.persistent_lstm = true;
-    } else {
+    } else if (!name.empty()) {
       fail("BUNA_GPU_PATHS may list graphs, side-streams and persistent-lstm, not '{}'", name);
     }
   }

@@ -1,11 +1,13 @@
 #include "io/options.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
 #include <boost/program_options/option.hpp>
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/value_semantic.hpp>
 #include <cstdio>
+#include <locale>
 #include <optional>
 #include <sstream>
 #include <type_traits>
@@ -23,9 +25,7 @@ namespace po = boost::program_options;
 constexpr unsigned kHelpWidth = 100;
 
 std::string lower_case(std::string_view text) {
-  std::string result(text);
-  for (char& c : result) c = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
-  return result;
+  return boost::to_lower_copy(std::string(text), std::locale::classic());
 }
 
 std::string canonical_name(std::string_view name) {
@@ -181,13 +181,11 @@ class Options::Parser {
       const std::string_view line = trim(lines.line().substr(0, lines.line().find('#')));
       if (line.empty()) continue;
       if (!starts_with(line, "--")) lines.fail("expected --name=value, found {}", in_quotes(line));
-      try {
+      with_context(lines.where(), [&] {
         const po::option setting = parse_setting(line);
         if (setting.string_key == "config") fail("a file of options cannot name another");
         apply(setting);
-      } catch (const Error& error) {
-        lines.fail("{}", error.what());
-      }
+      });
     }
   }
 
@@ -255,9 +253,7 @@ std::string shell_quote(std::string_view text) {
            std::string_view("_-+=:.,/").find(c) != std::string_view::npos;
   };
   if (!text.empty() && std::all_of(text.begin(), text.end(), is_safe)) return std::string(text);
-  std::string quoted = "'";
-  for (const char c : text) quoted += c == '\'' ? std::string("'\\''") : std::string(1, c);
-  return quoted + "'";
+  return "'" + boost::replace_all_copy(std::string(text), "'", R"('\'')") + "'";
 }
 
 }  // namespace buna

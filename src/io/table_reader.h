@@ -32,8 +32,11 @@ class TableCursor {
   std::optional<LineReader> script_;
 };
 
-//   TableReader<Matrix> table(rspecifier, [](KaldiReader& in, Matrix* m) { *m = read_matrix(in);
-//   }); while (auto* entry = table.next()) use(entry->key, entry->value);
+// A table of objects of one type:
+//
+//   const auto read = [](KaldiReader& in, Matrix* matrix) { *matrix = read_matrix(in); };
+//   TableReader<Matrix> table(rspecifier, read);
+//   while (auto* entry = table.next()) use(entry->key, entry->value);
 template <typename T>
 class TableReader {
  public:

@@ -67,7 +67,7 @@ TEST_F(SelectDeviceTest, TakesThePrecisionThatTheDeviceHas) {
 }
 
 TEST_F(SelectDeviceTest, TakesThePathsThatTheEnvironmentNames) {
-  setenv("BUNA_GPU_PATHS", "graphs, persistent-lstm", 1);
+  setenv("BUNA_GPU_PATHS", "graphs , persistent-lstm ", 1);
   EXPECT_THAT(choice("yes"), HasSubstr("products, graphs, persistent LSTM)"));
   setenv("BUNA_GPU_PATHS", "graph", 1);
   EXPECT_REFUSED(choice("optional"), "side-streams and persistent-lstm, not 'graph'");
@@ -98,6 +98,13 @@ TEST_F(SelectDeviceTest, TakesTheUsableCardWithMostMemoryAndLeavesTheOthers) {
 
   machine.cards[0].free_bytes = 800 * kMiB;
   EXPECT_THAT(choice("yes"), StartsWith("GPU 3"));
+}
+
+TEST_F(SelectDeviceTest, KeepsTheContextsOfOtherLibraries) {
+  machine.cards = {{"full", 90, 10 * kMiB}, {"small", 80, 500 * kMiB}, {"best", 80, 700 * kMiB}};
+  for (emulator::Card& card : machine.cards) card.open = true;
+  EXPECT_THAT(choice("yes"), StartsWith("GPU 2"));
+  for (const emulator::Card& card : machine.cards) EXPECT_TRUE(card.open) << card.name;
 }
 
 TEST_F(SelectDeviceTest, OnlyWaitWaitsForABusyCard) {

@@ -86,10 +86,9 @@ void BackEnd::begin_step() {
   operands_.forget();
 }
 
-BackEnd::SideStream& BackEnd::fork() {
+BackEnd::SideStream& BackEnd::take_side_stream() {
   const size_t index = forks_++ % kMostSideStreams;
   if (index == side_streams_.size()) side_streams_.emplace_back(*this);
-  side_streams_[index].stream.follow(stream_);
   return side_streams_[index];
 }
 

@@ -87,8 +87,8 @@ class BackEnd final : public Device {
   };
 
   bool uses_bf16() const { return blas_.precision() == GpuPrecision::kBf16; }
-  // One that follows the work queued so far.
-  SideStream& fork();
+  // One that finish_background() will join.
+  SideStream& take_side_stream();
 
   // persistent_lstm.cu. These do nothing and return false if that path is off, or the LSTM too
   // large.

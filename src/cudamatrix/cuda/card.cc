@@ -3,6 +3,7 @@
 #include <mutex>
 #include <optional>
 
+#include "cudamatrix/cuda/driver_library.h"
 #include "cudamatrix/cuda/status.h"
 #include "cudamatrix/cuda_device.h"
 #include "cudamatrix/gpu_collectives.h"
@@ -32,6 +33,14 @@ int count_cards() {
   return count;
 }
 
+// Gives up the context that examine() made, which holds hundreds of megabytes. An older one may
+// hold the memory of another library, such as PyTorch beside the Python package.
+void leave(const Card& card) {
+  if (card.was_open) return;
+  BUNA_CUDA_CALL(cudaSetDevice, card.index);
+  BUNA_CUDA_CALL(cudaDeviceReset);
+}
+
 // Leaves the card open if it is usable.
 Card examine(int index) {
   cudaDeviceProp properties{};
@@ -46,6 +55,7 @@ Card examine(int index) {
     fail("{} is too old: its compute capability is {:.1f}, and {:.1f} is needed", card.name,
          card.capability / 10.0, kOldestCapability / 10.0);
   }
+  card.was_open = is_open_in_process(index);
   size_t total_bytes = 0;
   cudaError_t status = cudaSetDevice(index);
   if (status == cudaSuccess) status = cudaMemGetInfo(&card.free_bytes, &total_bytes);
@@ -54,16 +64,10 @@ Card examine(int index) {
   }
   check(status, "cudaSetDevice");
   if (card.free_bytes < kLeastFreeBytes) {
-    BUNA_CUDA_CALL(cudaDeviceReset);
+    leave(card);
     throw GpuBusy(fmt::format("{} has only {} MiB free", card.name, card.free_bytes >> 20));
   }
   return card;
-}
-
-// Gives up this process's context on the card, which holds hundreds of megabytes.
-void leave(const Card& card) {
-  BUNA_CUDA_CALL(cudaSetDevice, card.index);
-  BUNA_CUDA_CALL(cudaDeviceReset);
 }
 
 Card best_card() {

@@ -15,6 +15,7 @@ struct Card {
   bool cooperative = false;  // whether a kernel's blocks can wait for each other
   size_t shared_bytes = 0;   // the most that a block may ask for
   size_t free_bytes = 0;     // when it was chosen
+  bool was_open = false;     // before that, in this process
 };
 
 // The usable card with the most free memory, or the one that this process already holds. Throws as

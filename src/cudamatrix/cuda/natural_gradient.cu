@@ -127,8 +127,7 @@ void update_basis(const Stream& stream, const NaturalGradientUpdate& op, const W
 
 }  // namespace
 
-// natural_gradient_factor(), with its divisions shared among the threads: every step waits for
-// this.
+// natural_gradient_factor(), with its divisions shared among threads, as every step waits for it.
 void BackEnd::natural_gradient_scale(const NaturalGradientScale& op) {
   const int rank = op.estimate.basis.rows;
   for_each_row(stream_, 1, 2 * rank, [=] __device__() {
@@ -140,16 +139,18 @@ void BackEnd::natural_gradient_scale(const NaturalGradientScale& op) {
       return kept * kept * op.squared_projections[i];
     });
     const double total = inside + fmax(*op.squared_norm - projected, 0.0);
-    if (threadIdx.x == 0)
-      *op.factor = total > 0 ? static_cast<float>(sqrt(*op.squared_norm / total)) : 1;
+    if (threadIdx.x != 0) return;
+    *op.factor = total > 0 ? static_cast<float>(sqrt(*op.squared_norm / total)) : 1;
   });
 }
 
 void BackEnd::natural_gradient_update(const NaturalGradientUpdate& op) {
   if (op.estimate.basis.empty()) return;
-  SideStream* side = op.background && paths_.side_streams ? &fork() : nullptr;
+  SideStream* side = op.background && paths_.side_streams ? &take_side_stream() : nullptr;
   const Stream& stream = side ? side->stream : stream_;
   const Workspace work = make_workspace(side ? side->doubles : doubles_, op.estimate.basis.rows);
+  // Not before this, as a new workspace is zeroed on the main stream.
+  if (side) stream.follow(stream_);
   blend(stream, op);
   make_gram(stream, op.product, work.gram);
   update_spectrum(stream, op, work);

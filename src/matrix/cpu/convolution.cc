@@ -1,6 +1,7 @@
 // Direct convolution. A thread copies one image at a time into a frame of zeros, where every window
 // is whole, and multiplies its patches there.
 #include <algorithm>
+#include <climits>
 
 #include "matrix/cpu/image_kernels.h"
 #include "matrix/cpu/patch_product.h"
@@ -18,8 +19,9 @@ class Frame {
         whole_{std::max(height, top + image.height), std::max(width, left + image.width),
                image.maps} {}
 
-  int size() const { return whole_.size(); }
-  int64_t offset(int y, int x) const { return whole_.index(y, x); }
+  // A wide image under a tall window has a frame of more elements than an int can count.
+  int64_t offset(int64_t y, int x) const { return (y * whole_.width + x) * whole_.maps; }
+  int64_t size() const { return offset(whole_.height, 0); }
   // The corners of height x width windows.
   Offsets corners(int height, int width, int y_stride, int x_stride) const {
     return {height, width, offset(y_stride, 0), offset(0, x_stride)};
@@ -155,7 +157,7 @@ void weight_gradient(Context& context, const Convolution& op) {
   constexpr int kBandPixels = 128;
   constexpr int kMostRuns = 16;
   const int images = op.input.rows, depth = op.patch_size() + op.has_bias();
-  const int runs = std::min(images, kMostRuns);
+  const int runs = std::min({images, kMostRuns, INT_MAX / depth});
   const int band_rows = std::max(kBandPixels / op.out.width, 1);
   const Frame frame = input_frame(op);
   const Panels band(band_rows * op.out.width, op.out.maps);

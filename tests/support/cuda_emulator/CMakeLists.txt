@@ -4,7 +4,7 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(back_end ${PROJECT_SOURCE_DIR}/src/cudamatrix/cuda)
 file(GLOB kernel_sources CONFIGURE_DEPENDS ${back_end}/*.cu)
 file(GLOB sources CONFIGURE_DEPENDS *.cc ${back_end}/*.cc)
-list(REMOVE_ITEM sources ${back_end}/cublas_library.cc)
+list(REMOVE_ITEM sources ${back_end}/cublas_library.cc ${back_end}/driver_library.cc)
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)
 
 add_library(cuda_emulator STATIC ${sources} ${kernel_sources})

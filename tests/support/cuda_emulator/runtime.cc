@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "cudamatrix/cuda/driver_library.h"
 #include "support/cuda_emulator/emulator.h"
 #include "support/cuda_emulator/internals.h"
 
@@ -22,6 +23,10 @@ Machine& machine() {
 }
 
 }  // namespace buna::emulator
+
+bool buna::gpu::is_open_in_process(int card_index) {
+  return emulator::machine().cards.at(card_index).open;
+}
 
 inline namespace emulated_cuda {
 
