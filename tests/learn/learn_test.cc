@@ -182,6 +182,7 @@ TEST_P(OptimizerTest, BackstitchDecaysOnce) {
 }
 
 BUNA_TEST_ON_EVERY_DEVICE(LearnTest);
+BUNA_TEST_ON_GPU_PATHS(LearnTest);
 BUNA_TEST_ON_EVERY_DEVICE(OptimizerTest);
 
 }  // namespace
