@@ -26,9 +26,12 @@ double default_rate(LearnerKind kind) {
       return 10;
     case LearnerKind::kAdamax:
       return 0.02;
-    default:
+    case LearnerKind::kAdam:
+    case LearnerKind::kAdamW:
+    case LearnerKind::kMuon:
       return 0.006;
   }
+  assertion_failed("every learner has a rate", __FILE_NAME__, __LINE__);
 }
 
 LearnerFlags::Defaults network_defaults(double scale = 1) {
