@@ -2,6 +2,7 @@
 
 #include <gtest/gtest.h>
 
+#include <filesystem>
 #include <limits>
 
 #include "base/random.h"
@@ -68,6 +69,8 @@ class ModelFile : public testing::Test {
     return dir_.read("out.raw");
   }
   NetworkSpec read(std::string_view content) const {
+    // Overwriting a file makes ext4 wait for the disk, and some tests come here thousands of times.
+    std::filesystem::remove(dir_.path("in.raw"));
     return read_nnet3(dir_.write("in.raw", content));
   }
   std::string small(bool binary = false) const {
