@@ -56,3 +56,17 @@ add_compile_options(${sanitizers} -gline-tables-only -fno-omit-frame-pointer
   -Wno-deprecated-declarations  # GCC 12's std::stable_sort calls what its own header deprecates
   -Wno-pass-failed)             # an instrumented loop cannot be vectorized
 add_link_options(${sanitizers} -fuse-ld=lld)
+
+# Checks on each pointer keep the vector kernels' values out of registers, which makes them many
+# times slower. The address sanitizer still sees their every access.
+function(buna_spare_kernels)
+  target_compile_options(buna_matrix PRIVATE -O2
+    -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr)
+  # The GPU emulator switches stacks behind the sanitizers' backs, so its tests are not run.
+  if(TARGET cuda_emulator)
+    target_compile_options(cuda_emulator PRIVATE -O0 -g0 -fno-sanitize=all)
+  endif()
+endfunction()
+if(NOT BUNA_SANITIZE STREQUAL fuzz)
+  cmake_language(DEFER CALL buna_spare_kernels)
+endif()
