@@ -19,7 +19,7 @@ struct RescoredArcs {
 
 class LatticeRescorer {
  public:
-  // `flags` are rnnlm-rescore's.
+  // `flags` are those of rnnlm-rescore's that a RescoringSetup has.
   LatticeRescorer(const std::string& path, const std::vector<std::string>& flags);
 
   RescoredArcs rescore(Span<const buna_arc> arcs) const;
@@ -27,7 +27,7 @@ class LatticeRescorer {
  private:
   Utterance to_utterance(Span<const buna_arc> arcs) const;
 
-  RescoringJob job_;
+  RescoringSetup setup_;
   LoadedModels loaded_;
   Workers<Rescorer> rescorers_;
 };

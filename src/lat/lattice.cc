@@ -54,6 +54,26 @@ Lattice reversed(Lattice lattice) {
   return lattice;
 }
 
+void close_state_gaps(Lattice* lattice) {
+  std::vector<int32_t> states{lattice->start};
+  for (const Arc& arc : lattice->arcs) {
+    states.push_back(arc.from);
+    if (!arc.is_final()) states.push_back(arc.to);
+  }
+  std::sort(states.begin(), states.end());
+  states.erase(std::unique(states.begin(), states.end()), states.end());
+  const auto renumber = [&states](int32_t& state) {
+    state = static_cast<int32_t>(std::lower_bound(states.begin(), states.end(), state) -
+                                 states.begin());
+  };
+  lattice->num_states = static_cast<int32_t>(states.size());
+  renumber(lattice->start);
+  for (Arc& arc : lattice->arcs) {
+    renumber(arc.from);
+    if (!arc.is_final()) renumber(arc.to);
+  }
+}
+
 Lattice merge_chains(const Lattice& lattice) {
   ArcIndex leaving(lattice);
   ByState<int32_t> entering(lattice, 0);

@@ -89,6 +89,10 @@ ByState<double> costs_to_end(const Lattice& lattice, const CostScales& scales);
 // are, so that reversing twice gives the same paths.
 Lattice reversed(Lattice lattice);
 
+// Numbers the states that the start and the arcs name from 0, in their order, and sets num_states.
+// Memory then follows the number of arcs, whatever numbers the input gave to its states.
+void close_state_gaps(Lattice* lattice);
+
 // Joins each run of arcs that has no branch and at most one word into one arc. The states within
 // are left without arcs. Of the costs, only the graph and acoustic ones are kept.
 Lattice merge_chains(const Lattice& lattice);

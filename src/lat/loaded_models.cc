@@ -28,25 +28,26 @@ std::unique_ptr<ScoringModel> open_model(const std::string& path, bool backward,
 }
 
 // The words that the labels of files stand for.
-Vocabulary listed_words(const RescoringJob& job, const Vocabulary& of_model) {
-  if (!job.words.empty()) return Vocabulary::from_word_list(plain_path(job.words));
+Vocabulary listed_words(const RescoringSetup& setup, const Vocabulary& of_model,
+                        bool needs_word_list) {
+  if (!setup.words.empty()) return Vocabulary::from_word_list(plain_path(setup.words));
   if (!of_model.subwords()) return of_model;
-  if (job.input_format == "lattice") {
+  if (needs_word_list) {
     fail("{} is a subword model, so lattices need the recogniser's words.txt as --words",
-         job.model);
+         setup.model);
   }
   return Vocabulary::from_counts({}, {});
 }
 
 }  // namespace
 
-LoadedModels::LoadedModels(const RescoringJob& job)
-    : forward_(open_model(job.model, false, job.scoring)),
-      backward_(open_model(job.backward_model, true, job.scoring)) {
-  const Vocabulary listed = listed_words(job, forward_->vocabulary());
+LoadedModels::LoadedModels(const RescoringSetup& setup, bool needs_word_list)
+    : forward_(open_model(setup.model, false, setup.scoring)),
+      backward_(open_model(setup.backward_model, true, setup.scoring)) {
+  const Vocabulary listed = listed_words(setup, forward_->vocabulary(), needs_word_list);
   for (int32_t id = 0; id < listed.size(); ++id) labels_.add(listed.word(id));
   num_listed_ = labels_.size();
-  if (!job.old_lm.empty()) old_lm_ = read_old_lm(job.old_lm, &labels_);
+  if (!setup.old_lm.empty()) old_lm_ = read_old_lm(setup.old_lm, &labels_);
   // Input that spells its words may use any of a model's.
   for (const ScoringModel* model : {forward_.get(), backward_.get()}) {
     if (!model || model->vocabulary().subwords()) continue;
@@ -55,9 +56,9 @@ LoadedModels::LoadedModels(const RescoringJob& job)
     }
   }
   models_ = {old_lm_.get(), forward_.get(), backward_.get(), {}, {}, &labels_};
-  models_.forward_words = map_words(*forward_, job.model, job.unknown_penalty);
+  models_.forward_words = map_words(*forward_, setup.model, setup.unknown_penalty);
   if (backward_) {
-    models_.backward_words = map_words(*backward_, job.backward_model, job.unknown_penalty);
+    models_.backward_words = map_words(*backward_, setup.backward_model, setup.unknown_penalty);
   }
 }
 

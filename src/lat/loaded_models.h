@@ -4,14 +4,15 @@
 #include <memory>
 #include <string>
 
-#include "lat/rescoring_job.h"
+#include "lat/rescoring_setup.h"
 
 namespace buna {
 
-// The models of a job, and the labels by which they agree on words.
+// The models of a setup, and the labels by which they agree on words.
 class LoadedModels {
  public:
-  explicit LoadedModels(const RescoringJob& job);
+  // With `needs_word_list`, the input has numbers for words, which a subword model cannot name.
+  LoadedModels(const RescoringSetup& setup, bool needs_word_list);
   LoadedModels(const LoadedModels&) = delete;
   LoadedModels& operator=(const LoadedModels&) = delete;
 

@@ -40,11 +40,11 @@ class JobRunner {
  public:
   explicit JobRunner(const RescoringJob& job)
       : job_(job),
-        loaded_(job),
+        loaded_(job.setup, /*needs_word_list=*/job.input_format == "lattice"),
         labels_(loaded_.labels()),
-        weights_(job.weights),
-        pool_(job.scoring.device.num_threads),
-        rescorers_(make_rescorers(loaded_.models(), job.order, pool_.size())),
+        weights_(job.setup.weights),
+        pool_(job.setup.scoring.device.num_threads),
+        rescorers_(make_rescorers(loaded_.models(), job.setup.order, pool_.size())),
         reader_(open_utterances(job.input_format, job.input, labels_, loaded_.num_listed()),
                 job.recordings),
         writer_(job.output_format, job.output, job.nbest_size, labels_, loaded_.num_listed()) {
@@ -91,7 +91,7 @@ class JobRunner {
       fail("utterance {} has no language model scores; give --old-lm, or --weight=1",
            utterance.key);
     }
-    return rescorers_[thread].rescore(utterance, weights_, job_.limits, index > 0);
+    return rescorers_[thread].rescore(utterance, weights_, job_.setup.limits, index > 0);
   }
 
   std::optional<std::vector<int32_t>> reference_of(const Utterance& utterance) const {

@@ -4,26 +4,18 @@
 #include <cstdint>
 #include <string>
 
-#include "lat/rescorer.h"
+#include "lat/rescoring_setup.h"
 
 namespace buna {
 
-class Options;
-
 // Names that are empty are not used.
 struct RescoringJob {
-  std::string model, backward_model, old_lm, words;
+  RescoringSetup setup;
   std::string input, input_format = "lattice";
   std::string output, output_format = "lattice";
   int32_t nbest_size = 10;
   std::string recordings, reference;
   bool tune = false;
-
-  RescoringWeights weights{0.6, 0.1, 0, 0.5};
-  float unknown_penalty = 0;
-  int32_t order = 5;
-  SearchLimits limits{6, 100000};
-  ScoringOptions scoring;
 
   void add_to(Options& options);
   // Refuses values that are out of range or do not go together, and adapts the defaults to the

@@ -25,7 +25,7 @@ void run(Options& options) {
   RescoringJob job;
   job.add_to(options);
   const std::vector<std::string> args = options.parse(kUsage, 3);
-  job.model = args[0];
+  job.setup.model = args[0];
   job.input = args[1];
   job.output = args[2];
   job.finish(options);

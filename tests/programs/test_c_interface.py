@@ -209,7 +209,8 @@ def test_errors_are_returned_and_leave_the_model_usable(c, home, model, capfd):
             "score_ids", model, state, byref(c_int32(999)), 1, None, None
         ),
         "another model": lambda: c.walk(c.open(path), [], c_void_p(state[0])),
-        "only for the program": lambda: c.open(path, "--output=text", kind="rescorer"),
+        "unknown option --output": lambda: c.open(path, "--output=text", kind="rescorer"),
+        "only for the program": lambda: c.open(path, "--num-threads=2", kind="rescorer"),
     }.items():
         with pytest.raises(ValueError, match=f"^1: .*{re.escape(message)}"):
             call()

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <unordered_set>
+#include <utility>
 
 #include "base/log.h"
 #include "lat/formats/kaldi_lattice.h"
@@ -26,8 +27,8 @@ class TextParser {
       if (!has_end_mark) parse_line(fields);
     }
     if (!has_end_mark) check_whole();
-    if (states_.empty()) return {};
-    close_gaps();
+    if (!has_lines_) return {};
+    close_state_gaps(&lattice_);
     return has_frame_arcs_ ? merge_chains(lattice_) : std::move(lattice_);
   }
 
@@ -43,10 +44,10 @@ class TextParser {
     return *value;
   }
 
-  int32_t state(std::string_view text) {
-    states_.push_back(number<int32_t>(text, "a state's number"));
-    if (states_.back() < 0) refuse("a state's number");
-    return states_.back();
+  int32_t state(std::string_view text) const {
+    const auto state = number<int32_t>(text, "a state's number");
+    if (state < 0) refuse("a state's number");
+    return state;
   }
 
   void add_frame(std::string_view text, Arc* arc) {
@@ -67,6 +68,7 @@ class TextParser {
     const bool has_weight = fields.back().find(',') != std::string_view::npos;
     const size_t count = fields.size() - has_weight;
     Arc arc{state(fields[0])};
+    if (!std::exchange(has_lines_, true)) lattice_.start = arc.from;
     if (count != 1 && count != 3 && count != 4) refuse("an arc or a final state");
     if (count > 1) {
       arc.to = state(fields[1]);
@@ -87,35 +89,21 @@ class TextParser {
   void check_whole() const {
     std::unordered_set<int32_t> described = final_states_;
     for (const Arc& arc : lattice_.arcs) described.insert(arc.from);
-    const auto is_described = [&](int32_t state) { return described.count(state) != 0; };
-    if (final_states_.empty() || !std::all_of(states_.begin(), states_.end(), is_described)) {
+    const auto leads_nowhere = [&](const Arc& arc) {
+      return !arc.is_final() && described.count(arc.to) == 0;
+    };
+    if (final_states_.empty() ||
+        std::any_of(lattice_.arcs.begin(), lattice_.arcs.end(), leads_nowhere)) {
       in_.fail("the lattice is cut short: it lacks states, and the blank line that ends it");
     }
     BUNA_WARN("{}: no blank line closes the last lattice, so it may be cut short", in_.where());
   }
 
-  // A huge state number must not cost memory.
-  void close_gaps() {
-    const int32_t start = states_[0];
-    std::sort(states_.begin(), states_.end());
-    states_.erase(std::unique(states_.begin(), states_.end()), states_.end());
-    const auto rank = [this](int32_t state) {
-      return std::lower_bound(states_.begin(), states_.end(), state) - states_.begin();
-    };
-    lattice_.num_states = static_cast<int32_t>(states_.size());
-    lattice_.start = rank(start);
-    for (Arc& arc : lattice_.arcs) {
-      arc.from = rank(arc.from);
-      if (!arc.is_final()) arc.to = rank(arc.to);
-    }
-  }
-
   KaldiReader& in_;
   std::string_view line_;
   Lattice lattice_;
-  std::vector<int32_t> states_;  // as they are mentioned
   std::unordered_set<int32_t> final_states_;
-  bool has_frame_arcs_ = false;
+  bool has_lines_ = false, has_frame_arcs_ = false;
 };
 
 void write_state(Output& out, const Lattice& lattice, int32_t state, Span<const Arc*> arcs) {
