@@ -82,6 +82,7 @@ def test_a_fit_that_is_killed_again_and_again(lab, trials):
         check_fit(lab, job, files)
 
 
+@pytest.mark.all_faults_only  # no seed repeats the moment, among so many processes
 def test_a_recipe_that_is_killed_goes_on_from_its_last_model(lab, trials, buna):
     recipe = link_scripts(buna)
     exp = prepare(recipe)

@@ -178,7 +178,7 @@ SLOW_LAUNCHER = """#!/bin/bash
 if [[ $* =~ compute_prob.([0-9]+) ]]; then
   echo "start ${BASH_REMATCH[1]}" >>evaluations
   if ((BASH_REMATCH[1] == 0)); then
-    for _ in {1..1000}; do [[ -s exp/log/progress.4.log ]] || sleep 0.1; done
+    for _ in {1..3000}; do [[ -s exp/log/progress.4.log ]] || sleep 0.1; done
     sleep 0.5
     echo "end 0" >>evaluations
   fi
