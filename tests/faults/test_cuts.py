@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from lattice_files import ID
 
 from .jobs import FITTING, JOB, JOBS, by_job
 
@@ -68,6 +69,20 @@ def test_a_cut_checkpoint_is_refused_and_costs_no_model(lab, trials):
         outcome = lab.go_on(FITTING.command())
         assert re.search(f"{name}.* cut short", outcome.message)
         assert outcome.files["model/final.raw"] == files["model/final.raw"]
+
+
+def test_a_cut_const_arpa_is_refused(lab, trials, kaldi):
+    arpa = lab.read("lm.arpa").decode()
+    ids = re.sub(r"(?<=\s)(</?s>|[a-e])(?=\s)", lambda word: str(ID[word[0]]), arpa)
+    (kaldi.folder / "arpa").write_text(ids)
+    kaldi("arpa-to-const-arpa --bos-symbol=1 --eos-symbol=2 arpa G.carpa")
+    whole = (kaldi.folder / "G.carpa").read_bytes()
+    command = JOB["rescore"].command({"G.fst": "out/G.carpa"})
+    lab.clear({"G.carpa": whole})
+    assert lab.go_on(command).status == 0
+    for length in trials.some("File cut short", lengths_of(whole, trials.random), 3):
+        lab.clear({"G.carpa": whole[:length]})
+        assert "G.carpa" in lab.go_on(command).message
 
 
 def test_a_text_lattice_is_cut_at_each_line(lab):

@@ -69,7 +69,7 @@ def test_a_disk_that_fills(lab, trials, job, can_mount):
     if can_mount:
         for free in trials.some("Full disk: a small tmpfs", too_few_pages(sizes), 1):
             check_full(lab, job, lab.run(on_small_disk(job.command(), free)))
-    limits = sorted({(size - 1) // 1024 for size in sizes if size < max(sizes)} | {0})
+    limits = sorted({(size - 1) // 1024 for size in sizes if 0 < size < max(sizes)} | {0})
     for limit in trials.some("Full disk: a limit on file size", limits, not can_mount):
         check_full(lab, job, lab.run(f"ulimit -f {limit}; {job.command()}"), "File too large")
 

@@ -49,7 +49,7 @@ def test_a_command_that_fails_midway(lab, trials, job):
 @pytest.mark.some_jobs
 @by_job(JOBS)
 def test_standard_input_that_is_closed(lab, trials, job):
-    for name in trials.some("Pipe: closed at the writing end", job.inputs, 1):
+    for name in trials.some("Pipe: standard input is closed", job.inputs, 1):
         outcome = lab.run("exec <&-; " + job.command({name: "-"}))
         assert outcome.message and not outcome.files
 
