@@ -69,6 +69,15 @@ Matrix read_compressed_by_column(KaldiReader& reader) {
   return matrix;
 }
 
+Matrix read_binary_matrix(KaldiReader& reader) {
+  if (reader.accept("FM")) return read_plain<float>(reader);
+  if (reader.accept("DM")) return read_plain<double>(reader);
+  if (reader.accept("CM")) return read_compressed_by_column(reader);
+  if (reader.accept("CM2")) return read_evenly_compressed<uint16_t>(reader);
+  if (reader.accept("CM3")) return read_evenly_compressed<uint8_t>(reader);
+  reader.fail_expecting("a matrix");
+}
+
 Matrix read_text_matrix(KaldiReader& reader) {
   if (reader.peek() != '[') reader.fail_expecting("a matrix");
   Input& input = reader.input();
@@ -129,13 +138,9 @@ void read_sparse_entry(KaldiReader& reader, SparseMatrix* matrix) {
 }  // namespace
 
 Matrix read_matrix(KaldiReader& reader) {
-  if (!reader.binary()) return read_text_matrix(reader);
-  if (reader.accept("FM")) return read_plain<float>(reader);
-  if (reader.accept("DM")) return read_plain<double>(reader);
-  if (reader.accept("CM")) return read_compressed_by_column(reader);
-  if (reader.accept("CM2")) return read_evenly_compressed<uint16_t>(reader);
-  if (reader.accept("CM3")) return read_evenly_compressed<uint8_t>(reader);
-  reader.fail_expecting("a matrix");
+  Matrix matrix = reader.binary() ? read_binary_matrix(reader) : read_text_matrix(reader);
+  if (matrix.empty()) return {};  // or a few bytes could stand for billions of empty rows
+  return matrix;
 }
 
 Matrix read_matrix(const FileName& name) {
