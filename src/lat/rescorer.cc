@@ -39,6 +39,10 @@ std::optional<Lattice> Rescorer::usable_lattice(const Utterance& utterance) cons
          describe_word(utterance, label), model.vocab_size());
   };
   for (const Arc& arc : utterance.lattice.arcs) {
+    if (!(std::abs(arc.graph) <= kLargestCost && std::abs(arc.acoustic) <= kLargestCost)) {
+      fail("utterance {} has the costs {},{}; a cost may be at most {} in size", utterance.key,
+           arc.graph, arc.acoustic, kLargestCost);
+    }
     if (arc.word == 0) continue;
     check(forward_, *models_.forward, arc.word);
     if (backward_) check(*backward_, *models_.backward, arc.word);

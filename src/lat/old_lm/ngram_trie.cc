@@ -20,7 +20,7 @@ class NgramTrie::Search final : public SearchModel {
       int32_t word = step.word == kEndOfSentence ? trie_.special_.eos : step.word;
       if (!trie_.child(kRoot, word)) word = trie_.special_.unk;
       const Match match = follow(step.state, word);
-      if (!std::isfinite(match.cost)) throw MissingWord{step.word};
+      if (!(std::abs(match.cost) <= kLargestCost)) throw MissingWord{step.word};
       step.cost = match.cost;
       step.key = step.next = match.history;
     }

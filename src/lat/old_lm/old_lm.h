@@ -11,6 +11,9 @@
 
 namespace buna {
 
+// Of any one cost in a lattice or an old LM, either way, so that no sum along a path overflows.
+constexpr float kLargestCost = 1e32F;
+
 // Thrown by a search of an OldLm that gives a word, or kEndOfSentence, no probability.
 struct MissingWord {
   int32_t word;
