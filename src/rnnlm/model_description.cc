@@ -1,17 +1,16 @@
 #include "rnnlm/model_description.h"
 
 #include <cstring>
-#include <nlohmann/json.hpp>
 
 #include "base/random.h"
-#include "io/format_version.h"
+#include "io/json_values.h"
 #include "io/line_reader.h"
 #include "io/output.h"
 
 namespace buna {
 namespace {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 constexpr const char* kFormat = "buna-rnnlm";
 
@@ -88,10 +87,11 @@ ModelDescription ModelDescription::read(const std::string& path) {
   try {
     const Json json = Json::parse(read_text(plain_path(path)));
     if (json.at("format") != kFormat) fail("{} does not describe a Buna model", path);
-    readable_version(path, json.at("version").dump(), kVersion);
+    readable_json_version(path, json, kVersion);
     ModelDescription description;
     for_fields(description, [&](const char* section, const char* key, auto& field) {
-      json.at(section).at(key).get_to(field);
+      if (get_exactly(json.at(section).at(key), field)) return;
+      fail("{} is damaged: {}.{} is out of range", path, section, key);
     });
     description.subwords = json.at("vocabulary").value("subwords", false);
     return description;
@@ -101,7 +101,7 @@ ModelDescription ModelDescription::read(const std::string& path) {
 }
 
 void ModelDescription::write(const std::string& path) const {
-  Json json = {{"format", kFormat}, {"version", subwords ? 2 : 1}};
+  nlohmann::ordered_json json = {{"format", kFormat}, {"version", subwords ? 2 : 1}};
   for_fields(*this, [&](const char* section, const char* key, const auto& field) {
     json[section][key] = field;
   });

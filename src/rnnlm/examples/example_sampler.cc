@@ -25,11 +25,23 @@ std::vector<float> smooth_unigram(const ExampleOptions& options, std::vector<flo
   return unigram;
 }
 
+// A history's weight is multiplied by each backoff weight on its way to the unigram.
+void check_backoffs(const SamplingLm& lm) {
+  constexpr double kLargestProduct = 1e100;
+  std::vector<double> products(lm.num_states(), 1);  // the largest on that way
+  for (SamplingLm::State state = 1; state < lm.num_states(); ++state) {
+    products[state] = std::max(1.0, lm.backoff(state) * products[lm.parent(state)]);
+    if (products[state] > kLargestProduct)
+      fail("the language model's backoff weights are too large");
+  }
+}
+
 }  // namespace
 
 ExampleSampler::ExampleSampler(const ExampleOptions& options, SamplingLm lm)
     : options_(options), lm_(std::move(lm)), sampler_(smooth_unigram(options, lm_.unigram())) {
   BUNA_ASSERT(lm_.vocab_size() <= options.vocab_size);
+  check_backoffs(lm_);
 }
 
 void ExampleSampler::add_samples(Example* example, Random& random, Scratch& scratch) const {

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <utility>
 
+#include "base/error.h"
 #include "parallel/ranks.h"
 #include "text/unigram.h"
 
@@ -96,6 +97,10 @@ void BatchStream::seek(StreamPosition position) {
 }
 
 void BatchStream::load_window() {
+  if (position_.window >= corpus_.window_count()) {
+    fail("the checkpoint is damaged: it stands at window {} of a text that has {}",
+         position_.window + 1, corpus_.window_count());
+  }
   corpus_.read_window(options_.seed, position_.epoch, position_.window, &window_);
   if (options_.reverse) window_.reverse();
   Random random(window_seed(options_.seed, position_));

@@ -114,8 +114,12 @@ FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, co
   FitProgress progress;
   progress.metrics = reader.metadata("metrics");
   progress.curves = header.curves();
-  for_numbers(progress, header.version(),
-              [&](const char* name, auto& field) { reader.read(name, {1}, &field); });
+  for_numbers(progress, header.version(), [&](const char* name, auto& field) {
+    constexpr double kLargestCount = 1e18;
+    reader.read(name, {1}, &field);
+    if (starts_with(name, "sums.") || (field >= 0 && field <= kLargestCount)) return;
+    fail("{} is damaged: its {} is {}", path, name, field);
+  });
   for (size_t i = 0; i < state.size(); ++i) {
     if (state[i].empty()) continue;
     Matrix values(state[i].rows, state[i].cols);

@@ -55,6 +55,8 @@ td { border-top: 1px solid var(--rule); white-space: nowrap }
 constexpr const char* kPerWord = "dev_perplexity_per_word";  // only a subword model has it
 // Figures beyond this come from a run that has diverged, and fit no axis.
 constexpr double kLargest = 1e30;
+// Nor can an axis be divided that is shorter than this.
+constexpr double kSmallest = 1e-300;
 
 // A line of JSON.
 class Record {
@@ -69,7 +71,8 @@ class Record {
   // NaN if there is no such number.
   double operator[](const std::string& key) const {
     const auto found = numbers_.find(key);
-    return found != numbers_.end() && std::abs(found->second) < kLargest ? found->second : NAN;
+    if (found == numbers_.end() || std::abs(found->second) >= kLargest) return NAN;
+    return std::abs(found->second) < kSmallest ? 0 : found->second;
   }
 
  private:

@@ -2,11 +2,10 @@
 #include "rnnlm/scorer/packed_file.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/error.h"
-#include "io/format_version.h"
+#include "io/json_values.h"
 #include "io/safetensors.h"
 #include "text/subwords.h"
 
@@ -59,9 +58,7 @@ struct Writer {
 struct Reader {
   template <typename T>
   void value(const Path& path, T& value) {
-    const Json& stored = description.at(path);
-    stored.get_to(value);
-    if (stored != Json(value)) fail("{} is out of range", tensor_name(path));
+    if (!get_exactly(description.at(path), value)) fail("{} is out of range", tensor_name(path));
   }
   template <typename T>
   void tensor(const Path& path, const TensorShape& shape, SharedArray<T>& values) {

@@ -1,20 +1,19 @@
 #include "rnnlm/training/objective_record.h"
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
-#include "io/format_version.h"
+#include "io/json_values.h"
 #include "io/line_reader.h"
 #include "io/output.h"
 
 namespace buna {
 
-using Json = nlohmann::ordered_json;
+using Json = nlohmann::json;
 
 ObjectiveRecord ObjectiveRecord::read(const std::string& path) {
   try {
     const Json json = Json::parse(read_text(plain_path(path)));
-    readable_version(path, json.at("version").dump(), kVersion);
+    readable_json_version(path, json, kVersion);
     const auto number = [&](const char* key) {
       return json.at(key).is_null() ? std::nan("") : json.at(key).get<double>();
     };
@@ -25,10 +24,10 @@ ObjectiveRecord ObjectiveRecord::read(const std::string& path) {
 }
 
 void ObjectiveRecord::write(const std::string& path) const {
-  const Json json{{"version", kVersion},
-                  {"words", words},
-                  {"objective", objective},
-                  {"log_probability", log_probability}};
+  const nlohmann::ordered_json json{{"version", kVersion},
+                                    {"words", words},
+                                    {"objective", objective},
+                                    {"log_probability", log_probability}};
   write_file(plain_path(path), json.dump() + "\n");
 }
 
