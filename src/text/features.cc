@@ -16,6 +16,9 @@ namespace {
 constexpr std::array<std::string_view, 8> kKindNames = {"constant", "special", "unigram", "length",
                                                         "final",    "initial", "match",   "word"};
 
+// A word's values are multiples of a scale, in single precision.
+constexpr double kLargestScale = 1e20;
+
 bool has_only_scale(FeatureKind kind) {
   return kind == FeatureKind::kConstant || kind == FeatureKind::kLength;
 }
@@ -40,6 +43,9 @@ Feature parse_feature(LineReader& lines, size_t index) {
     feature.text = fields[2];
   }
   feature.scale = lines.number<double>(fields.back(), "a scale");
+  if (std::max(std::abs(feature.scale), std::abs(feature.offset)) > kLargestScale) {
+    lines.fail("a scale or an offset may be at most {:g} in size", kLargestScale);
+  }
   return feature;
 }
 

@@ -12,6 +12,7 @@
 #include "io/output.h"
 #include "text/sentence_reader.h"
 #include "text/symbols.h"
+#include "text/word_line.h"
 
 namespace buna {
 namespace {
@@ -19,6 +20,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr int kSpotCheckLines = 10;
+constexpr int64_t kMostWords = 1e15;  // in a source, so that sums of counts cannot overflow
 
 struct WordCounts {
   WordTable words;
@@ -57,7 +59,7 @@ void write_counts(const std::string& text_path, const std::string& counts_path) 
   const WordTable& words = tally.words;
   Output output(plain_path(counts_path));
   for (const int32_t id : tally.sorted_ids([&](int a, int b) { return words[a] < words[b]; })) {
-    output.print("{} {}\n", words[id], tally.counts[id]);
+    write_word_line(output, words[id], tally.counts[id]);
   }
   output.close();
 }
@@ -122,6 +124,7 @@ std::vector<WeightedSource> TextDirectory::read_weights(const std::string& path)
     if (source.multiplicity < 1 || source.weight <= 0) {
       lines.fail("the multiplicity and the weight must be above 0");
     }
+    lines.number<float>(fields.back(), "a weight of single precision");  // as the splits have it
     if (!listed.emplace(source.name, source).second) lines.fail("{} is repeated", source.name);
     if (!std::binary_search(names_.begin(), names_.end(), source.name)) {
       BUNA_WARN("{}: there is no {}", lines.where(), text_path(source.name));
@@ -152,13 +155,15 @@ std::string TextDirectory::ensure_counts(const std::string& name) const {
 
 void TextDirectory::visit_counts(
     const std::string& name, const std::function<void(std::string_view, int64_t)>& visit) const {
+  int64_t total = 0;
   for (LineReader lines(plain_path(ensure_counts(name))); lines.next_nonblank();) {
     const std::vector<std::string_view>& fields = lines.fields();
     const int64_t count = fields.size() == 2 ? parse_number<int64_t>(fields[1]).value_or(-1) : -1;
-    if (count < 0) {
+    if (count < 0 || count > kMostWords - total) {
       lines.fail("expected `word count`, found {}; delete the file to have it made again",
                  in_quotes(lines.line()));
     }
+    total += count;
     visit(fields[0], count);
   }
 }

@@ -11,6 +11,7 @@
 #include "io/output.h"
 #include "text/subwords.h"
 #include "text/symbols.h"
+#include "text/word_line.h"
 
 namespace buna {
 namespace {
@@ -161,7 +162,7 @@ bool Vocabulary::spell(std::string_view word, std::vector<int32_t>* ids) const {
 
 void Vocabulary::write(const FileName& name) const {
   Output output(name);
-  for (int32_t id = 0; id < size(); ++id) output.print("{} {}\n", word(id), id);
+  for (int32_t id = 0; id < size(); ++id) write_word_line(output, word(id), id);
   output.close();
 }
 

@@ -69,6 +69,9 @@ SplitPlan WeightedCorpus::plan_splits(int64_t words_per_split) const {
   int64_t words = 0;
   for (const WeightedSource& source : sources_) {
     text_.visit_counts(source.name, [&](std::string_view /*word*/, int64_t count) {
+      if (count > (std::numeric_limits<int64_t>::max() - words) / source.multiplicity) {
+        fail("{} copies of {} are too many words", source.multiplicity, source.name);
+      }
       words += source.multiplicity * count;
     });
   }
