@@ -57,7 +57,8 @@ void Classifier::add_layer(const std::string& type, const std::string& name, Set
   const bool only_copies = type == "no-op-component" || type == "dropout-layer" || type == "output";
   Value* input = join(descriptor, only_copies);
   if (!only_copies) {
-    auto [layer, learns] = store_.make_layer({type, name, settings, input->shape()});
+    auto [layer, learns] =
+        store_.make_layer({type, name, settings, input->shape(), spec_.most_parameters});
     add_step(std::move(layer), input, learns);
   }
 

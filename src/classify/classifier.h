@@ -23,6 +23,8 @@ struct ClassifierSpec {
   std::string xconfig;
   std::string origin;  // for messages
   ValueShape input;    // as the data has it
+  // What a stored model holds, so that a damaged xconfig cannot ask for more memory.
+  int64_t most_parameters = INT64_MAX;
 };
 
 // What the xconfig's input line asks to be done to the data; see prepare_data().

@@ -33,6 +33,12 @@ int read_count(const SafetensorsReader& file, const std::string& key) {
   return count;
 }
 
+int64_t count_values(const SafetensorsReader& file) {
+  int64_t count = 0;
+  for (const std::string& name : file.names()) count += file.info(name).size();
+  return count;
+}
+
 ValueShape read_shape(const SafetensorsReader& file) {
   ValueShape shape;
   for_numbers(shape, [&](const char* key, int& field) { field = read_count(file, key); });
@@ -42,6 +48,10 @@ ValueShape read_shape(const SafetensorsReader& file) {
   if (kind == std::end(kKindNames) || shape.dim == 0 || shape.levels > 2 ||
       (shape.is_image() && (pixels == 0 || shape.dim % pixels != 0))) {
     fail("the input's shape is not valid");
+  }
+  if (file.metadata().count("data.input-dim") != 0 &&
+      read_count(file, "data.input-dim") != shape.dim) {
+    fail("data.input-dim contradicts the input's shape");
   }
   shape.kind = static_cast<ValueShape::Kind>(kind - kKindNames);
   return shape;
@@ -82,9 +92,10 @@ StoredClassifier read_classifier(const std::string& path, DataSettings& data,
   };
   return with_context(path, [&] {
     data.load(*file, options);
-    return StoredClassifier{{file->metadata("xconfig"), path, read_shape(*file)},
-                            parameters,
-                            read_count(*file, "epochs")};
+    return StoredClassifier{
+        {file->metadata("xconfig"), path, read_shape(*file), count_values(*file)},
+        parameters,
+        read_count(*file, "epochs")};
   });
 }
 

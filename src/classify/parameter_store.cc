@@ -40,6 +40,7 @@ class ParameterStore::Context final : public LayerContext {
   const std::string& name() const override { return line_.name; }
   Settings& settings() override { return line_.settings; }
   const ValueShape& input() const override { return line_.input; }
+  int64_t most_parameters() const override { return line_.most_parameters; }
   uint64_t seed() const override { return mix(store_.seed_, store_.parameters_.size()); }
 
   Weights add_weights(const std::string& role, int rows, int cols, int fan_in,

@@ -28,6 +28,7 @@ struct LayerLine {
   std::string type, name;
   Settings& settings;
   ValueShape input;
+  int64_t most_parameters;
 };
 
 class ParameterStore {

@@ -10,6 +10,15 @@ NetworkBuilder::NetworkBuilder(int input_dim) : sources_{{"input", {Term::kNetwo
   network_.input_dim = input_dim;
 }
 
+int NetworkBuilder::dim(const NamedInput& input) const {
+  int64_t total = 0;
+  for (const InputPart& part : resolve(input)) total += network_.dim(part.front().source);
+  if (total > NetworkSpec::kMaxDim) {
+    fail("the input dimension is {}, but must be at most {}", total, NetworkSpec::kMaxDim);
+  }
+  return static_cast<int>(total);
+}
+
 void NetworkBuilder::add(const std::string& name, const NamedInput& input, LayerSpec layer) {
   Source source{static_cast<int>(network_.layers.size()), false};
   layer.input = resolve(input);

@@ -15,7 +15,8 @@ class NetworkBuilder {
   explicit NetworkBuilder(int input_dim);
 
   bool has(const std::string& name) const { return sources_.count(name) != 0; }
-  int dim(const NamedInput& input) const { return network_.dim(resolve(input)); }
+  // Throws Error if it is more than a layer may read.
+  int dim(const NamedInput& input) const;
   // Later inputs refer to the layer's value as `name`, which replaces any earlier meaning.
   void add(const std::string& name, const NamedInput& input, LayerSpec layer);
   NetworkSpec finish(const NamedInput& output);

@@ -47,8 +47,13 @@ std::optional<Stages> parse_stages(std::string_view kind) {
 // Makes the layers of one line.
 class LayerMaker {
  public:
-  LayerMaker(Settings& settings, std::string name, int input_dim, Random& random)
-      : settings_(settings), name_(std::move(name)), input_dim_(input_dim), random_(random) {}
+  LayerMaker(Settings& settings, std::string name, int input_dim, Random& random,
+             int64_t most_parameters)
+      : settings_(settings),
+        name_(std::move(name)),
+        input_dim_(input_dim),
+        random_(random),
+        most_parameters_(most_parameters) {}
 
   // Each layer reads the one before it.
   std::vector<LayerSpec> make(std::string_view kind) {
@@ -97,7 +102,13 @@ class LayerMaker {
     return component;
   }
 
+  void check_size(int inputs, int outputs) const {
+    if (int64_t{inputs} * outputs <= most_parameters_) return;
+    fail("{} x {} weights are more than the model's file holds", outputs, inputs);
+  }
+
   ComponentSpec affine(const std::string& name, Settings options, int inputs, int outputs) {
+    check_size(inputs, outputs);
     return named(name, new_affine(options, inputs, outputs, true, random_), options);
   }
 
@@ -131,7 +142,9 @@ class LayerMaker {
     settings_.add_defaults(Settings("max-change=0.75"));
     FeedForwardSpec layer;
     layer.has_bias = false;
-    layer.affine = new_linear(settings_, input_dim_, settings_.require_dim("dim"), random_);
+    const int dim = settings_.require_dim("dim");
+    check_size(input_dim_, dim);
+    layer.affine = new_linear(settings_, input_dim_, dim, random_);
     layer.affine->name = name_;
     return layer;
   }
@@ -222,13 +235,16 @@ class LayerMaker {
   std::string name_;
   int input_dim_;
   Random& random_;
+  int64_t most_parameters_;
   std::vector<LayerSpec> layers_;
 };
 
 // Adds the layers of one line. The last is then known as `name`.
 void add_line(NetworkBuilder& builder, std::string_view kind, Settings& settings,
-              const std::string& name, NamedInput input, Random& random) {
-  for (LayerSpec& layer : LayerMaker(settings, name, builder.dim(input), random).make(kind)) {
+              const std::string& name, NamedInput input, Random& random,
+              int64_t most_parameters = INT64_MAX) {
+  LayerMaker maker(settings, name, builder.dim(input), random, most_parameters);
+  for (LayerSpec& layer : maker.make(kind)) {
     builder.add(name, input, std::move(layer));
     input = plain_input(name);
   }
@@ -262,10 +278,10 @@ NetworkSpec parse_xconfig(std::string_view text, const std::string& file_name, u
 }
 
 NetworkSpec parse_xconfig_layer(std::string_view kind, Settings& settings, const std::string& name,
-                                int input_dim, uint64_t seed) {
+                                int input_dim, uint64_t seed, int64_t most_parameters) {
   Random random(seed);
   NetworkBuilder builder(input_dim);
-  add_line(builder, kind, settings, name, plain_input("input"), random);
+  add_line(builder, kind, settings, name, plain_input("input"), random, most_parameters);
   return builder.finish(plain_input(name));
 }
 

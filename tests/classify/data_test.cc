@@ -221,6 +221,13 @@ TEST_F(DataTest, SparseCtfSequences) {
                   {"x |w |y 0:1", "data:1: expected a sequence id"}});
 }
 
+TEST_F(DataTest, SparseCtfTargetsAreDrawnAsVectors) {
+  start("ctf");
+  const Samples samples = read("|features 1 |labels 2:0.5 0:0.25 0:0.25\n|features 2 |labels 1:1");
+  EXPECT_EQ(samples.input.value.values(), (Floats{1, 2}));
+  EXPECT_EQ(samples.targets.values(), (Floats{0.5, 0, 0.5, 0, 1, 0}));
+}
+
 TEST_F(DataTest, CtfToleratesSoManyErrors) {
   start("ctf");
   const std::string text =

@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "classify/data/ctf_stream.h"
+#include "classify/data/image_settings.h"
 #include "classify/data/labels.h"
 #include "classify/data/readers.h"
 #include "classify/data/stored_dataset.h"
@@ -27,6 +28,35 @@ std::string_view split_line(std::string_view line, std::vector<Field>* fields) {
   }
   return trim(pieces[0]);
 }
+
+// Sparse targets are expanded only as they are drawn, since one index can make them very wide.
+class WithSparseTargets final : public Dataset {
+ public:
+  WithSparseTargets(std::unique_ptr<Dataset> inputs, SparseMatrix targets)
+      : inputs_(std::move(inputs)), targets_(std::move(targets)) {}
+
+  int size() const override { return inputs_->size(); }
+  ValueShape input_shape() const override { return inputs_->input_shape(); }
+  TargetShape target_shape() const override { return {TargetShape::Kind::kVectors, targets_.cols}; }
+  int length(int sample) const override { return inputs_->length(sample); }
+
+  void draw(Span<const int32_t> samples, std::optional<uint64_t> augmentation_seed,
+            Samples& out) const override {
+    inputs_->draw(samples, augmentation_seed, out);
+    std::vector<float> values = std::move(out.targets.values());
+    values.assign(samples.size() * targets_.cols, 0);
+    out.targets = Matrix(static_cast<int>(samples.size()), targets_.cols, std::move(values));
+    for (int r = 0; r < out.targets.rows(); ++r) {
+      for (int e = targets_.offsets[samples[r]]; e < targets_.offsets[samples[r] + 1]; ++e) {
+        out.targets(r, targets_.columns[e]) += targets_.values[e];
+      }
+    }
+  }
+
+ private:
+  std::unique_ptr<Dataset> inputs_;
+  SparseMatrix targets_;
+};
 
 class CtfReader {
  public:
@@ -78,14 +108,23 @@ class CtfReader {
         target.kind = TargetShape::Kind::kLabels;
         target.largest_label = "|" + target_.name();
         all.labels = target_.take_sparse().columns;
+      } else if (target_.sparse()) {
+        return std::make_unique<WithSparseTargets>(with_inputs(std::move(all), {}),
+                                                   target_.take_sparse());
       } else {
         all.targets = target_.take_dense();
       }
     }
+    return with_inputs(std::move(all), target);
+  }
+
+ private:
+  std::unique_ptr<Dataset> with_inputs(Samples all, const TargetShape& target) {
     if (!settings_.complete) {
       settings_.sparse_input = input_.sparse() && settings_.image_shape.empty();
     }
     if (!settings_.sparse_input) {
+      if (input_.rows() > 0) check_image_size(settings_, input_.dim());  // before sparse rows grow
       all.input.value = input_.take_dense();
       return make_dense_dataset(std::move(all), target, settings_);
     }
@@ -94,7 +133,6 @@ class CtfReader {
     return make_dataset(std::move(all), shape, target);
   }
 
- private:
   struct Sequence {
     std::string place;  // of its first line; empty between sequences
     int first_target = 0;

@@ -151,7 +151,7 @@ void DataSettings::check() const {
     fail("--min-count and --max-words limit a vocabulary that is built, not a given --vocabulary");
   }
   if (input_stream == target_stream) fail("--input-stream and --target-stream must differ");
-  if (unknown_id < kNoWord || (words.size() > 0 && unknown_id >= words.size())) {
+  if (unknown_id < kNoWord || unknown_id >= (words.size() > 0 ? words.size() : 1 << 29)) {
     fail("the unknown word's id, {}, is not among the {} words", unknown_id, words.size());
   }
 }

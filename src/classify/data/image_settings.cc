@@ -83,6 +83,13 @@ std::optional<ImageShape> given_image_shape(const DataSettings& settings) {
   return ImageShape{sizes[0], sizes[1], sizes[2]};
 }
 
+void check_image_size(const DataSettings& settings, int dim) {
+  const std::optional<ImageShape> image = given_image_shape(settings);
+  if (!image || image->size() == dim) return;
+  fail("an image of {} has {} numbers, but the input has {}", settings.image_shape, image->size(),
+       dim);
+}
+
 void settle_image_shape(DataSettings& settings, const ImageShape& shape) {
   settings.image_shape = to_text(shape);
   if (settings.mean.empty() && !settings.mean_file.empty()) {

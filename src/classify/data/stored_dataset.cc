@@ -86,10 +86,7 @@ std::unique_ptr<Dataset> make_dense_dataset(Samples samples, TargetShape target,
   const std::optional<ImageShape> image = given_image_shape(settings);
   if (!image && !settings.mean_file.empty()) fail("--mean-file needs --image-shape");
   if (image && !rows.empty()) {
-    if (image->size() != input.dim) {
-      fail("an image of {} has {} numbers, but the input has {}", settings.image_shape,
-           image->size(), input.dim);
-    }
+    check_image_size(settings, input.dim);
     settle_image_shape(settings, *image);
     interleave_maps(rows, *image, settings.mean);
     input.height = image->height;

@@ -6,6 +6,8 @@
 namespace buna {
 namespace {
 
+constexpr int kWidestJoin = 1 << 28;  // as for an image
+
 class Join final : public ClassifierLayer {
  public:
   Join(Device& device, const NamedInput& input, const std::vector<Value*>& sources)
@@ -20,6 +22,8 @@ class Join final : public ClassifierLayer {
         terms_.push_back({source, term.scale, term.delay, shape_.dim,
                           &term == &sum.front() ? 0.F : 1.F, SparseMap(device)});
       }
+      if (part.dim > kWidestJoin - shape_.dim)
+        fail("the input has more than {} elements", kWidestJoin);
       shape_.dim += part.dim;
     }
   }

@@ -72,8 +72,9 @@ class LanguageModelLayer final : public ClassifierLayer {
 }  // namespace
 
 std::unique_ptr<ClassifierLayer> make_language_model_layer(LayerContext& context) {
-  NetworkSpec spec = parse_xconfig_layer(context.type(), context.settings(), context.name(),
-                                         context.input().dim, context.seed());
+  NetworkSpec spec =
+      parse_xconfig_layer(context.type(), context.settings(), context.name(), context.input().dim,
+                          context.seed(), context.most_parameters());
   // Self-repair goes by statistics that only the language models' trainer keeps.
   auto* lstm = std::get_if<LstmSpec>(&spec.layers.front().kind);
   if (lstm) {

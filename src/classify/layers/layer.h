@@ -114,7 +114,9 @@ class LayerContext {
   virtual Table& add_table(const std::string& role, int rows, int cols) = 0;
   // Layers of a language model, whose parameters have the names of their components.
   virtual Network& add_network(NetworkSpec spec) = 0;
+  // For making that spec: its seed, and ClassifierSpec::most_parameters.
   virtual uint64_t seed() const = 0;
+  virtual int64_t most_parameters() const = 0;
   // Saved with the model but not trained, like running statistics. Parallel workers average it.
   virtual View add_state(const std::string& role, int rows, int cols, float value) = 0;
 };

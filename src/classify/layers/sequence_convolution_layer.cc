@@ -8,6 +8,7 @@
 #include "classify/layers/table.h"
 #include "classify/layers/vector_layers.h"
 #include "matrix/classifier_operations.h"
+#include "nnet/network_spec.h"
 
 namespace buna {
 namespace {
@@ -126,6 +127,9 @@ std::unique_ptr<ClassifierLayer> make_sequence_convolution_layer(LayerContext& c
   }
   const bool embeds = input.kind == ValueShape::Kind::kIds;
   const int inputs = embeds ? settings.require_dim("embedding-dim") : input.dim;
+  if (inputs > NetworkSpec::kMaxDim) {
+    fail("the input dimension is {}, but must be at most {}", inputs, NetworkSpec::kMaxDim);
+  }
   const int outputs = settings.require_dim("dim"), width = settings.take("width", 3);
   if (width < 1 || width > kWidest) fail("width must be from 1 to {}", kWidest);
   const bool pooled = take_pooling(settings, {"none", "max"}) == Pooling::kMax;
