@@ -10,6 +10,7 @@
 #   make lint              format and static checks; needs micromamba
 #   make bench             the benchmarks
 #   make scale             large inputs, each under a memory cap
+#   make fuzz              libFuzzer on ten groups of parsers, for FUZZ_SECONDS (600) each
 #   make clean
 #
 # CUDA=ON|OFF|AUTO chooses the GPU back end; AUTO builds it when nvcc is found.
@@ -18,6 +19,7 @@ CUDA ?= AUTO
 JOBS ?= $(shell nproc)
 CMAKE_FLAGS ?=
 PREFIX ?= /usr/local
+FUZZ_SECONDS ?= 600
 
 # TEXT reaches the shell only through the environment, so any file name stays as it was typed.
 export BUNA_DEMO_TEXT := $(value TEXT)
@@ -29,7 +31,7 @@ build = MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 
 pytest = /usr/bin/python3 -m pytest -q -rfEs -o cache_dir=build/pytest-cache
 
-.PHONY: all installable install deb demo demo-asr test test-integration lint bench scale clean
+.PHONY: all installable install deb demo demo-asr test test-integration lint bench scale fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -86,6 +88,13 @@ bench:
 scale: all
 	tools/install_packages.sh test bench
 	/usr/bin/python3 tests/bench/scale.py
+
+fuzz: all
+	tools/install_packages.sh test sanitize
+	cmake -S . -B build/fuzz --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DBUNA_SANITIZE=fuzz \
+	  -DBUNA_CUDA=OFF -DBUNA_MPI=OFF $(CMAKE_FLAGS)
+	MAKEFLAGS=--no-print-directory cmake --build build/fuzz --parallel $(JOBS) --target fuzzer
+	JOBS=$(JOBS) tests/fuzz/run.sh $(FUZZ_SECONDS)
 
 clean:
 	rm -rf build

@@ -21,3 +21,4 @@ foreach(library base io matrix cudamatrix nnet nnet3 learn text rnnlm lat classi
 endforeach()
 
 add_subdirectory(bench)
+add_subdirectory(fuzz)
