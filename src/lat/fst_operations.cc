@@ -41,11 +41,28 @@ bool is_deterministic(const Lattice& lattice) {
   });
 }
 
-// What an arc with this weight counts for in a limit on work. Frames pile up in the weights of
-// paths that have the same words for long, or many epsilons.
+// In a limit on work. Frames pile up in the weights of paths that have many epsilons, or the same
+// words for long.
+constexpr int64_t kFramesPerArc = 64;
+
 int64_t work_for(const CompactLatticeWeight& weight) {
-  constexpr int64_t kFramesPerArc = 64;
   return std::max<int64_t>(1, static_cast<int64_t>(weight.frames.size()) / kFramesPerArc);
+}
+
+// Removing a run of epsilons copies its frames to every arc that leaves it. This is the most that
+// one run copies, which alone may fill the memory.
+int64_t most_copied_frames(const Lattice& lattice) {
+  ByState<int64_t> own_arcs(lattice, 0), later_arcs(lattice, 0), frames(lattice, 0);
+  int64_t most = 0;
+  for (auto arc = lattice.arcs.rbegin(); arc != lattice.arcs.rend(); ++arc) {
+    ++own_arcs[arc->from];
+    if (arc->word != 0) continue;
+    const int64_t arcs = own_arcs[arc->to] + later_arcs[arc->to];
+    later_arcs[arc->from] = std::max(later_arcs[arc->from], arcs);
+    frames[arc->from] = std::max(frames[arc->from], frames[arc->to] + arcs * arc->num_frames);
+    most = std::max(most, frames[arc->from]);
+  }
+  return most;
 }
 
 // Nothing if that takes more than `max_arcs`, as it may take the square of the graph's size.
@@ -130,6 +147,8 @@ bool trim_and_sort(Lattice* lattice) {
 
 std::optional<Lattice> determinized(const Lattice& lattice, float graph_divisor, int64_t max_arcs) {
   if (is_deterministic(lattice)) return lattice;
+  constexpr int64_t kCopiesAtOnce = 4;  // as OpenFst works on one state
+  if (most_copied_frames(lattice) / kFramesPerArc * kCopiesAtOnce > max_arcs) return std::nullopt;
   const auto describe = [&](const Arc& arc) {
     const Span<const int32_t> frames = lattice.frames_of(arc);
     const LatticeWeight costs{{}, double{arc.graph} / graph_divisor, arc.acoustic};

@@ -164,10 +164,11 @@ def test_the_best_sentences_of_a_dense_lattice_cost_no_more_than_their_length(bu
 
 
 @unsanitized
-def test_the_limit_on_work_holds_when_every_word_can_be_skipped(buna, tmp_path):
+@pytest.mark.parametrize("length", [500, 8000])
+def test_the_limit_on_work_holds_when_every_word_can_be_skipped(buna, tmp_path, length):
     make_model(buna, "model", seed=1)
-    arcs = (f"{i} {i + 1} {word} 1,1,7_7" for i in range(1500) for word in (0, 5 + i % 5))
-    (tmp_path / "in.txt").write_text("\n".join(["u ", *arcs, "1500", ""]))
+    arcs = (f"{i} {i + 1} {word} 1,1,7_7" for i in range(length) for word in (0, 5 + i % 5))
+    (tmp_path / "in.txt").write_text("\n".join(["u ", *arcs, str(length), "", ""]))
     program = f"lattice-lmrescore-kaldi-rnnlm --num-threads=1 --max-arcs=50000 {SYMBOLS}"
     files = "model/word_embedding.final.mat model/final.raw ark:in.txt ark:out"
     assert "Pruning utterance u" in buna(f"{NO_HANG} -d 150000; {program} {files}").stderr
