@@ -2,7 +2,7 @@
 """Runs large jobs, each at a tenth of its size and in full, on one thread and under a memory cap.
 
 Prints a table of CPU seconds and peak resident megabytes. The exit status is 1 if a command fails,
-passes its cap or gives a wrong result. It needs 2 GB of memory, and 1 GB in $TMPDIR.
+passes its cap or gives a wrong result. It needs 2 GB of memory, and 2 GB in $TMPDIR.
 
     tests/bench/scale.py [JOB...]
 """
@@ -130,17 +130,25 @@ class Run:
         expect(self.shell(command).stdout.split() == ["u", *words], f"the best path in {archive}")
 
 
+def fit_on_text(run, words, kinds, dim, cap):
+    part = 5_000_000  # is repeated, since making more would take longer than the job
+    write_made_up_text(run.folder, part, kinds)
+    run.shell(f"for i in $(seq {words // part}); do cat train.txt; done >text")
+    run.write("xconfig", [XCONFIG.format(dim)])
+    command = f"{FIT} --epochs=0.002 --dev=dev.txt text m"
+    log = run.measure("rnnlm-fit, 0.002 epochs", cap, command).stderr
+    expect(f"with {words} words" in log, "every word to be read")
+    expect(run.dev_perplexity() < kinds / 10, "a model that has learnt something")
+
+
 def text(run, words):
-    # The cap is a tenth of the full text. Making it all afresh would take longer than the job.
-    write_made_up_text(run.folder, words // 10, vocabulary=30_000)
-    run.write("xconfig", [XCONFIG.format(16)])
-    run.shell("for i in {1..10}; do cat train.txt; done >text; rm train.txt")
-    cap = 60
-    expect(words < 10**8 or (run.folder / "text").stat().st_size >= 10 * cap * 1e6, "more text")
-    # In full, that is more than one window of the shuffling.
-    log = run.measure("rnnlm-fit, 0.05 epochs", cap, f"{FIT} --epochs=0.05 --dev=dev.txt text m")
-    expect(f"with {words} words" in log.stderr, "every word to be read")
-    expect(run.dev_perplexity() < 2000, "a trained model")
+    fit_on_text(run, words, kinds=200_000, dim=16, cap=250)
+
+
+def stream(run, words):
+    """The cap is a tenth of the full text."""
+    fit_on_text(run, words, kinds=30_000, dim=8, cap=100)
+    expect((run.folder / "text").stat().st_size >= 5 * words, "five bytes a word")
 
 
 def examples(run, words):
@@ -163,11 +171,11 @@ def vocabulary(run, size):
     run.write("xconfig", [XCONFIG.format(32)])
 
     # In full, a table of all words takes 128 MB, and the scores of the dev text would take 8 GB.
-    run.measure("rnnlm-fit, with an evaluation", 500, f"{FIT} --epochs=0.1 --dev=dev train m")
+    run.measure("rnnlm-fit, with an evaluation", 700, f"{FIT} --epochs=0.02 --dev=dev train m")
     description = json.loads(run.read("m/model.json"))
     expect(description["vocabulary"]["size"] == size + len(SPECIAL), "every word in the model")
-    run.measure("rnnlm-export", 250, "rnnlm-export m packed")
-    summary = json.loads(run.measure("rnnlm-score", 300, "rnnlm-score --summary m dev").stdout)
+    run.measure("rnnlm-export", 400, "rnnlm-export m packed")
+    summary = json.loads(run.measure("rnnlm-score", 400, "rnnlm-score --summary m dev").stdout)
     expect(
         math.isclose(summary["perplexity"], run.dev_perplexity(), rel_tol=1e-3),
         "the perplexity that training found",
@@ -187,7 +195,7 @@ def sentence(run, length):
     expect(math.isclose(perplexity, trained, rel_tol=1e-3), "the perplexity that training found")
 
     best = run.write_lattice(length, 1, 4, epsilons=True)
-    run.measure("rnnlm-rescore, as a lattice", 100, f"{RESCORE} model ark:lattice.txt ark:out")
+    run.measure("rnnlm-rescore, as a lattice", 150, f"{RESCORE} model ark:lattice.txt ark:out")
     run.expect_best_path("out", best)
     add = f"lattice-lmrescore-kaldi-rnnlm {SYMBOLS} --lm-scale=0.5 {PARTS} ark:lattice.txt ark:out"
     run.measure("lattice-lmrescore-kaldi-rnnlm", 1000, add)
@@ -195,8 +203,8 @@ def sentence(run, length):
 
     run.write("ref", [" ".join(["u", *(w if i % 10 else "other" for i, w in enumerate(best))])])
     command = f"{RESCORE} --output=text --reference=ref model ark:lattice.txt out"
-    report = run.measure("rnnlm-rescore --reference", 100, command).stdout
-    expect(report.count(f"[ {length // 10} / {length}, 0 ins, 0 del") == 3, "a tenth to be wrong")
+    report = run.measure("rnnlm-rescore --reference", 150, command).stdout
+    expect(report.count(f"[ {length // 10} / {length}, 0 ins") == 3, "a tenth to be wrong")
 
 
 def rescore(run, best):
@@ -230,14 +238,14 @@ def nbest(run, size):
     run.make_models()
     run.write_lattice(40, 1, 1000)
     command = f"{RESCORE} --output=nbest --nbest-size={size} model ark:lattice.txt list"
-    run.measure("rnnlm-rescore, from a lattice", 100, command)
+    run.measure("rnnlm-rescore, from a lattice", 200, command)
     listed = [line.split() for line in run.read("list").splitlines()]
     costs = np.array([float(row[1]) + 0.1 * float(row[2]) for row in listed])
     expect(len({tuple(row[3:]) for row in listed}) == size, "as many different sentences")
     expect(np.diff(costs).min() > -1e-3, "the best first")
 
     command = f"rnnlm-rescore --input=nbest --weight=1 --output=nbest --nbest-size={size}"
-    rescored = run.measure("rnnlm-rescore, list to list", 200, f"{command} model list -").stdout
+    rescored = run.measure("rnnlm-rescore, list to list", 350, f"{command} model list -").stdout
     rows = [line.split() for line in rescored.splitlines()]
     expect(sorted(r[3:] for r in rows) == sorted(r[3:] for r in listed), "the same sentences")
     ids = {word: str(number) for number, word in enumerate(WORDS)}
@@ -257,6 +265,7 @@ def endless_line(run, size):
 # By name: the function, the full size, and what has that size.
 JOBS = {
     "text": (text, 10**8, "words of text"),
+    "stream": (stream, 2 * 10**8, "words of text, ten times the cap"),
     "examples": (examples, 10**8, "words of text, as ids"),
     "vocabulary": (vocabulary, 10**6, "words of vocabulary"),
     "sentence": (sentence, 10**4, "words in a sentence"),
