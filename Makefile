@@ -10,6 +10,7 @@
 #   make lint              format and static checks; needs micromamba
 #   make bench             the benchmarks
 #   make scale             large inputs, each under a memory cap
+#   make faults            kills, full disks, broken pipes and cut files, on every program
 #   make fuzz              libFuzzer on ten groups of parsers, for FUZZ_SECONDS (600) each
 #   make clean
 #
@@ -31,7 +32,7 @@ build = MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 
 pytest = /usr/bin/python3 -m pytest -q -rfEs -o cache_dir=build/pytest-cache
 
-.PHONY: all installable install deb demo demo-asr test test-integration lint bench scale fuzz clean
+.PHONY: all installable install deb demo demo-asr test test-integration lint bench scale faults fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -66,7 +67,7 @@ test:
 	$(configure) -DBUNA_TESTS=ON
 	$(build)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
-	$(pytest) --numprocesses=$(JOBS) tests/programs
+	$(pytest) --numprocesses=$(JOBS) tests/programs tests/faults
 
 test-integration:
 	tools/install_packages.sh build test mpi python
@@ -88,6 +89,10 @@ bench:
 scale: all
 	tools/install_packages.sh test bench
 	/usr/bin/python3 tests/bench/scale.py
+
+faults: all
+	tools/install_packages.sh test
+	$(pytest) --numprocesses=$(JOBS) tests/faults --all-faults
 
 fuzz: all
 	tools/install_packages.sh test sanitize
