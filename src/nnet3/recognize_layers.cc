@@ -109,7 +109,9 @@ class Recognizer {
   void build(const std::string& name, int depth) {
     if (builder_.has(name)) return;
     if (!started_.insert(name).second) fail("node {} is in a loop that is not an LSTM's", name);
-    if (depth > NetworkSpec::kMaxLayers) fail("node {}: there are too many layers", name);
+    if (depth > NetworkSpec::kMaxLayers) {
+      fail("node {}: there are too many layers; the limit is {}", name, NetworkSpec::kMaxLayers);
+    }
     FoundLayer& found = found_.at(name);
     build_sources(name, found.input, depth + 1);
     with_context("node " + name, [&] { builder_.add(name, found.input, std::move(found.layer)); });
