@@ -44,13 +44,16 @@ add_library(buna SHARED $<TARGET_OBJECTS:buna_capi>)
 target_link_libraries(buna PRIVATE buna_lat)
 target_include_directories(buna INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/capi>)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
-target_link_options(buna PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined)
+target_link_options(buna PRIVATE LINKER:--version-script=${exports})
+if(NOT BUNA_SANITIZE)  # their run-time libraries are in the program
+  target_link_options(buna PRIVATE LINKER:--no-undefined)
+endif()
 set_target_properties(buna PROPERTIES VERSION 1.0.0 SOVERSION 1 LINK_DEPENDS ${exports}
   LINKER_LANGUAGE CXX PUBLIC_HEADER ${CMAKE_CURRENT_SOURCE_DIR}/capi/buna.h
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
 add_custom_target(programs)
-add_library(no_blas_threads OBJECT no_blas_threads.cc)
+add_library(no_blas_threads OBJECT startup/no_blas_threads.cc)
 set(program_folders rnnlmbin latbin nnetbin)
 set(program_libraries rnnlm lat classify)
 foreach(folder library IN ZIP_LISTS program_folders program_libraries)

@@ -1,5 +1,7 @@
 #include "io/output.h"
 
+#include <fmt/format.h>  // Clang cannot link to the vformat_to of a libfmt built by GCC
+
 #include <iterator>
 
 #include "base/error.h"
