@@ -22,5 +22,6 @@ add_library(onnx_messages STATIC ${onnx_dir}/onnx.pb.cc)
 target_include_directories(onnx_messages SYSTEM PUBLIC ${onnx_dir} ${PROTOBUF_INCLUDE_DIR})
 target_compile_options(onnx_messages PRIVATE -w -O0)  # it only copies large strings
 set_target_properties(onnx_messages PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # not ours to lint
-target_link_options(onnx_messages INTERFACE LINKER:--exclude-libs,ALL
+target_link_options(onnx_messages INTERFACE
+  LINKER:--exclude-libs,libprotobuf-lite.a:libonnx_messages.a:libbuna_export.a
   LINKER:--whole-archive,${PROTOBUF_ARCHIVE},--no-whole-archive)

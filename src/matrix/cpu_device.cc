@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <new>
 
 #include "base/error.h"
 #include "base/memory_limit.h"
@@ -15,6 +16,26 @@
 
 namespace buna {
 namespace {
+
+#ifndef BUNA_ADDRESS_SANITIZER
+// Mapped pages are zero and cost nothing until they are touched, and go back to the system.
+void* allocate_zeros(size_t bytes) {
+  void* memory = mmap(nullptr, std::max<size_t>(bytes, 1), PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  if (memory == MAP_FAILED) return nullptr;
+  madvise(memory, bytes, MADV_HUGEPAGE);  // a hint: products stride over many pages
+  return memory;
+}
+void free_zeros(void* memory, size_t bytes) { munmap(memory, std::max<size_t>(bytes, 1)); }
+#else
+// The sanitizer knows the bounds of only what comes from the heap.
+constexpr std::align_val_t kAlignment{256};
+void* allocate_zeros(size_t bytes) {
+  void* memory = operator new(bytes, kAlignment, std::nothrow);
+  return memory ? std::memset(memory, 0, bytes) : nullptr;
+}
+void free_zeros(void* memory, size_t /*bytes*/) { operator delete(memory, kAlignment); }
+#endif
 
 class CpuDevice final : public Device {
  public:
@@ -31,19 +52,16 @@ class CpuDevice final : public Device {
 
   double nominal_speed() const override { return 4e10 * context_.pool.size(); }
 
-  // Mapped pages are zero and cost nothing until they are touched, and go back to the system.
   void* allocate(size_t bytes) override {
     require_memory(static_cast<int64_t>(bytes), counters_.bytes);
-    void* memory = mmap(nullptr, std::max<size_t>(bytes, 1), PROT_READ | PROT_WRITE,
-                        MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (memory == MAP_FAILED) throw Error(out_of_memory_message(bytes));
-    madvise(memory, bytes, MADV_HUGEPAGE);  // a hint: products stride over many pages
+    void* memory = allocate_zeros(bytes);
+    if (!memory) throw Error(out_of_memory_message(bytes));
     counters_.add_allocation(bytes);
     return memory;
   }
   void release(void* memory, size_t bytes) noexcept override {
     counters_.add_release(bytes);
-    munmap(memory, std::max<size_t>(bytes, 1));
+    free_zeros(memory, bytes);
   }
 
   void upload(void* to, const void* from, size_t bytes) override {

@@ -59,11 +59,11 @@ TEST_P(DeviceTransferTest, HostMemoryMayBeReusedAfterAnUpload) {
 
 TEST_P(DeviceTransferTest, CopiesStridedViews) {
   for (const auto [rows, cols] : {Shape{0, 3}, {1, 1}, {7, 13}, {601, 997}, {2, 300007}}) {
-    Matrix from(rows, cols + 2), to(rows, cols + 2, -1);
-    std::iota(from.values().begin(), from.values().end(), 0.F);
+    Matrix from(rows + 1, cols + 2, -1), to = from;
+    std::iota(from.row(0), from.row(rows), 0.F);
     const View view = unset(rows, cols);
-    device().upload(view, from.view().col_range(1, cols));
-    device().download(to.view().col_range(1, cols), view);
+    device().upload(view, from.view().row_range(0, rows).col_range(1, cols));
+    device().download(to.view().row_range(0, rows).col_range(1, cols), view);
     for (int r = 0; r < rows; ++r) from(r, 0) = from(r, cols + 1) = -1;
     EXPECT_TRUE(to.values() == from.values()) << rows << " x " << cols;
   }
