@@ -7,6 +7,7 @@
 #   make deb               a Debian package, in build/
 #   make test              the tests
 #   make test-integration  those with outside packages, schedulers and other builds; needs root
+#   make test-sanitizers   the tests under the address, undefined-behaviour and thread sanitizers
 #   make lint              format and static checks; needs micromamba
 #   make bench             the benchmarks
 #   make scale             large inputs, each under a memory cap
@@ -32,7 +33,8 @@ build = MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 
 pytest = /usr/bin/python3 -m pytest -q -rfEs -o cache_dir=build/pytest-cache
 
-.PHONY: all installable install deb demo demo-asr test test-integration lint bench scale faults fuzz clean
+.PHONY: all installable install deb demo demo-asr test test-integration test-sanitizers lint bench \
+  scale faults fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -74,6 +76,11 @@ test-integration:
 	$(configure) -DBUNA_TESTS=ON
 	$(build)
 	$(pytest) tests/integration
+
+test-sanitizers:
+	tools/install_packages.sh build test sanitize
+	JOBS=$(JOBS) tools/test_sanitized.sh address
+	JOBS=$(JOBS) tools/test_sanitized.sh thread
 
 lint:
 	tools/install_packages.sh build test bench lint

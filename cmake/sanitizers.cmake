@@ -6,7 +6,8 @@ set(BUNA_SANITIZE "" CACHE STRING "Instrument the build: address, thread or fuzz
 # includes them. That parses and instruments the headers once, in a fraction of the time. The paths
 # are relative, unlike those of CMake's own unity builds, so that ccache serves every checkout.
 function(buna_join_by_folder list)
-  if(NOT BUNA_SANITIZE)
+  list(LENGTH ${list} count)
+  if(NOT BUNA_SANITIZE OR count EQUAL 1)
     return()
   endif()
   set(units)

@@ -1,7 +1,9 @@
 """tools/check_gpu.sh, rehearsed on the CPU with stand-ins for what needs a card."""
 
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD, ROOT, unsanitized
+
+pytestmark = unsanitized  # it trains at full size
 
 CHECK = f"{ROOT}/tools/check_gpu.sh --use-gpu=no --build=build --logs=logs --jobs=2"
 STAND_INS = {

@@ -117,8 +117,9 @@ def test_a_real_recognisers_lattices(buna, shared, tmp_path):
     assert (before, oracle) == (15.11, 3.52)
     assert after < 14
     buna("awk '$2 > 1 && $2 < 12407 { $2 = 12408 - $2 } 1' asr/words.txt >other.txt")
-    wrong = buna(f"{command} --words=other.txt --beam=1 rnnlm 'ark:zcat asr/lat.dev.gz |' wrong")
-    assert "is the word list the recogniser's" in wrong.stderr
+    wrong = f"{command} --words=other.txt --beam=1 rnnlm 'ark:zcat asr/lat.dev.gz |' wrong"
+    assert "give the recogniser's words.txt" in buna.refuses(wrong)
+    assert not (tmp_path / "wrong").exists()
     # Raw lattices with no LM scores lead to the words that their converted forms do.
     buna(f"{command} --input=slf rnnlm asr/slf raw")
     raw, best = ((tmp_path / name).read_text().splitlines() for name in ("raw", "best"))
