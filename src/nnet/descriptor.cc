@@ -39,6 +39,8 @@ void make_optional(std::vector<NamedTerm>& sum) {
 }
 
 void check_sum(const std::vector<NamedTerm>& sum) {
+  constexpr size_t kMostTerms = 900;  // a model file nests them, and must be read again
+  if (sum.size() > kMostTerms) fail("a sum may have at most {} terms", kMostTerms);
   std::map<std::string_view, float> scales;
   for (const NamedTerm& term : sum) {
     if (term.delay < 0) fail("a positive offset looks ahead, which a language model must not do");

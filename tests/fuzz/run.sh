@@ -25,7 +25,8 @@ fuzz() {
   [[ ! -d tests/fuzz/findings/$1 ]] || inputs+=("tests/fuzz/findings/$1")
   { time BUNA_FUZZ_TARGET=$1 "$fuzzer" -max_total_time="$seconds" -timeout=20 -max_len=12000 \
     -dict="$runs/$1.dict" -artifact_prefix="$runs/$1-" -close_fd_mask=2 -print_final_stats=1 \
-    -entropic_scale_per_exec_time=1 "${inputs[@]}"; } &>"$log" || finding="one, in $log"
+    -entropic_scale_per_exec_time=1 -use_value_profile=1 "${inputs[@]}"; } &>"$log" ||
+    finding="one, in $log"
   awk -v target="$1" -v finding="$finding" '
     $3 == "cov:" { edges = $4 }
     $1 == "stat::number_of_executed_units:" { runs = $2 }

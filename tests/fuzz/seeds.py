@@ -253,7 +253,8 @@ def carpa(_):
 
 def models(make):
     for quantize, normalize in (("none", b"0"), ("int8", b"1")):
-        yield b"p" + normalize + unframed(make(f"rnnlm-export --quantize={quantize} MODEL out"))
+        packed = unframed(make(f"rnnlm-export --quantize={quantize} MODEL out"))
+        yield from (b"p" + normalize + packed, b"e" + packed)
     for packed in ("packed_version_1.safetensors", "subwords_version_2/packed.safetensors"):
         yield b"p0" + unframed((DATA / packed).read_bytes())
     for checkpoint in (MODEL / "checkpoint.safetensors", DATA / "checkpoint_version_2.safetensors"):

@@ -161,6 +161,7 @@ void transfer(File& file, const Path& path, PackedLayer& layer) {
 template <typename File>
 void transfer(File& file, const Path& path, PackedTable& table) {
   file.value(path / "rows", table.rows);
+  if (table.rows < 1) fail("the embedding has no rows");
   if (!agreed(file, path / "int8", table.quantized())) {
     return file.tensor(path / "values", {table.rows, table.cols}, table.values);
   }

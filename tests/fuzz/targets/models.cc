@@ -9,6 +9,7 @@
 #include "rnnlm/model_directory.h"
 #include "rnnlm/scorer/packed_file.h"
 #include "rnnlm/scorer/scorer.h"
+#include "rnnlm/scorer/unpack_network.h"
 #include "rnnlm/training/objective_record.h"
 
 namespace buna::fuzz {
@@ -38,6 +39,15 @@ void packed_model(std::string_view bytes) {
   std::vector<float> scores(words.size());
   scorer.score(histories, words, scores);
   model.vocabulary().checksum();  // reads every word
+}
+
+// What adaptation and rnnlm-export do with one.
+void converted_model(std::string_view bytes) {
+  PackedModel model = read_packed_file(safetensors_file(bytes));
+  if_small([&] {
+    unpack_network(model.network);
+    compact(model, true);
+  });
 }
 
 void checkpoint(std::string_view bytes) {
@@ -84,8 +94,8 @@ void unknown_word(std::string_view bytes) { read_directory_with(model_file::kUnk
 }  // namespace
 
 Target models() {
-  return {{'s', safetensors},      {'p', packed_model},   {'c', checkpoint},  {'j', description},
-          {'r', objective_record}, {'o', symbol_options}, {'u', unknown_word}};
+  return {{'s', safetensors}, {'p', packed_model},     {'e', converted_model}, {'c', checkpoint},
+          {'j', description}, {'r', objective_record}, {'o', symbol_options},  {'u', unknown_word}};
 }
 
 }  // namespace buna::fuzz
