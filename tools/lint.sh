@@ -28,7 +28,7 @@ check() {
   "${@:2}" "${files[@]}" || failed+=("$2")
 }
 
-check '\.(h|cc|cu|cuh)$' clang-format --dry-run --Werror
+check '\.(h|c|cc|cu|cuh)$' clang-format --dry-run --Werror
 check '\.sh$|^\.ci/run$' shellcheck --external-sources
 check '\.py$' $venv/bin/ruff check --no-cache
 check '\.py$' $venv/bin/ruff format --no-cache --diff

@@ -131,12 +131,13 @@ def test_lattices_that_are_read_by_the_wrong_word_list(lab):
     assert (lab.out / "best").exists()
 
 
-def test_a_directory_that_is_prepared_again_has_no_final_model(buna):
+def test_a_directory_that_is_prepared_with_other_words_has_no_final_model(buna):
     recipe = link_scripts(buna)
     exp = prepare(recipe)
     recipe("ln -s 0.raw exp/final.raw; ln -s feat_embedding.0.mat exp/feat_embedding.final.mat")
+    recipe(f"{PREPARE} --sampling false text config exp")
     buna("rnnlm-score exp text/dev.txt")
-    recipe("sed -i 's/^cat /rules /; t; s/^rules /cat /' config/words.txt")
-    assert "is now old.raw" in recipe(f"{PREPARE} --sampling false text config exp").stderr
+    recipe("sed -i 's/^cat /rules /; t; s/^rules /cat /' exp/config/words.txt")
+    assert "is now old.raw" in recipe(f"{PREPARE} --sampling false text exp/config exp").stderr
     assert "not a finished model" in buna.refuses("rnnlm-score exp text/dev.txt")
     assert not list(exp.glob("*final*"))

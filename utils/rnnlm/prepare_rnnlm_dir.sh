@@ -34,15 +34,30 @@ write() {
   mv -f -- "$1.tmp" "$1"
 }
 
+# checksum FILE: of DIR/FILE. A missing file counts as empty.
+checksum() { { [[ ! -e $dir/$1 ]] || cat -- "$dir/$1"; } | cksum; }
+
+# note_change FILE: if DIR/FILE is not what it last was, an earlier model would be misread with it.
+# The last checksum is stored, since the config may have been edited in place.
+note_change() {
+  local record=$dir/.${1##*/}.cksum now file
+  now=$(checksum "$1")
+  if [[ -s $record && $(<"$record") != "$now" ]]; then
+    for file in final.raw {word,feat}_embedding.final.mat; do
+      [[ -e $dir/$file ]] || continue
+      mv -f -- "$dir/$file" "$dir/${file/final/old}"
+      echo "$0: $1 has changed, so the earlier $dir/$file is now ${file/final/old}" >&2
+    done
+  fi
+  echo "$now" >"$record"
+}
+
 ((stage > 0)) || rnnlm-recipe validate-config-dir -- "$text" "$config"
 
-# An earlier model would be read with the new words and features. Its network goes first.
-if ((stage <= 3)); then
-  for file in final.raw {word,feat}_embedding.final.mat; do
-    [[ -e $dir/$file ]] || continue
-    mv -f -- "$dir/$file" "$dir/${file/final/old}"
-    echo "$0: the earlier $dir/$file is now ${file/final/old}" >&2
-  done
+# For a model that was made before there were such records.
+if [[ -e $dir/final.raw && ! -e $dir/.words.txt.cksum ]]; then
+  note_change config/words.txt
+  note_change word_feats.txt
 fi
 
 if ((stage <= 1)); then
@@ -55,6 +70,7 @@ if ((stage <= 1)); then
   write "$dir/special_symbol_opts.txt" get-special-symbol-opts <"$words"
 fi
 require_files "$words" "$dir/config/oov.txt"
+note_change config/words.txt
 unknown=$(sed '1s/^\xef\xbb\xbf//' <"$dir/config/oov.txt" | tr -d '[:space:]')
 encoding=(--vocab-file="$words" --data-weights-file="$weights" --unk-word="$unknown")
 symbols=$(rnnlm-recipe get-special-symbol-opts --with-vocab-size <"$words")
@@ -68,6 +84,7 @@ if ((stage <= 3)); then
     write "$dir/word_feats.txt" get-word-features --unigram-probs="$dir/unigram_probs.txt" \
       --treat-as-bos='#0' -- "$words" "$features"
   fi
+  note_change word_feats.txt
 fi
 
 if ((stage <= 4)); then
