@@ -127,13 +127,6 @@ def test_a_run_counts_past_two_to_the_31_words_and_minibatches(buna, tmp_path):
     assert after["dev_perplexity"] < 1.1 * before["dev_perplexity"]
 
 
-def write_slf(path, slots):
-    """Each slot has the words that may stand there, all as good."""
-    links = [f"S={i} E={i + 1} W={word} a=0 l=0" for i, slot in enumerate(slots) for word in slot]
-    lines = [f"N={len(slots) + 1} L={len(links)}", *(f"I={i}" for i in range(len(slots) + 1))]
-    path.write_text("\n".join([*lines, *(f"J={n} {link}" for n, link in enumerate(links)), ""]))
-
-
 @unsanitized
 def test_a_long_list_needs_only_the_states_of_one_position(buna, tmp_path):
     make_model(buna, "model", seed=1)
@@ -157,18 +150,25 @@ def test_a_long_list_needs_only_the_states_of_one_position(buna, tmp_path):
 @unsanitized
 def test_the_best_sentences_of_a_dense_lattice_cost_no_more_than_their_length(buna, tmp_path):
     make_model(buna, "model", seed=1)
-    write_slf(tmp_path / "u.slf", [[f"w{i}" for i in range(1000)]] * 20)
-    command = f"{RESCORE} --input=slf --output=nbest --nbest-size=20000 model u.slf -"
+    # The best differ in their first two words, so each passes all the arcs after those.
+    links = [
+        f"J={1000 * i + w} S={i} E={i + 1} W=w{w} a={-9 if i > 1 and w > 0 else 0} l=0\n"
+        for i in range(20)
+        for w in range(1000)
+    ]
+    nodes = [f"I={i}\n" for i in range(21)]
+    (tmp_path / "u.slf").write_text("".join(["N=21 L=20000\n", *nodes, *links]))
+    command = f"{RESCORE} --input=slf --output=nbest --nbest-size=2000 model u.slf -"
     lines = buna(f"ulimit -d 100000; {command}").stdout.splitlines()
-    assert len({line.split(maxsplit=3)[3] for line in lines}) == 20000
+    assert len({line.split(maxsplit=3)[3] for line in lines}) == 2000
 
 
 @unsanitized
-@pytest.mark.parametrize("length", [500, 8000])
-def test_the_limit_on_work_holds_when_every_word_can_be_skipped(buna, tmp_path, length):
+@pytest.mark.parametrize("frames", ["", "7_7"])
+def test_the_limit_on_work_holds_when_every_word_can_be_skipped(buna, tmp_path, frames):
     make_model(buna, "model", seed=1)
-    arcs = (f"{i} {i + 1} {word} 1,1,7_7" for i in range(length) for word in (0, 5 + i % 5))
-    (tmp_path / "in.txt").write_text("\n".join(["u ", *arcs, str(length), "", ""]))
+    arcs = (f"{i} {i + 1} {word} 1,1,{frames}" for i in range(8000) for word in (0, 5 + i % 5))
+    (tmp_path / "in.txt").write_text("\n".join(["u ", *arcs, "8000", "", ""]))
     program = f"lattice-lmrescore-kaldi-rnnlm --num-threads=1 --max-arcs=50000 {SYMBOLS}"
     files = "model/word_embedding.final.mat model/final.raw ark:in.txt ark:out"
     assert "Pruning utterance u" in buna(f"{NO_HANG} -d 150000; {program} {files}").stderr
