@@ -76,7 +76,8 @@ std::optional<CompactFst> without_epsilons(const CompactFst& graph, int64_t max_
   for (int32_t state = 0; state < graph.NumStates(); ++state) {
     if (!reached[state]) continue;
     for (fst::ArcIterator<fst::Fst<CompactArc>> arcs(lazy, state); !arcs.Done(); arcs.Next()) {
-      if ((max_arcs -= work_for(arcs.Value().weight)) < 0) return std::nullopt;
+      max_arcs -= work_for(arcs.Value().weight);
+      if (max_arcs < 0) return std::nullopt;
       reached[arcs.Value().nextstate] = true;
       result.AddArc(state, arcs.Value());
     }

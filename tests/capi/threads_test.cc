@@ -71,7 +71,7 @@ TEST(CInterface, ThreadsShareAModelAndAState) {
 
 TEST(CInterface, ThreadsShareARescorer) {
   buna_rescorer* rescorer = nullptr;
-  ASSERT_EQ(buna_rescorer_open(kModel, kOptions.data(), &rescorer), BUNA_OK) << buna_last_error();
+  ASSERT_EQ(buna_rescorer_open(kModel, nullptr, &rescorer), BUNA_OK) << buna_last_error();
 
   expect_the_same_at_once([&](int thread) {
     constexpr int kSteps = 8;
