@@ -28,6 +28,8 @@ add_subdirectory(parallel)
 # SentencePiece may export a protobuf of its own, which no other in the program may meet.
 buna_library(text buna_matrix PkgConfig::sentencepiece)
 buna_library(rnnlm buna_nnet3 buna_parallel buna_text)
+# SentencePiece, through buna_rnnlm, must be loaded before OpenFst 1.7. Both define FLAGS_help, and
+# OpenFst's is too small for both.
 buna_library(lat buna_rnnlm ${OPENFST_LIBRARY} ${CMAKE_DL_LIBS})
 target_include_directories(buna_lat SYSTEM PRIVATE ${OPENFST_INCLUDE_DIR})
 # OpenFst 1.7.9 has templates that nothing uses, and that Clang cannot parse.
