@@ -60,8 +60,9 @@ void MismatchEvidence::warn() const {
   }
 }
 
-void MismatchEvidence::refuse_wrong_word_list(int32_t word_count) const {
-  if (words < kConclusiveWords || !(old_lm_exceeds_graph(*this) || models_disagree(*this))) return;
+void MismatchEvidence::refuse_wrong_word_list(int32_t word_count, bool list_was_given) const {
+  const bool doubted = old_lm_exceeds_graph(*this) || (!list_was_given && models_disagree(*this));
+  if (words < kConclusiveWords || !doubted) return;
   const double perplexity = std::exp(per_token(*this, rnnlm_cost));
   if (perplexity <= word_count) return;
   fail(

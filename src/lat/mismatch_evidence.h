@@ -15,8 +15,9 @@ struct MismatchEvidence {
   // Logs the likely cause, if there is a sign of one.
   void warn() const;
   // Throws if there is such a sign and, on enough words, the RNNLM does worse than a blind guess
-  // among `word_count`. That is what reading ids by the wrong word list looks like.
-  void refuse_wrong_word_list(int32_t word_count) const;
+  // among `word_count`. That is what reading ids by the wrong word list looks like. So does a model
+  // of another domain, so a list that the user chose is doubted only if the old LM objects too.
+  void refuse_wrong_word_list(int32_t word_count, bool list_was_given) const;
 };
 
 }  // namespace buna

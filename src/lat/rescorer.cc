@@ -39,15 +39,20 @@ std::optional<Lattice> Rescorer::usable_lattice(const Utterance& utterance) cons
          describe_word(utterance, label), model.vocab_size());
   };
   for (const Arc& arc : utterance.lattice.arcs) {
-    if (!(std::abs(arc.graph) <= kLargestCost && std::abs(arc.acoustic) <= kLargestCost)) {
-      fail("utterance {} has the costs {},{}; a cost may be at most {} in size", utterance.key,
-           arc.graph, arc.acoustic, kLargestCost);
+    if (!(arc.graph >= -kLargestCost && arc.acoustic >= -kLargestCost)) {
+      fail("utterance {} has the costs {},{}; a cost must be at least {}", utterance.key, arc.graph,
+           arc.acoustic, -kLargestCost);
     }
     if (arc.word == 0) continue;
     check(forward_, *models_.forward, arc.word);
     if (backward_) check(*backward_, *models_.backward, arc.word);
   }
   Lattice lattice = utterance.lattice;
+  const auto is_impossible = [](const Arc& arc) {
+    return std::max(arc.graph, arc.acoustic) > kLargestCost;
+  };
+  lattice.arcs.erase(std::remove_if(lattice.arcs.begin(), lattice.arcs.end(), is_impossible),
+                     lattice.arcs.end());
   if (!trim_and_sort(&lattice)) {
     BUNA_WARN("Skipping utterance {}: its lattice has a cycle", utterance.key);
   } else if (lattice.num_states == 0) {
@@ -76,11 +81,12 @@ MismatchEvidence Rescorer::evidence_of(const Path& best) {
   MismatchEvidence evidence{1};
   for (const Arc* arc : best) {
     evidence.words += arc->word != 0;
-    evidence.unknown_words += arc->word != 0 && !forward_.knows(arc->word);
+    const bool unknown = arc->word != 0 && !forward_.knows(arc->word);
+    evidence.unknown_words += unknown;
     if (!models_.old_lm) continue;
     evidence.graph_cost += arc->graph;
     evidence.old_lm_cost += arc->old_lm;
-    evidence.rnnlm_cost += arc->forward_lm;
+    evidence.rnnlm_cost += arc->forward_lm - (unknown ? models_.forward_words.unknown_cost : 0);
   }
   return evidence;
 }

@@ -71,7 +71,9 @@ class JobRunner {
         });
     if (total.rescored == 0) fail("none of the {} utterances could be rescored", total.utterances);
     total.evidence.warn();
-    if (reads_ids()) total.evidence.refuse_wrong_word_list(loaded_.num_listed());
+    if (reads_ids()) {
+      total.evidence.refuse_wrong_word_list(loaded_.num_listed(), !job_.setup.words.empty());
+    }
     std::string text = report(total);
     writer_.close();
     BUNA_LOG("Rescored {} of {} utterances", total.rescored, total.utterances);

@@ -91,6 +91,8 @@ def test_a_text_lattice_is_cut_at_each_line(lab):
     for count in range(1, len(lines) + 1):
         with lab.changed({"lat.txt": b"".join(lines[:count])}):
             outcome = lab.run(job.command())
-        if count < len(lines):
+        if all(len(line.split()) > 2 for line in lines[1:count]):  # no final state yet
             assert "the lattice is cut short" in outcome.message
+        else:
+            assert "may be cut short" in outcome.log
     assert outcome.status == 0 and "may be cut short" in outcome.log

@@ -130,6 +130,21 @@ def test_lattices_that_are_read_by_the_wrong_word_list(lab):
     assert "WARNING" not in lab.go_on(command.format("--words=words")).log
     assert (lab.out / "best").exists()
 
+    (lab.out / "words").write_text(symbol_table(listed).replace("the ", "thee "), encoding="utf-8")
+    (lab.out / "arpa").write_text(files["arpa"].replace("the\n", "thee\n"), encoding="utf-8")
+    assert lab.go_on(command.format("--words=words --unknown-penalty=50")).status == 0
+
+
+def test_resuming_keeps_permissions_and_links(lab):
+    command = Job("", f"{FIT} --resume --epochs=1 train out/model").command()
+    lab.run(command)
+    words, features = lab.out / "model/config/words.txt", lab.out / "model/word_feats.txt"
+    words.chmod(0o600)
+    features.symlink_to(features.rename(lab.out / "elsewhere"))
+    assert lab.go_on(command).status == 0
+    assert words.stat().st_mode & 0o777 == 0o600
+    assert features.is_symlink()
+
 
 def test_a_directory_that_is_prepared_with_other_words_has_no_final_model(buna):
     recipe = link_scripts(buna)

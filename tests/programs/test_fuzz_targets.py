@@ -37,7 +37,7 @@ MESSAGES = {
     "configs/network-that-appends-past-an-int": ":2: the input dimension is 2147483648",
     "configs/sum-too-long-to-read-again": "a sum may have at most 900 terms",
     "hypotheses/slf-scores-that-overflow": "has the costs inf,0",
-    "lattices/costs-that-overflow": "utterance key has the costs inf,0",
+    "lattices/costs-that-overflow": "utterance key has the costs -inf,0",
     "lattices/grammar-costs-that-overflow": "the grammar has the cost 3e+38",
     "models/checkpoint-at-a-negative-batch": "is damaged: its batch is -5",
     "models/checkpoint-at-the-last-epoch-there-is": "is damaged: its epoch is 9223372036854775807",

@@ -141,6 +141,14 @@ class TestOddLattices:
         dead_ends = GOOD.replace("1\n\n", "0 2 7 0,0,\n2 3 8\n3 2 9\n1\n\n")
         assert run_on(buna, command, dead_ends)[0] == run_on(buna, command, GOOD)[0]
 
+    def test_a_dead_end_needs_no_closing_line(self, buna, command):
+        dead_end = GOOD.replace("1\n\n", "0 2 7 0,0,\n1\n")
+        assert run_on(buna, command, dead_end)[0] == run_on(buna, command, GOOD)[0]
+
+    def test_an_arc_of_huge_cost_is_left_out(self, buna, command):
+        huge = GOOD.replace("1\n\n", "0 1 7 3,3.4e38,\n1\n\n")
+        assert run_on(buna, command, huge)[0] == run_on(buna, command, GOOD)[0]
+
     def test_one_state_no_states_and_a_cycle(self, buna, command):
         archive = f"one \n0\n\nnone \n\ncycle \n0 1 5\n1 0 6\n1\n\nloop \n0 0 5\n0\n\n{GOOD}"
         paths, log = run_on(buna, command, archive)

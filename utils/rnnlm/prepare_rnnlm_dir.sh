@@ -37,16 +37,17 @@ write() {
 # checksum FILE: of DIR/FILE. A missing file counts as empty.
 checksum() { { [[ ! -e $dir/$1 ]] || cat -- "$dir/$1"; } | cksum; }
 
-# note_change FILE: if DIR/FILE is not what it last was, an earlier model would be misread with it.
-# The last checksum is stored, since the config may have been edited in place.
+# note_change FILE PART...: if DIR/FILE is not what it last was, sets aside those parts of an earlier
+# model, which would be misread with it. The last checksum is stored, since the config may have
+# been edited in place.
 note_change() {
-  local record=$dir/.${1##*/}.cksum now file
+  local record=$dir/.${1##*/}.cksum now part
   now=$(checksum "$1")
   if [[ -s $record && $(<"$record") != "$now" ]]; then
-    for file in final.raw {word,feat}_embedding.final.mat; do
-      [[ -e $dir/$file ]] || continue
-      mv -f -- "$dir/$file" "$dir/${file/final/old}"
-      echo "$0: $1 has changed, so the earlier $dir/$file is now ${file/final/old}" >&2
+    for part in "${@:2}"; do
+      [[ -e $dir/$part ]] || continue
+      mv --backup=numbered -- "$dir/$part" "$dir/${part/final/old}"
+      echo "$0: $1 has changed, so the earlier $dir/$part is now ${part/final/old}" >&2
     done
   fi
   echo "$now" >"$record"
@@ -70,7 +71,7 @@ if ((stage <= 1)); then
   write "$dir/special_symbol_opts.txt" get-special-symbol-opts <"$words"
 fi
 require_files "$words" "$dir/config/oov.txt"
-note_change config/words.txt
+note_change config/words.txt final.raw {word,feat}_embedding.final.mat
 unknown=$(sed '1s/^\xef\xbb\xbf//' <"$dir/config/oov.txt" | tr -d '[:space:]')
 encoding=(--vocab-file="$words" --data-weights-file="$weights" --unk-word="$unknown")
 symbols=$(rnnlm-recipe get-special-symbol-opts --with-vocab-size <"$words")
@@ -84,7 +85,7 @@ if ((stage <= 3)); then
     write "$dir/word_feats.txt" get-word-features --unigram-probs="$dir/unigram_probs.txt" \
       --treat-as-bos='#0' -- "$words" "$features"
   fi
-  note_change word_feats.txt
+  note_change word_feats.txt feat_embedding.final.mat
 fi
 
 if ((stage <= 4)); then

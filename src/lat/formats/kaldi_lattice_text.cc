@@ -1,6 +1,5 @@
 #include <fmt/format.h>
 
-#include <algorithm>
 #include <unordered_set>
 #include <utility>
 
@@ -84,17 +83,10 @@ class TextParser {
     add_read_arc(in_, arc, &lattice_);
   }
 
-  // An editor may drop the last blank line, and so does a cut. Kaldi gives every state a line of
-  // its own, so only a cut in the last state's lines can go unseen here.
+  // An editor may drop the last blank line, and so does a cut. Kaldi reads such a lattice.
   void check_whole() const {
-    std::unordered_set<int32_t> described = final_states_;
-    for (const Arc& arc : lattice_.arcs) described.insert(arc.from);
-    const auto leads_nowhere = [&](const Arc& arc) {
-      return !arc.is_final() && described.count(arc.to) == 0;
-    };
-    if (final_states_.empty() ||
-        std::any_of(lattice_.arcs.begin(), lattice_.arcs.end(), leads_nowhere)) {
-      in_.fail("the lattice is cut short: it lacks states, and the blank line that ends it");
+    if (final_states_.empty()) {
+      in_.fail("the lattice is cut short: it lacks a final state, and the blank line that ends it");
     }
     BUNA_WARN("{}: no blank line closes the last lattice, so it may be cut short", in_.where());
   }

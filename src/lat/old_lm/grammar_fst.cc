@@ -79,9 +79,8 @@ class GrammarFst final : public OldLm {
   void read_state(KaldiReader& in, const FstHeader& header) {
     State state{static_cast<uint32_t>(arcs_.size())};
     const auto is_possible = [&in](float cost) {
-      if (cost == kInfinity) return false;
-      if (!(std::abs(cost) <= kLargestCost)) in.fail("the grammar has the cost {}", cost);
-      return true;
+      if (!(cost >= -kLargestCost)) in.fail("the grammar has the cost {}", cost);
+      return cost <= kLargestCost;
     };
     const auto final_cost = read_bare<float>(in);
     if (is_possible(final_cost)) arcs_.push_back({kEndOfSentence, final_cost, 0});

@@ -42,19 +42,22 @@ void write_durably(const fs::path& path, const Write& write) {
   output.close();
 }
 
-// Empties the folder `from` into `to`. No file takes its new name before its bytes are on the disk.
-void move_durably(const fs::path& from, const fs::path& to) {
-  fs::create_directory(to);
-  for (const fs::path& path : std::vector<fs::path>(fs::directory_iterator(from), {})) {
-    if (fs::is_directory(path)) {
-      move_durably(path, to / path.filename());
-    } else {
-      Descriptor::open_for_reading(path).sync();
-      fs::rename(path, to / path.filename());
+// No file takes its name before its bytes are on the disk. Renaming would lose the permissions and
+// links of those that it replaced.
+void copy_durably(const fs::path& from, const fs::path& to) {
+  if (!fs::is_directory(from)) {
+    Descriptor input = Descriptor::open_for_reading(from);
+    Output output(plain_path(to), Durability::kOnDisk);
+    std::vector<char> block(size_t{1} << 16);
+    while (const size_t size = input.read_some(block.data(), block.size())) {
+      output.write(block.data(), size);
     }
+    return output.close();
   }
+  fs::create_directory(to);
+  for (const fs::path& path : fs::directory_iterator(from))
+    copy_durably(path, to / path.filename());
   sync_folder(to);
-  fs::remove(from);
 }
 
 }  // namespace
@@ -93,8 +96,9 @@ void RunDirectory::write_fixed_files(const Vocabulary& vocabulary, const Initial
   write_unigram_probs(plain_path(draft / kUnigram), model.unigram);
   write_features(plain_path(draft / kFeatures), model.features);
   if (!xconfig.empty()) write_file(plain_path(draft / kXconfig), xconfig);
-  write_file(plain_path(draft / "config/data_weights.txt"), "train 1 1.0\n");
-  move_durably(draft, root_);
+  write_file(plain_path(draft / kDataWeights), "train 1 1.0\n");
+  copy_durably(draft, root_);
+  fs::remove_all(draft);
   if (best()) link_best_files();
 }
 
