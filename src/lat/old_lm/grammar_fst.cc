@@ -10,7 +10,6 @@
 namespace buna {
 namespace {
 
-constexpr float kInfinity = std::numeric_limits<float>::infinity();
 constexpr int kLongestBackoffChain = 100;
 
 class GrammarFst final : public OldLm {
