@@ -166,6 +166,10 @@ void RunDirectory::remove_leftovers() const {
                        name.find_first_not_of("0123456789+", name.find('.') + 1) == name.npos;
     if (is_temporary(entry) || (model && name != current)) fs::remove_all(entry);
   }
+  std::error_code no_config;
+  for (const fs::path& path : fs::directory_iterator(root_ / "config", no_config)) {
+    if (is_temporary(path)) fs::remove(path);
+  }
 }
 
 }  // namespace buna
