@@ -14,12 +14,12 @@ echo "== Training steps, by operation"
 build/tests/step_bench lstm-256 lstm-1024 train-small train-large | tee $results/steps.jsonl
 
 echo "== Preparing 10 and 100 million words"
-python3 tests/bench/prepare_scale.py | tee $results/prepare.jsonl
+/usr/bin/python3 tests/bench/prepare_scale.py | tee $results/prepare.jsonl
 
 if [[ -e build/src/parallel/with_mpi ]]; then
   echo "== Two ranks beside one"
   egs/kjv/prepare_data.sh $results/kjv
-  python3 tests/bench/ranks.py $results/kjv/train.txt | tee $results/ranks.jsonl
+  /usr/bin/python3 tests/bench/ranks.py $results/kjv/train.txt | tee $results/ranks.jsonl
 fi
 
 if [[ ! -d $shared/bench ]]; then
@@ -30,10 +30,10 @@ fi
 kaldi=${KALDI_BIN:-build/kaldi/bin}
 
 echo "== Whole programs, beside Kaldi"
-python3 "$shared/bench/versus.py" --kaldi "$kaldi" --ours build/bin \
+/usr/bin/python3 "$shared/bench/versus.py" --kaldi "$kaldi" --ours build/bin \
   get-egs train-small train-large sentence-probs rescore | tee $results/versus.jsonl
-python3 tests/bench/share_of_ceiling.py $results/products.json $results/versus.jsonl
+/usr/bin/python3 tests/bench/share_of_ceiling.py $results/products.json $results/versus.jsonl
 
 echo "== One lattice at a time, beside Kaldi and with int8"
-latency=(python3 tests/bench/lattice_latency.py --data "$shared/data/kjv-asr")
+latency=(/usr/bin/python3 tests/bench/lattice_latency.py --data "$shared/data/kjv-asr")
 { "${latency[@]}" --kaldi "$kaldi" && "${latency[@]}" --int8; } | tee $results/latency.jsonl
