@@ -34,8 +34,11 @@ write() {
   mv -f -- "$1.tmp" "$1"
 }
 
-# checksum FILE: of DIR/FILE. A missing file counts as empty.
-checksum() { { [[ ! -e $dir/$1 ]] || cat -- "$dir/$1"; } | cksum; }
+# visible_bytes FILE: all but a byte-order mark and white space.
+visible_bytes() { LC_ALL=C sed '1s/^\xef\xbb\xbf//' <"$1" | LC_ALL=C tr -d '[:space:]'; }
+
+# checksum FILE: of DIR/FILE, however it was saved. A missing file counts as empty.
+checksum() { { [[ ! -e $dir/$1 ]] || visible_bytes "$dir/$1"; } | cksum; }
 
 # note_change FILE PART...: if DIR/FILE is not what it last was, sets aside those parts of an earlier
 # model, which would be misread with it. The last checksum is stored, since the config may have
@@ -72,7 +75,7 @@ if ((stage <= 1)); then
 fi
 require_files "$words" "$dir/config/oov.txt"
 note_change config/words.txt final.raw {word,feat}_embedding.final.mat
-unknown=$(sed '1s/^\xef\xbb\xbf//' <"$dir/config/oov.txt" | tr -d '[:space:]')
+unknown=$(visible_bytes "$dir/config/oov.txt")
 encoding=(--vocab-file="$words" --data-weights-file="$weights" --unk-word="$unknown")
 symbols=$(rnnlm-recipe get-special-symbol-opts --with-vocab-size <"$words")
 
