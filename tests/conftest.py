@@ -74,7 +74,7 @@ def buna(tmp_path):
 @pytest.fixture
 def kaldi(tmp_path):
     """Real Kaldi, in the same folder as `buna`."""
-    programs = Path(os.environ.get("KALDI_BIN", BUILD / "kaldi/bin")).resolve()
+    programs = Path(os.environ.get("KALDI_BIN", ROOT / "build/kaldi/bin")).resolve()
     return Shell(tmp_path, reference(programs, "Kaldi; see tools/install_kaldi.sh"))
 
 
