@@ -1,6 +1,7 @@
 // The readers of labelled data.
 #include <stb/stb_image_write.h>
 
+#include <array>
 #include <set>
 
 #include "classify/data/dataset.h"
@@ -157,6 +158,18 @@ TEST_F(DataTest, BadTextAndSettings) {
   expect_refused({{"a|0", "--format must be one of text slots"}});
 }
 
+TEST_F(DataTest, AFileWithoutSamplesIsRefusedAmongOthers) {
+  for (const auto& [format, full, empty] :
+       {std::array{"text", "a|0\n", "\n"}, std::array{"slots", "1 3 1 0\n", ""},
+        std::array{"ctf", "|features 1 |labels 1\n", "|# a comment\n"},
+        std::array{"fann", "1 1 1\n2\n3\n", "0 1 1\n"}}) {
+    start(format);
+    const std::vector paths{dir_.write("full", full), dir_.write("empty", empty)};
+    EXPECT_REFUSED(read_dataset(paths, settings_, Targets::kRequired),
+                   "empty: there are no samples");
+  }
+}
+
 TEST_F(DataTest, IdSlots) {
   start("slots");
   expect_refused({{"2 1 1 0", "data:1: expected 2 ids, then 1 and the label"},
@@ -257,7 +270,8 @@ TEST_F(DataTest, ImageMaps) {
                   {"cut.png\t0", "cut.png: the image is damaged or cut short"},
                   {"data\t0", "data: this is not a JPEG or PNG image"},
                   {"a b.png\tcat", "data:1: expected a label"},
-                  {"a b.png", "data:1: the label is missing"}});
+                  {"a b.png", "data:1: the label is missing"},
+                  {"\n", "data: there are no samples"}});
   for (const auto& [numbers, message] : {std::pair("1 1\n1 x 1 1", "mean.xml:5: expected a number"),
                                          {"1 1", "mean.xml:4: there are 2 numbers, not 6"},
                                          {"<", "mean.xml:4: this is not XML"}}) {

@@ -68,6 +68,7 @@ class CtfReader {
         labels_(targets) {}
 
   void read(const std::string& path) {
+    const size_t before = starts_.size();
     std::optional<bool> uses_ids;
     std::optional<uint64_t> current_id;
     std::unordered_set<uint64_t> seen_ids;
@@ -93,6 +94,7 @@ class CtfReader {
       });
     }
     end_sequence();
+    require_samples(path, starts_.size() - before);
   }
 
   std::unique_ptr<Dataset> finish() {

@@ -13,6 +13,10 @@ int32_t checked_count(size_t count) {
   return static_cast<int32_t>(count);
 }
 
+void require_samples(const std::string& path, size_t count) {
+  if (count == 0) fail("{}: there are no samples", path);
+}
+
 std::unique_ptr<Dataset> read_dataset(Span<const std::string> paths, DataSettings& settings,
                                       Targets targets) {
   settings.check();
@@ -25,7 +29,6 @@ std::unique_ptr<Dataset> read_dataset(Span<const std::string> paths, DataSetting
                     : format == "images" ? read_image_maps
                                          : read_idx;
   std::unique_ptr<Dataset> dataset = read(paths, settings, targets);
-  if (dataset->size() == 0) fail("{}: there are no samples", paths[0]);
   settings.input_dim = dataset->input_shape().dim;
   settings.complete = true;
   return dataset;

@@ -53,6 +53,7 @@ std::unique_ptr<Dataset> read_fann(Paths paths, DataSettings& settings, Targets 
     if (!file.next().empty()) {
       file.lines().fail("there is more than the {} samples that the first line announces", samples);
     }
+    require_samples(path, samples);
     total += samples;
   }
   Samples all;

@@ -16,6 +16,7 @@ std::unique_ptr<Dataset> read_id_slots(Paths paths, DataSettings& settings, Targ
   text.layout.starts = {0};
   Labels labels(targets);
   for (const std::string& path : paths) {
+    const int before = text.samples();
     for (LineReader lines(plain_path(path)); lines.next_nonblank();) {
       const std::vector<std::string_view>& fields = lines.fields();
       const size_t count = lines.number<uint32_t>(fields[0], "the number of ids");
@@ -36,6 +37,7 @@ std::unique_ptr<Dataset> read_id_slots(Paths paths, DataSettings& settings, Targ
       text.layout.starts.push_back(checked_count(text.ids.size()));
       labels.add(lines, has_label ? fields.back() : "");
     }
+    require_samples(path, text.samples() - before);
   }
   return make_dataset({std::move(text), std::move(labels.values()), {}},
                       {ValueShape::Kind::kIds, std::max(dim, 1), 1}, labels.shape());

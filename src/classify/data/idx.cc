@@ -93,7 +93,7 @@ std::unique_ptr<Dataset> read_idx(Paths paths, DataSettings& settings, Targets t
     std::vector<int32_t> sizes = read_idx_file(path, bytes);
     if (sizes.size() == 3) sizes.push_back(1);
     if (sizes.size() != 4) fail("{}: this is not a file of images; labels are found by name", path);
-    if (bytes.size() == before) fail("{}: there are no samples", path);
+    require_samples(path, bytes.size() - before);
     checked_count((bytes.size() - before) / sizes[0]);
     const ImageShape shape{sizes[1], sizes[2], sizes[3]};
     if (before == 0) stored = shape;

@@ -77,6 +77,7 @@ std::unique_ptr<Dataset> read_image_maps(Paths paths, DataSettings& settings, Ta
   ImageShape first;
   Labels labels(targets);
   for (const std::string& path : paths) {
+    const size_t before = files.size();
     const std::filesystem::path folder = std::filesystem::path(path).parent_path();
     for (LineReader lines(plain_path(path)); lines.next_nonblank();) {
       MapLine line = split_line(trim(lines.line()));
@@ -89,8 +90,8 @@ std::unique_ptr<Dataset> read_image_maps(Paths paths, DataSettings& settings, Ta
         if (files.size() == 1) first = picture.shape;
       });
     }
+    require_samples(path, files.size() - before);
   }
-  if (files.empty()) fail("{}: there are no samples", paths[0]);
   return std::make_unique<ImageFiles>(settings, first, std::move(labels), std::move(files));
 }
 

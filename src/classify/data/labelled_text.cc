@@ -28,6 +28,7 @@ class TextReader {
 
   // Text without labels keeps its blank lines, so that predictions come line for line.
   void read(const std::string& path) {
+    const int before = text_.samples();
     int blank_lines = 0;
     for (LineReader lines(plain_path(path)); lines.next();) {
       const std::string_view line = lines.line();
@@ -47,6 +48,7 @@ class TextReader {
       }
     }
     for (; blank_lines > 0 && !labels_.expected(true); --blank_lines) add("");
+    require_samples(path, text_.samples() - before);
   }
 
   std::unique_ptr<Dataset> finish(const std::string& path) {
@@ -117,7 +119,7 @@ class TextReader {
     for (const int32_t id : order) {
       if (counts[id] >= settings_.min_count) new_ids[id] = settings_.words.add(seen_[id]);
     }
-    if (settings_.words.size() == 0 && text_.samples() > 0) {
+    if (settings_.words.size() == 0) {
       fail("no word of the text occurs {} times or more", std::max(settings_.min_count, 1));
     }
     for (int32_t& id : text_.ids) id = new_ids[id];
