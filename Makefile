@@ -103,9 +103,7 @@ faults: all
 
 fuzz: all
 	tools/install_packages.sh test sanitize
-	cmake -S . -B build/fuzz --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 -DBUNA_SANITIZE=fuzz \
-	  -DBUNA_CUDA=OFF -DBUNA_MPI=OFF $(CMAKE_FLAGS)
-	MAKEFLAGS=--no-print-directory cmake --build build/fuzz --parallel $(JOBS) --target fuzzer
+	JOBS=$(JOBS) tools/build_sanitized.sh fuzz fuzzer
 	JOBS=$(JOBS) tests/fuzz/run.sh $(FUZZ_SECONDS)
 
 clean:

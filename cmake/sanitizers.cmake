@@ -63,9 +63,6 @@ add_link_options(${sanitizers} -fuse-ld=lld)
 function(buna_spare_kernels)
   target_compile_options(buna_matrix PRIVATE -O2
     -fno-sanitize=null,alignment,object-size,pointer-overflow,vptr)
-  if(BUNA_SANITIZE STREQUAL address)
-    target_compile_definitions(buna_matrix PRIVATE BUNA_ADDRESS_SANITIZER)
-  endif()
   # The GPU emulator switches stacks behind the sanitizers' backs, so its tests are not run.
   if(TARGET cuda_emulator)
     target_compile_options(cuda_emulator PRIVATE -O0 -g0 -fno-sanitize=all)

@@ -19,6 +19,9 @@ target_compile_definitions(buna_matrix PRIVATE
 if(BUNA_SANITIZE)  # leave out the two back ends that few machines would run
   target_compile_definitions(buna_matrix PRIVATE "HWY_BROKEN_TARGETS=(HWY_SSE4|HWY_AVX3)")
 endif()
+if(BUNA_SANITIZE MATCHES "address|fuzz")
+  target_compile_definitions(buna_matrix PRIVATE BUNA_ADDRESS_SANITIZER)
+endif()
 target_compile_options(buna_matrix PRIVATE -ffp-contract=fast -fopenmp-simd)
 add_subdirectory(cudamatrix)
 buna_library(nnet buna_matrix)

@@ -10,9 +10,7 @@ kind=${1:?give address or thread}
 jobs=${JOBS:-$(nproc)}
 export BUNA_BUILD=$PWD/build/$kind BUNA_SANITIZED=1
 
-cmake -S . -B "$BUNA_BUILD" --log-level=WARNING -DCMAKE_CXX_COMPILER=clang++-19 \
-  -DBUNA_SANITIZE="$kind" -DBUNA_CUDA=OFF -DBUNA_MPI=OFF
-MAKEFLAGS=--no-print-directory cmake --build "$BUNA_BUILD" --parallel "$jobs"
+tools/build_sanitized.sh "$kind"
 
 # Reports go to files, so that one from a command that a test expects to fail is not lost.
 reports=$BUNA_BUILD/reports
