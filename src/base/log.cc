@@ -27,8 +27,6 @@ void set_program_name(std::string name) {
   current_program = std::move(name);
 }
 
-const std::string& program_name() { return current_program; }
-
 void set_verbosity(int level) { current_verbosity = level; }
 
 int verbosity() { return current_verbosity; }

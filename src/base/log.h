@@ -12,7 +12,6 @@ namespace buna {
 const char* version();
 
 void set_program_name(std::string name);
-const std::string& program_name();
 
 // BUNA_VLOG(n, ...) prints when n is at most this level.
 void set_verbosity(int level);

@@ -106,35 +106,6 @@ Matrix read_text_matrix(KaldiReader& reader) {
   return matrix;
 }
 
-// The N of a token such as `rows=N`.
-int read_labelled_size(KaldiReader& reader, std::string_view label) {
-  const std::string_view token = reader.peek_token();
-  const int size =
-      starts_with(token, label) ? parse_number<int>(token.substr(label.size())).value_or(-1) : -1;
-  if (size < 0) reader.fail_expecting(fmt::format("{}N", label));
-  reader.read_token();
-  return size;
-}
-
-// The size that starts a sparse matrix or one of its rows.
-int read_sparse_size(KaldiReader& reader, std::string_view token, std::string_view label) {
-  if (!reader.binary()) return read_labelled_size(reader, label);
-  reader.expect(token);
-  return reader.read_size();
-}
-
-void write_sparse_size(KaldiWriter& writer, std::string_view token, std::string_view label,
-                       int size) {
-  writer.binary() ? writer.write_token(token) : writer.write_bytes(label);
-  writer.write_int(size);
-}
-
-void read_sparse_entry(KaldiReader& reader, SparseMatrix* matrix) {
-  const int column = reader.read_size();
-  if (column >= matrix->cols) reader.fail("column {} in a row of {}", column, matrix->cols);
-  matrix->add(column, reader.read_float());
-}
-
 }  // namespace
 
 Matrix read_matrix(KaldiReader& reader) {
@@ -168,39 +139,6 @@ void write_matrix(KaldiWriter& writer, ConstView matrix) {
 
 void write_matrix(const FileName& name, ConstView matrix, bool binary) {
   write_kaldi_file(name, binary, [&](KaldiWriter& writer) { write_matrix(writer, matrix); });
-}
-
-SparseMatrix read_sparse_matrix(KaldiReader& reader) {
-  SparseMatrix matrix;
-  const int rows = read_sparse_size(reader, "SM", "rows=");
-  for (int r = 0; r < rows; ++r) {
-    const int cols = read_sparse_size(reader, "SV", "dim=");
-    if (r == 0) matrix.cols = cols;
-    if (cols != matrix.cols) reader.fail("rows of {} and {} columns are mixed", matrix.cols, cols);
-    if (reader.binary()) {
-      for (int left = reader.read_size(); left > 0; --left) read_sparse_entry(reader, &matrix);
-    } else {
-      reader.expect("[");
-      while (!reader.accept("]")) read_sparse_entry(reader, &matrix);
-    }
-    matrix.end_row();
-  }
-  return matrix;
-}
-
-void write_sparse_matrix(KaldiWriter& writer, const SparseMatrix& matrix) {
-  write_sparse_size(writer, "SM", "rows=", matrix.rows());
-  for (int r = 0; r < matrix.rows(); ++r) {
-    const int begin = matrix.offsets[r], end = matrix.offsets[r + 1];
-    write_sparse_size(writer, "SV", "dim=", matrix.cols);
-    writer.binary() ? writer.write_int(end - begin) : writer.write_token("[");
-    for (int i = begin; i < end; ++i) {
-      writer.write_int(matrix.columns[i]);
-      writer.write_float(matrix.values[i]);
-    }
-    writer.write_if_text("] ");
-  }
-  writer.write_if_text("\n");
 }
 
 }  // namespace buna

@@ -16,8 +16,4 @@ Matrix read_matrix(const FileName& name);
 void write_matrix(KaldiWriter& writer, ConstView matrix);
 void write_matrix(const FileName& name, ConstView matrix, bool binary = true);
 
-// SM or text.
-SparseMatrix read_sparse_matrix(KaldiReader& reader);
-void write_sparse_matrix(KaldiWriter& writer, const SparseMatrix& matrix);
-
 }  // namespace buna

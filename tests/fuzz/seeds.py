@@ -144,8 +144,6 @@ def streams(_):
     one = struct.pack("<bf", 4, 1)
     yield from (b"m" + matrix for matrix in matrices)
     yield b"a" + b"".join(b"key " + matrix for matrix in matrices)
-    yield "srows=2 dim=3 [ 0 1.5 2 1 ] dim=3 [ ]\n"
-    yield b"s\0BSM " + ints(1) + b"SV " + ints(3, 1, 2) + one
     yield "f<Int> 3 <Float> 1.5 <Bool> T <Ints> [ 1 2 ] <Vector> [ 1.5 ] <Line> a b\n<End>\n"
     yield b"f\0B<Float> " + one + b"<Ints> " + ints(1) + b"1234<Vector> FV " + ints(0) + b"<End> "
     yield "ca file.ark:12\nb gunzip -c b.gz |\nc -\n"

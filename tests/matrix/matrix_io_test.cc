@@ -62,21 +62,6 @@ TEST(MatrixIoTest, RefusesSizesBeyondTheFile) {
   }
 }
 
-TEST(MatrixIoTest, WritesAndReadsSparseMatrices) {
-  const TempDir dir;
-  const FileName name = plain_path(dir.path("m"));
-  const SparseMatrix matrix{5, {0, 2, 2}, {0, 3}, {1.5, 2}};
-  for (const bool binary : {true, false}) {
-    write_kaldi_file(name, binary, [&](KaldiWriter& out) { write_sparse_matrix(out, matrix); });
-    const SparseMatrix read = read_kaldi_file(name, read_sparse_matrix);
-    EXPECT_EQ(std::tie(read.cols, read.offsets, read.columns, read.values),
-              std::tie(matrix.cols, matrix.offsets, matrix.columns, matrix.values));
-  }
-  EXPECT_EQ(dir.read("m"), "rows=2 dim=5 [ 0 1.5 3 2 ] dim=5 [ ] \n");
-  dir.write("m", "rows=1 dim=5 [ 5 1 ] ");
-  EXPECT_REFUSED(read_kaldi_file(name, read_sparse_matrix), "column 5 in a row of 5");
-}
-
 class KaldiMatrixTest : public SharedDataTest {
  protected:
   static std::string path(const std::string& name) {

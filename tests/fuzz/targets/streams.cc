@@ -16,15 +16,6 @@ void copy_matrix(KaldiReader& in) {
 
 void matrix(std::string_view bytes) { read_kaldi_file(file_of(bytes), copy_matrix); }
 
-void sparse_matrix(std::string_view bytes) {
-  read_kaldi_file(file_of(bytes), [](KaldiReader& in) {
-    const SparseMatrix rows = read_sparse_matrix(in);
-    for (const int32_t column : rows.columns) BUNA_ASSERT(column >= 0 && column < rows.cols);
-    write_kaldi_file(nowhere(), in.binary(),
-                     [&](KaldiWriter& out) { write_sparse_matrix(out, rows); });
-  });
-}
-
 // Each token says what follows it.
 void fields(std::string_view bytes) {
   read_kaldi_file(file_of(bytes), [](KaldiReader& in) {
@@ -91,8 +82,8 @@ void options_file(std::string_view bytes) {
 }  // namespace
 
 Target streams() {
-  return {{'m', matrix}, {'s', sparse_matrix}, {'f', fields},     {'a', archive},
-          {'c', script}, {'r', rspecifier},    {'w', wspecifier}, {'o', options_file}};
+  return {{'m', matrix},     {'f', fields},     {'a', archive},     {'c', script},
+          {'r', rspecifier}, {'w', wspecifier}, {'o', options_file}};
 }
 
 }  // namespace buna::fuzz
