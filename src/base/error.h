@@ -9,6 +9,9 @@
 
 namespace buna {
 
+// The exit status of a program that fails, as in Kaldi.
+constexpr int kErrorStatus = 255;
+
 // A fault that the user can mend. The message names the place, the cause and, if any, the remedy.
 class Error : public std::runtime_error {
  public:

@@ -16,8 +16,6 @@
 namespace buna {
 namespace {
 
-constexpr int kErrorStatus = 255;
-
 // The next file that is opened would take a closed stream's place, and get its log lines or
 // results. This stand-in is open the wrong way, so that using it still fails.
 void occupy_closed_streams() {

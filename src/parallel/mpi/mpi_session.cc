@@ -15,7 +15,6 @@ namespace {
 
 using Seconds = std::chrono::duration<double>;
 
-constexpr int kErrorStatus = 255;
 constexpr double kHeartbeatSeconds = 0.25;
 // A wait polls for about as long as the shortest sleep takes. Then it sleeps for a share of the
 // time that it has waited, so that it ends at most that much too late. It never yields: on a busy
