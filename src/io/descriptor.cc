@@ -11,6 +11,7 @@
 
 #include "base/cancellation.h"
 #include "base/error.h"
+#include "io/folders.h"
 
 namespace buna {
 
@@ -36,7 +37,7 @@ Descriptor Descriptor::open_for_reading(const std::string& path) {
 
 Descriptor Descriptor::temporary(const std::string& directory) {
   const std::string name = "a temporary file in " + directory;
-  std::string path = directory + "/.buna-XXXXXX";
+  std::string path = temporary_path(directory, "XXXXXX");
   Descriptor file(mkostemp(path.data(), O_CLOEXEC), name);
   unlink(path.c_str());
   return file;

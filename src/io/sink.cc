@@ -14,6 +14,7 @@
 #include "io/command.h"
 #include "io/descriptor.h"
 #include "io/fields.h"
+#include "io/folders.h"
 
 namespace buna {
 namespace {
@@ -78,14 +79,11 @@ class ReplacingSink : public Sink {
 
   void close() override {
     if (durability_ == Durability::kOnDisk) file_.sync();
-    // A link cannot replace a file, as renaming can.
-    if (temporary_.empty() && !link_as(path_) && !link_as(choose_temporary())) fail_to_write();
+    if (temporary_.empty()) name_file();
     file_.close();
     if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_to_write();
     temporary_.clear();
-    if (durability_ == Durability::kOnDisk) {
-      Descriptor::open_for_reading(path_.parent_path()).sync();
-    }
+    if (durability_ == Durability::kOnDisk) sync_folder(path_.parent_path());
   }
 
  private:
@@ -93,8 +91,16 @@ class ReplacingSink : public Sink {
 
   const fs::path& choose_temporary() {
     std::random_device random;
-    temporary_ = path_.parent_path() / fmt::format(".buna-{:08x}{:08x}.tmp", random(), random());
+    temporary_ =
+        temporary_path(path_.parent_path(), fmt::format("{:08x}{:08x}.tmp", random(), random()));
     return temporary_;
+  }
+
+  void name_file() {
+    // Some file systems report a failed write only on closing, and the link needs an open file.
+    Descriptor(fcntl(file_.fd(), F_DUPFD_CLOEXEC, 0), file_.name()).close();
+    // A link cannot replace a file, as renaming can.
+    if (!link_as(path_) && !link_as(choose_temporary())) fail_to_write();
   }
 
   bool link_as(const fs::path& path) const {

@@ -122,10 +122,12 @@ void write_vocabulary_files(const std::string& directory, const Vocabulary& voca
   }
   write_file(
       plain_path(root / kUnknownWord),
-      vocabulary.unk() == kNoWord ? "" : fmt::format("{}\n", vocabulary.word(vocabulary.unk())));
+      vocabulary.unk() == kNoWord ? "" : fmt::format("{}\n", vocabulary.word(vocabulary.unk())),
+      Durability::kOnDisk);
   write_file(plain_path(root / kSymbols),
              fmt::format("--bos-symbol={} --eos-symbol={} --brk-symbol={}\n", vocabulary.bos(),
-                         vocabulary.eos(), vocabulary.brk()));
+                         vocabulary.eos(), vocabulary.brk()),
+             Durability::kOnDisk);
 }
 
 void check_symbols(const std::string& network_path, int32_t bos, int32_t eos) {

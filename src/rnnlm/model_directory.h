@@ -41,7 +41,8 @@ LanguageModel read_model_directory(const std::string& directory);
 // Its config/features.txt. Refuses a list that has not a line for each row of the embedding.
 std::vector<Feature> read_feature_list(const std::string& directory, int embedding_rows);
 
-// Writes the word list, the unknown word, the special symbols and any subword model.
+// Writes the word list, the unknown word, the special symbols and any subword model. These, like
+// the features and the unigram, are on the disk before they take their names.
 void write_vocabulary_files(const std::string& directory, const Vocabulary& vocabulary);
 
 // If `network_path` is the network of a directory with model.json, refuses ids that contradict it.

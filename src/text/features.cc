@@ -66,7 +66,7 @@ std::vector<Feature> read_features(const FileName& name) {
 }
 
 void write_features(const FileName& name, const std::vector<Feature>& features) {
-  Output output(name);
+  Output output(name, Durability::kOnDisk);
   for (size_t index = 0; index < features.size(); ++index) {
     const Feature& feature = features[index];
     output.print("{}\t{}\t", index, name_of(feature.kind));

@@ -51,7 +51,7 @@ std::vector<double> read_unigram_probs(const FileName& name, int word_count) {
 }
 
 void write_unigram_probs(const FileName& name, const std::vector<double>& probs) {
-  Output output(name);
+  Output output(name, Durability::kOnDisk);
   for (size_t id = 0; id < probs.size(); ++id) {
     output.print("{} {}\n", id, exact_decimal(probs[id]));
   }

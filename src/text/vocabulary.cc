@@ -161,7 +161,7 @@ bool Vocabulary::spell(std::string_view word, std::vector<int32_t>* ids) const {
 }
 
 void Vocabulary::write(const FileName& name) const {
-  Output output(name);
+  Output output(name, Durability::kOnDisk);
   for (int32_t id = 0; id < size(); ++id) write_word_line(output, word(id), id);
   output.close();
 }

@@ -155,7 +155,7 @@ SparseMatrix read_word_features(const FileName& name, int feature_count) {
 }
 
 void write_word_features(const FileName& name, const SparseMatrix& word_features) {
-  Output output(name);
+  Output output(name, Durability::kOnDisk);
   for (int word = 0; word < word_features.rows(); ++word) {
     output.print("{}\t", word);
     const int begin = word_features.offsets[word];

@@ -7,6 +7,7 @@
 
 #include "base/error.h"
 #include "io/fields.h"
+#include "io/folders.h"
 #include "matrix/matrix_io.h"
 #include "nnet3/model_file.h"
 #include "rnnlm/fit/report.h"
@@ -25,14 +26,6 @@ constexpr const char* kCurves = "curves.jsonl";
 constexpr const char* kReport = "report.html";
 constexpr const char* kBest = "best";
 constexpr const char* kBestPrefix = "best.";
-// Output's unfinished files have this prefix too.
-constexpr const char* kTemporaryPrefix = ".buna-";
-
-bool is_temporary(const fs::path& path) {
-  return starts_with(path.filename().string(), kTemporaryPrefix);
-}
-
-void sync_folder(const fs::path& path) { Descriptor::open_for_reading(path).sync(); }
 
 template <typename Write>
 void write_durably(const fs::path& path, const Write& write) {
@@ -40,24 +33,6 @@ void write_durably(const fs::path& path, const Write& write) {
   KaldiWriter writer(output, true);
   write(writer);
   output.close();
-}
-
-// No file takes its name before its bytes are on the disk. Renaming would lose the permissions and
-// links of those that it replaced.
-void copy_durably(const fs::path& from, const fs::path& to) {
-  if (!fs::is_directory(from)) {
-    Descriptor input = Descriptor::open_for_reading(from);
-    Output output(plain_path(to), Durability::kOnDisk);
-    std::vector<char> block(size_t{1} << 16);
-    while (const size_t size = input.read_some(block.data(), block.size())) {
-      output.write(block.data(), size);
-    }
-    return output.close();
-  }
-  fs::create_directory(to);
-  for (const fs::path& path : fs::directory_iterator(from))
-    copy_durably(path, to / path.filename());
-  sync_folder(to);
 }
 
 }  // namespace
@@ -90,15 +65,12 @@ bool RunDirectory::has_checkpoint() const { return fs::exists(checkpoint_path())
 
 void RunDirectory::write_fixed_files(const Vocabulary& vocabulary, const InitialModel& model,
                                      const std::string& xconfig) const {
-  const fs::path draft = root_ / fmt::format("{}files", kTemporaryPrefix);
-  write_vocabulary_files(draft, vocabulary);
-  write_word_features(plain_path(draft / kWordFeatures), *model.embedding.word_features);
-  write_unigram_probs(plain_path(draft / kUnigram), model.unigram);
-  write_features(plain_path(draft / kFeatures), model.features);
-  if (!xconfig.empty()) write_file(plain_path(draft / kXconfig), xconfig);
-  write_file(plain_path(draft / kDataWeights), "train 1 1.0\n");
-  copy_durably(draft, root_);
-  fs::remove_all(draft);
+  write_vocabulary_files(root_, vocabulary);
+  write_word_features(plain_path(root_ / kWordFeatures), *model.embedding.word_features);
+  write_unigram_probs(plain_path(root_ / kUnigram), model.unigram);
+  write_features(plain_path(root_ / kFeatures), model.features);
+  if (!xconfig.empty()) write_file(plain_path(root_ / kXconfig), xconfig, Durability::kOnDisk);
+  write_file(plain_path(root_ / kDataWeights), "train 1 1.0\n", Durability::kOnDisk);
   if (best()) link_best_files();
 }
 
@@ -149,7 +121,7 @@ void RunDirectory::link_best_files() const {
 
 void RunDirectory::link(const std::string& name, const fs::path& target) const {
   if (fs::is_symlink(root_ / name) && fs::read_symlink(root_ / name) == target) return;
-  const fs::path temporary = root_ / (kTemporaryPrefix + name);
+  const fs::path temporary = temporary_path(root_, name);
   fs::create_symlink(target, temporary);
   // A copy of the directory may have a folder where the link was.
   if (fs::is_directory(fs::symlink_status(root_ / name))) fs::remove_all(root_ / name);
@@ -164,12 +136,10 @@ void RunDirectory::remove_leftovers() const {
     const std::string name = entry.path().filename();
     const bool model = starts_with(name, kBestPrefix) &&
                        name.find_first_not_of("0123456789+", name.find('.') + 1) == name.npos;
-    if (is_temporary(entry) || (model && name != current)) fs::remove_all(entry);
+    if (model && name != current) fs::remove_all(entry);
   }
-  std::error_code no_config;
-  for (const fs::path& path : fs::directory_iterator(root_ / "config", no_config)) {
-    if (is_temporary(path)) fs::remove(path);
-  }
+  remove_temporaries(root_);
+  remove_temporaries(root_ / "config");
 }
 
 }  // namespace buna

@@ -5,6 +5,7 @@
 #include <functional>
 #include <utility>
 
+#include "io/folders.h"
 #include "io/line_reader.h"
 #include "io/output.h"
 #include "nnet3/model_file.h"
@@ -75,12 +76,8 @@ std::vector<int32_t> Experiment::restart_from(int32_t first) const {
     const std::vector<std::string_view> parts = split_at(name, '.');
     if (parts.size() > 2 && parse_number<int32_t>(parts[1]) >= first) fs::remove(entry);
   }
-  // Killed jobs can leave these.
-  for (const fs::path& folder : {root_, root_ / "metrics"}) {
-    for (const fs::directory_entry& entry : fs::directory_iterator(folder)) {
-      if (starts_with(entry.path().filename().native(), ".buna-")) fs::remove(entry);
-    }
-  }
+  remove_temporaries(root_);
+  remove_temporaries(root_ / "metrics");
   for (const fs::path& link : {network("final"), embedding("final")}) {
     if (fs::is_symlink(link)) fs::remove(link);
   }
