@@ -15,4 +15,5 @@ if ! command -v micromamba >/dev/null; then
     "holds Kaldi's programs." >&2
   exit 1
 fi
-micromamba create --quiet -y -p "$dir" -c conda-forge 'kaldi=5.5.1172=cpu*' 'libblas=*=*openblas'
+micromamba create --quiet -y -p "$dir" -c conda-forge 'kaldi=5.5.1172=cpu_*_5' 'libblas=*=*openblas' \
+  libopenblas=0.3.34

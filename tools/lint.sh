@@ -14,7 +14,7 @@ fi
 # Debian 12's clang-tidy also examines every system header, which takes most of its time.
 tidy=${BUNA_CLANG_TIDY:-$PWD/build/clang-tidy}
 [[ -x $tidy/bin/clang-tidy ]] ||
-  micromamba create --quiet -y -p "$tidy" -c conda-forge clang-tools=22 clang-22
+  micromamba create --quiet -y -p "$tidy" -c conda-forge clang-tools=22.1.0 clang-22=22.1.5
 
 failed=()
 

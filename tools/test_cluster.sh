@@ -78,7 +78,8 @@ EOF
 # The packages are unpacked, since installing them would bring in a mail server.
 unpack_gridengine() {
   "$tools/install_packages.sh" gridengine
-  (cd "$dir" && apt-get -qq -o APT::Sandbox::User=root download \
+  apt-get -qq update || true # one unreachable source fails it, but need not hold these
+  (cd "$dir" && apt-get -qq -o APT::Sandbox::User=root -o Acquire::Retries=3 download \
     gridengine-{common,client,exec,master})
   for package in "$dir"/*.deb; do dpkg-deb --extract "$package" "$dir/debian"; done
   mkdir -p "$dir"/{default/common,spool/{qmaster/job_scripts,execd}}

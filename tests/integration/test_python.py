@@ -27,13 +27,17 @@ def build_settings():
     }
 
 
+def pins(*names):
+    return " ".join((ROOT / "tests/integration" / name).as_uri() for name in names)
+
+
 @pytest.fixture
 def user(buna):
     """A shell in an empty folder with a fresh environment, and a copy of the sources in git."""
     folder = buna.folder
     buna.env = {**os.environ, **build_settings(), "CHECKOUT": str(folder / "checkout")}
     buna.env |= {"TMPDIR": str(folder), "CCACHE_BASEDIR": str(folder), "PIP_NO_COMPILE": "false"}
-    buna.env["PIP_CONSTRAINT"] = (ROOT / "tests/integration/constraints.txt").as_uri()
+    buna.env["PIP_CONSTRAINT"] = pins("constraints.txt", "export-requirements.txt")  # NumPy 2
     (folder / "train.txt").write_text(toy_text.text(200, 1), encoding="utf-8")
     buna(f"""
         {shlex.quote(str(ROOT))}/tools/install_packages.sh python
@@ -74,6 +78,7 @@ def test_the_wheel(user):
     assert outside <= {"libc", "libm", "libgcc_s", "libstdc++", "libz", "libpthread", "libdl"}
 
     tests = shlex.quote(str(ROOT / "tests"))
+    user.env["PIP_CONSTRAINT"] = pins("constraints.txt")
     result = user.run(f"""{ACTIVATE}
         pip install -q '{wheel}[pyctcdecode,flashlight]' \\
             -r {tests}/integration/python-requirements.txt
