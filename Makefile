@@ -103,7 +103,7 @@ faults: all
 
 fuzz: all
 	tools/install_packages.sh test sanitize
-	JOBS=$(JOBS) tools/build_sanitized.sh fuzz fuzzer
+	JOBS=$(JOBS) tools/build_sanitized.sh fuzz fuzzer $(CMAKE_FLAGS)
 	JOBS=$(JOBS) tests/fuzz/run.sh $(FUZZ_SECONDS)
 
 clean:
