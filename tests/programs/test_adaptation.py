@@ -134,6 +134,16 @@ def test_a_rate_that_is_given_is_not_scaled(buna, base):
     assert np.array_equal(embedding(buna, "group"), embedding(buna, "all"))
 
 
+def test_the_default_moves_less_far_than_the_last_weights_do(buna, base):
+    start = embedding(buna, "base")
+
+    def distance(name, flags):
+        buna(f"{FIT} --init=base --epochs=1 --dev=old.dev {flags} old {name}")
+        return np.linalg.norm(embedding(buna, name) - start)
+
+    assert distance("mean", "") < distance("last", "--average=0")
+
+
 def test_frozen_parts_stay_as_they_are(buna, base, tmp_path):
     before = network(buna, "base")
     for freeze, moved in [("lstm", {"output.affine"}), ("network", set())]:

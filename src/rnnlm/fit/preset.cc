@@ -129,12 +129,14 @@ Recipe preset_recipe(std::string_view name, const JobSize& job) {
   return recipe;
 }
 
+// The mean over the whole run stays nearer to the start than its end does, and so forgets less.
 // Kaldi's models have never met dropout, and their outputs are large, so that a small change of the
 // embedding is a large one of the scores.
 Recipe adaptation_recipe(bool from_fit) {
   Recipe recipe;
-  recipe.read_flags(from_fit ? "--dropout=0.3 --weight-decay=0 --default-rate-scale=0.5"
-                             : "--dropout=0 --weight-decay=0 --default-rate-scale=0.05");
+  recipe.read_flags(from_fit
+                        ? "--dropout=0.3 --weight-decay=0 --average=0.99 --default-rate-scale=0.5"
+                        : "--dropout=0 --weight-decay=0 --default-rate-scale=0.05");
   return recipe;
 }
 
