@@ -367,6 +367,13 @@ def test_small_tools(recipe):
     assert matrix[:, 1:].std() == pytest.approx(0.2, rel=0.05)
 
 
+@pytest.mark.skipif(not Path("/etc/debian_version").exists(), reason="perl-base is Debian's")
+def test_the_perl_script_needs_only_a_minimal_perl(recipe):
+    minimal = "@INC = grep /perl-base/, @INC; $0 = shift; do $0; die $@"
+    text = recipe(f"perl -e '{minimal}' ./rnnlm/initialize_matrix.pl 2 3").stdout
+    assert len(text.strip("[] \n").split()) == 6
+
+
 def test_more_splits_than_open_files(recipe):
     write_inputs(recipe, features=False)
     recipe("echo news 9 1 >config/data_weights.txt; rm text/talk.*")
