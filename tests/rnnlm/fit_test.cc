@@ -74,5 +74,19 @@ TEST(PresetTest, GrowsWithTheTextTheDeviceAndTheTime) {
   EXPECT_GT(preset_recipe("small", {900'000, 10'000, 30, 300, kTwoCores}).num_samples, 0);
 }
 
+TEST(PresetTest, TheSmallNetworkIsHeldBackLessOnALongText) {
+  const auto expect = [](const char* preset, int64_t tokens, float dropout_epochs, float average) {
+    SCOPED_TRACE(tokens);
+    const Recipe recipe = preset_recipe(preset, {tokens, 10'000, 10, 0, 8e10});
+    EXPECT_FLOAT_EQ(recipe.dropout_epochs, dropout_epochs);
+    EXPECT_FLOAT_EQ(recipe.average, average);
+  };
+  expect("small", 50'000, 3, 0.3F);
+  expect("small", 500'000, 3, 0.3F);
+  expect("small", 1'000'000, 6, 0.15F);
+  expect("small", 100'000'000, 7.5F, 0.12F);
+  expect("medium", 1'000'000, 3, 0.3F);
+}
+
 }  // namespace
 }  // namespace buna

@@ -73,6 +73,15 @@ std::string xconfig_of(const Preset& preset) {
          fmt::format("output-layer name=output include-log-softmax=false dim={}\n", preset.dim);
 }
 
+// The small network needs more passes to learn a longer text by heart. So its dropout can come
+// later, and its rate can fall further before averaging begins.
+void ease_for_long_text(int64_t epoch_tokens, Recipe* recipe) {
+  constexpr float kLongText = 5e5F, kMostEase = 2.5F;
+  const float ease = std::clamp(static_cast<float>(epoch_tokens) / kLongText, 1.F, kMostEase);
+  recipe->dropout_epochs *= ease;
+  recipe->average /= ease;
+}
+
 }  // namespace
 
 void Recipe::override_with(const FitOptions& options) {
@@ -124,6 +133,7 @@ Recipe preset_recipe(std::string_view name, const JobSize& job) {
   recipe.xconfig = xconfig_of(preset);
   recipe.read_flags(kFlagsOfEveryPreset);
   recipe.read_flags(preset.flags);
+  if (preset.name == "small") ease_for_long_text(job.epoch_tokens, &recipe);
   const double softmax_operations = 6 * kTypicalMinibatch * preset.dim * job.vocab_size;
   if (softmax_operations <= kFullSoftmaxSeconds * job.speed) recipe.num_samples = 0;
   return recipe;
