@@ -33,6 +33,7 @@ struct Preset {
   int dim, layers;
   // A smaller network does better on less text than this, or if it is to see fewer words in all.
   double least_epoch_tokens, least_tokens;
+  float most_ease;  // the limit of ease_for_long_text(); 1 is no easing
   std::string_view flags;
 
   // Forward and backward, with about 2,000 candidates for each output.
@@ -43,10 +44,10 @@ constexpr std::string_view kFlagsOfEveryPreset =
     "--weight-decay=0.25 --activation-penalty=2 --temporal-penalty=1 --average=0.3";
 
 constexpr Preset kPresets[] = {
-    {"small", 256, 1, 0, 0, "--dropout=0.3 --word-dropout=0.05 --default-rate-scale=1.67"},
-    {"medium", 640, 2, 5e5, 2e7,
+    {"small", 256, 1, 0, 0, 2.5F, "--dropout=0.3 --word-dropout=0.05 --default-rate-scale=1.67"},
+    {"medium", 640, 2, 5e5, 2e7, 1,
      "--dropout=0.4 --word-dropout=0.1 --weight-dropout=0.3 --default-rate-scale=0.67"},
-    {"large", 1024, 2, 1e7, 2e8,
+    {"large", 1024, 2, 1e7, 2e8, 1,
      "--dropout=0.2 --weight-dropout=0.1 --minibatch-size=4096 --num-samples=2048 "
      "--default-rate-scale=0.5"}};
 
@@ -73,11 +74,11 @@ std::string xconfig_of(const Preset& preset) {
          fmt::format("output-layer name=output include-log-softmax=false dim={}\n", preset.dim);
 }
 
-// The small network needs more passes to learn a longer text by heart. So its dropout can come
+// A network needs more passes to learn a longer text by heart. So its dropout can come
 // later, and its rate can fall further before averaging begins.
-void ease_for_long_text(int64_t epoch_tokens, Recipe* recipe) {
-  constexpr float kLongText = 5e5F, kMostEase = 2.5F;
-  const float ease = std::clamp(static_cast<float>(epoch_tokens) / kLongText, 1.F, kMostEase);
+void ease_for_long_text(int64_t epoch_tokens, float most_ease, Recipe* recipe) {
+  constexpr float kLongText = 5e5F;
+  const float ease = std::clamp(static_cast<float>(epoch_tokens) / kLongText, 1.F, most_ease);
   recipe->dropout_epochs *= ease;
   recipe->average /= ease;
 }
@@ -133,7 +134,7 @@ Recipe preset_recipe(std::string_view name, const JobSize& job) {
   recipe.xconfig = xconfig_of(preset);
   recipe.read_flags(kFlagsOfEveryPreset);
   recipe.read_flags(preset.flags);
-  if (preset.name == "small") ease_for_long_text(job.epoch_tokens, &recipe);
+  ease_for_long_text(job.epoch_tokens, preset.most_ease, &recipe);
   const double softmax_operations = 6 * kTypicalMinibatch * preset.dim * job.vocab_size;
   if (softmax_operations <= kFullSoftmaxSeconds * job.speed) recipe.num_samples = 0;
   return recipe;
