@@ -18,6 +18,22 @@ constexpr int kMaxThreads = 1024;
 thread_local const ThreadPool* running_pool = nullptr;
 thread_local int running_thread = 0;
 
+// While it lives, loops that this thread starts on `pool` stay on this thread.
+class InsideBody {
+ public:
+  InsideBody(const ThreadPool* pool, int thread)
+      : outer_pool_(std::exchange(running_pool, pool)),
+        outer_thread_(std::exchange(running_thread, thread)) {}
+  ~InsideBody() {
+    running_pool = outer_pool_;
+    running_thread = outer_thread_;
+  }
+
+ private:
+  const ThreadPool* outer_pool_;
+  int outer_thread_;
+};
+
 // A step is hundreds of short loops; sleeping between them would cost a wake-up each.
 template <typename Condition>
 void spin_briefly(const Condition& done) {
@@ -68,6 +84,7 @@ int ThreadPool::available() const { return running_pool == this ? 1 : size(); }
 void ThreadPool::run(int64_t count, const void* context, Call call) {
   if (count <= 1 || available() == 1) {
     const int thread = running_pool == this ? running_thread : 0;
+    const InsideBody inside(this, thread);
     for (int64_t task = 0; task < count; ++task) call(context, task, thread);
     return;
   }
@@ -91,8 +108,7 @@ void ThreadPool::run(int64_t count, const void* context, Call call) {
 }
 
 void ThreadPool::take_tasks(int thread) {
-  const ThreadPool* outer_pool = std::exchange(running_pool, this);
-  const int outer_thread = std::exchange(running_thread, thread);
+  const InsideBody inside(this, thread);
   try {
     for (int64_t task = next_task_++; task < count_; task = next_task_++) {
       call_(context_, task, thread);
@@ -102,8 +118,6 @@ void ThreadPool::take_tasks(int thread) {
     const std::lock_guard lock(mutex_);
     if (!failure_) failure_ = std::current_exception();
   }
-  running_pool = outer_pool;
-  running_thread = outer_thread;
 }
 
 void ThreadPool::work(int thread) {

@@ -27,6 +27,15 @@ TEST(ThreadPool, RunsEveryTaskOnceAndNeverSharesAThreadNumber) {
   }
 }
 
+TEST(ThreadPool, TheBodyOfALoopOfOneTaskHasOneThreadToo) {
+  ThreadPool pool(4);
+  int available = 0;
+  pool.for_each(1, [&](int64_t, int) { available = pool.available(); });
+  EXPECT_EQ(available, 1);
+  EXPECT_REFUSED(pool.for_each(1, [](int64_t, int) { fail("the only task"); }), "the only task");
+  EXPECT_EQ(pool.available(), 4);
+}
+
 TEST(ThreadPool, RethrowsAndStaysUsable) {
   ThreadPool pool(3);
   const auto fail_once = [](int64_t task, int) {
