@@ -81,6 +81,7 @@ StoredClassifier read_classifier(const std::string& path, DataSettings& data,
   }
   const auto file = std::make_shared<SafetensorsReader>(path);
   check_version(*file, path);
+  file->verify();
   const auto parameters = [file](const std::string& name, int, int) -> std::optional<Matrix> {
     if (!file->has(kPrefix + name)) return std::nullopt;
     const TensorShape& shape = file->info(kPrefix + name).shape;

@@ -8,6 +8,7 @@
 #include <numeric>
 
 #include "base/error.h"
+#include "io/checksum.h"
 #include "io/fields.h"
 #include "io/output.h"
 
@@ -17,6 +18,9 @@ namespace {
 using nlohmann::json;
 
 constexpr const char* kMetadataKey = "__metadata__";
+// Both a tensor and a key of the metadata, so that damage to one name does not hide the checksum.
+constexpr const char* kChecksum = "checksum";
+constexpr int64_t kChecksumSize = sizeof(uint32_t);
 constexpr uint64_t kLongestHeader = 100'000'000;  // the format's own limit
 constexpr int64_t kAlignment = 64;                // a cache line
 // Linux caches a file in blocks as large as its writes, and maps a whole block for one byte read.
@@ -67,7 +71,7 @@ int64_t TensorInfo::bytes() const { return size() * element_size(type); }
 
 void SafetensorsWriter::add_entry(const std::string& name, Entry entry) {
   const bool is_new = entries_.emplace(name, std::move(entry)).second;
-  BUNA_ASSERT(is_new && name != kMetadataKey);
+  BUNA_ASSERT(is_new && name != kMetadataKey && name != kChecksum);
 }
 
 void SafetensorsWriter::write(const std::string& path) const {
@@ -82,29 +86,37 @@ void SafetensorsWriter::write(const std::string& path) const {
 
   json header = {{kMetadataKey, metadata_}};
   int64_t offset = 0;
-  for (const auto* named : order) {
-    const TensorInfo& info = named->second.info;
-    header[named->first] = {{"dtype", type_name(info.type)},
-                            {"shape", info.shape},
-                            {"data_offsets", {offset, offset + info.bytes()}}};
+  const auto list = [&](const std::string& name, const TensorInfo& info) {
+    header[name] = {{"dtype", type_name(info.type)},
+                    {"shape", info.shape},
+                    {"data_offsets", {offset, offset + info.bytes()}}};
     offset += info.bytes();
-  }
+  };
+  for (const auto* named : order) list(named->first, named->second.info);
+  list(kChecksum, {ElementType::kUint8, {kChecksumSize}});
+  header[kMetadataKey][kChecksum] = "crc32";
   std::string text = header.dump(-1, ' ', false, json::error_handler_t::replace);
   text.append(-(sizeof(uint64_t) + text.size()) % kAlignment, ' ');
 
   Output output(plain_path(path), Durability::kOnDisk);
   const uint64_t header_size = text.size();
-  output.write(&header_size, sizeof(header_size));
-  output.write(text);
+  uint32_t crc = 0;
+  const auto write_summed = [&](const void* bytes, size_t size) {
+    crc = extend_crc(crc, bytes, size);
+    output.write(bytes, size);
+  };
+  write_summed(&header_size, sizeof(header_size));
+  write_summed(text.data(), text.size());
   for (const auto* named : order) {
     const Entry& entry = named->second;
     std::vector<char> room(entry.fill ? entry.info.bytes() : 0);
     if (entry.fill) entry.fill(room.data());
     const char* values = entry.fill ? room.data() : static_cast<const char*>(entry.values);
     for (int64_t done = 0, size = entry.info.bytes(); done < size; done += kWriteSize) {
-      output.write(values + done, std::min(kWriteSize, size - done));
+      write_summed(values + done, std::min(kWriteSize, size - done));
     }
   }
+  output.write(&crc, kChecksumSize);
   output.close();
 }
 
@@ -153,6 +165,16 @@ void SafetensorsReader::parse_header(const std::string& header, int64_t data_beg
     if (range[0] != covered) fail("the tensors overlap or leave a gap");
     covered = range[1];
   }
+  has_checksum_ = entries_.erase(kChecksum) + metadata_.erase(kChecksum) > 0;
+}
+
+void SafetensorsReader::verify() const {
+  if (!has_checksum_) return;
+  const int64_t size = file_.size().value_or(0) - kChecksumSize;
+  uint32_t stored = 0;
+  file_.read_at(size, &stored, kChecksumSize);
+  if (file_crc(file_, size) != stored)
+    fail("{} is damaged: it does not match its checksum", file_.name());
 }
 
 const std::string& SafetensorsReader::metadata(const std::string& key) const {

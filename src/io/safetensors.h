@@ -1,4 +1,5 @@
-// The safetensors format: a JSON header, then the bytes of named tensors.
+// The safetensors format: a JSON header, then the bytes of named tensors. Our files end in one more
+// tensor, `checksum`, which is the CRC-32 of all the bytes before it.
 #pragma once
 
 #include <cstdint>
@@ -86,6 +87,10 @@ class SafetensorsReader {
  public:
   explicit SafetensorsReader(const std::string& path);
 
+  // Reads the whole file, and throws Error if it is not as it was written. A file that was written
+  // without a checksum passes.
+  void verify() const;
+
   const std::map<std::string, std::string>& metadata() const { return metadata_; }
   const std::string& metadata(const std::string& key) const;
 
@@ -125,7 +130,8 @@ class SafetensorsReader {
   Descriptor file_;
   std::shared_ptr<const void> mapping_;
   std::map<std::string, std::string> metadata_;
-  std::map<std::string, Entry> entries_;
+  std::map<std::string, Entry> entries_;  // but for the checksum
+  bool has_checksum_ = false;
 };
 
 }  // namespace buna

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/random.h"
+#include "io/checksum.h"
 #include "io/json_values.h"
 #include "io/line_reader.h"
 #include "io/output.h"
@@ -94,6 +95,7 @@ ModelDescription ModelDescription::read(const std::string& path) {
       fail("{} is damaged: {}.{} is out of range", path, section, key);
     });
     description.subwords = json.at("vocabulary").value("subwords", false);
+    if (json.contains("files")) json.at("files").get_to(description.file_checksums);
     return description;
   } catch (const Json::exception& error) {
     fail("{} is damaged: {}", path, error.what());
@@ -106,7 +108,28 @@ void ModelDescription::write(const std::string& path) const {
     json[section][key] = field;
   });
   if (subwords) json["vocabulary"]["subwords"] = true;
+  json["files"] = file_checksums;
   write_file(plain_path(path), json.dump(2) + "\n", Durability::kOnDisk);
+}
+
+std::string checksum_of(const std::vector<double>& unigram) {
+  return fmt::format("{:08x}", extend_crc(0, unigram.data(), unigram.size() * sizeof(double)));
+}
+
+std::string checksum_of(const std::vector<Feature>& features) {
+  uint32_t crc = 0;
+  // Rounded, since a resumed run computes them anew, perhaps with another machine's logarithm.
+  for (const auto& [kind, text, scale, offset] : features) {
+    const std::string line =
+        fmt::format("{} {} {:.8g} {:.8g}\n", name_of(kind), text, scale, offset);
+    crc = extend_crc(crc, line.data(), line.size());
+  }
+  return fmt::format("{:08x}", crc);
+}
+
+std::string file_checksum(const std::string& path) {
+  const Descriptor file = Descriptor::open_for_reading(path);
+  return fmt::format("{:08x}", file_crc(file, file.size().value_or(0)));
 }
 
 }  // namespace buna

@@ -2,9 +2,12 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
+#include <vector>
 
 #include "rnnlm/embedding.h"
+#include "text/features.h"
 #include "text/vocabulary.h"
 
 namespace buna {
@@ -23,6 +26,9 @@ struct ModelDescription {
   int64_t step = 0;
   double epochs = 0, dev_perplexity = 0;
   bool subwords = false;  // whether the words are pieces
+  // By file name: what checksum_of() gives for a list, and file_checksum() for a binary file. A
+  // model may have been stored without them.
+  std::map<std::string, std::string> file_checksums = {};
 
   // Fills the sizes, ids and checksums.
   static ModelDescription of(const Vocabulary& vocabulary, const NetworkSpec& network,
@@ -31,5 +37,11 @@ struct ModelDescription {
   static ModelDescription read(const std::string& path);
   void write(const std::string& path) const;
 };
+
+// Of the values, which stay the same however the text file that lists them is saved.
+std::string checksum_of(const std::vector<double>& unigram);
+std::string checksum_of(const std::vector<Feature>& features);
+// Of the bytes.
+std::string file_checksum(const std::string& path);
 
 }  // namespace buna

@@ -10,6 +10,7 @@
 #include "nnet3/model_file.h"
 #include "rnnlm/model_description.h"
 #include "text/subwords.h"
+#include "text/unigram.h"
 
 namespace buna {
 namespace {
@@ -49,22 +50,42 @@ void check_symbol_options(const fs::path& directory, const Vocabulary& vocabular
   }
 }
 
+[[noreturn]] void fail_as_changed(const fs::path& directory, const std::string& file) {
+  fail(
+      "{} is damaged, or is not the one that {} describes; put the model's own back or, if the "
+      "change is meant, delete {}",
+      (directory / file).string(), (directory / kDescription).string(), kDescription);
+}
+
+// Calls checksum() only if `stored` has one to compare it with.
+template <typename Checksum>
+void check_listed(const fs::path& directory, const ModelDescription& stored,
+                  const std::string& file, const Checksum& checksum) {
+  const auto listed = stored.file_checksums.find(file);
+  if (listed == stored.file_checksums.end() || listed->second == checksum()) return;
+  fail_as_changed(directory, file);
+}
+
+std::optional<ModelDescription> find_description(const fs::path& directory) {
+  std::error_code not_a_path;
+  if (!fs::exists(directory / kDescription, not_a_path)) return std::nullopt;
+  return ModelDescription::read(directory / kDescription);
+}
+
 void check_description(const fs::path& directory, const ModelDescription& stored,
                        const LanguageModel& model) {
-  const std::string path = directory / kDescription;
   const ModelDescription found =
       ModelDescription::of(model.vocabulary, model.network, model.embedding);
   const auto check = [&](std::string ModelDescription::*checksum, const char* file) {
-    if (stored.*checksum == found.*checksum) return;
-    fail(
-        "{} is not the one that {} describes; put the model's own back or, if the change is "
-        "meant, delete {}",
-        (directory / file).string(), path, kDescription);
+    if (stored.*checksum != found.*checksum) fail_as_changed(directory, file);
   };
   check(&ModelDescription::vocabulary_checksum, stored.subwords ? kSubwords : kWords);
+  if (stored.unk != found.unk) fail_as_changed(directory, kUnknownWord);
   check(&ModelDescription::network_checksum, kNetwork);
+  check_listed(directory, stored, kNetwork, [&] { return file_checksum(directory / kNetwork); });
   if (!model.embedding.word_features) {
-    BUNA_WARN("{} cannot be checked against {}", (directory / kWordEmbedding).string(), path);
+    BUNA_WARN("{} cannot be checked against {}", (directory / kWordEmbedding).string(),
+              (directory / kDescription).string());
     return;
   }
   check(&ModelDescription::embedding_checksum, kFeatureEmbedding);
@@ -80,8 +101,7 @@ LanguageModel read_model_directory(const std::string& directory) {
     fail("{} is not a finished model: there is no {}", directory, (root / kNetwork).string());
   }
   // Read first, so that a newer version is said first.
-  std::optional<ModelDescription> description;
-  if (fs::exists(root / kDescription)) description = ModelDescription::read(root / kDescription);
+  const std::optional<ModelDescription> description = find_description(root);
   const bool reversed = description && description->reversed;
   const bool subwords = description ? description->subwords : fs::exists(root / kSubwords);
 
@@ -100,6 +120,12 @@ LanguageModel read_model_directory(const std::string& directory) {
   }
   check_symbol_options(root, model.vocabulary);
   if (description) check_description(root, *description, model);
+  if (fs::exists(root / kUnigram)) {
+    model.unigram = read_unigram_probs(plain_path(root / kUnigram), model.vocabulary.size());
+    if (description) {
+      check_listed(root, *description, kUnigram, [&] { return checksum_of(model.unigram); });
+    }
+  }
   return model;
 }
 
@@ -109,6 +135,9 @@ std::vector<Feature> read_feature_list(const std::string& directory, int embeddi
   if (features.size() != static_cast<size_t>(embedding_rows)) {
     fail("{} lists {} features but {} has {}; use the list that the model was trained with",
          path.string(), features.size(), (root / kFeatureEmbedding).string(), embedding_rows);
+  }
+  if (const std::optional<ModelDescription> description = find_description(root)) {
+    check_listed(root, *description, kFeatures, [&] { return checksum_of(features); });
   }
   return features;
 }
@@ -128,6 +157,14 @@ void write_vocabulary_files(const std::string& directory, const Vocabulary& voca
              fmt::format("--bos-symbol={} --eos-symbol={} --brk-symbol={}\n", vocabulary.bos(),
                          vocabulary.eos(), vocabulary.brk()),
              Durability::kOnDisk);
+}
+
+void check_model_file(const std::string& path) {
+  const fs::path directory = fs::path(path).parent_path(), file = fs::path(path).filename();
+  if (file != kNetwork && file != kFeatureEmbedding) return;
+  if (const std::optional<ModelDescription> description = find_description(directory)) {
+    check_listed(directory, *description, file, [&] { return file_checksum(path); });
+  }
 }
 
 void check_symbols(const std::string& network_path, int32_t bos, int32_t eos) {

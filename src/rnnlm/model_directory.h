@@ -32,7 +32,8 @@ struct LanguageModel {
   Vocabulary vocabulary;
   NetworkSpec network;
   EmbeddingSpec embedding;
-  bool reversed = false;  // as in ModelDescription
+  bool reversed = false;             // as in ModelDescription
+  std::vector<double> unigram = {};  // by word id; empty if the directory has none
 };
 
 // Refuses parts that do not belong together, naming both.
@@ -44,6 +45,10 @@ std::vector<Feature> read_feature_list(const std::string& directory, int embeddi
 // Writes the word list, the unknown word, the special symbols and any subword model. These, like
 // the features and the unigram, are on the disk before they take their names.
 void write_vocabulary_files(const std::string& directory, const Vocabulary& vocabulary);
+
+// If `path` is the network or the feature embedding of a directory with model.json, refuses bytes
+// other than those that were written there.
+void check_model_file(const std::string& path);
 
 // If `network_path` is the network of a directory with model.json, refuses ids that contradict it.
 void check_symbols(const std::string& network_path, int32_t bos, int32_t eos);

@@ -39,6 +39,7 @@ void run(Options& options) {
 
   if (format == "vosk") return export_vosk(args[0], words, args[1]);
   PackedModel model = read_model(args[0]);
+  model.verify();
   if (format == "onnx") return export_sherpa_onnx(model, args[1]);
   compact(model, quantize == "int8");
   write_packed_file(model, args[1]);

@@ -126,9 +126,10 @@ def ints(*values):
 
 
 def unframed(safetensors):
-    """The form that safetensors_file() takes."""
+    """The form that safetensors_file() takes, with no checksum to refuse each mutation."""
     end = 8 + int.from_bytes(safetensors[:8], "little")
-    return safetensors[8:end].strip() + b"\n" + safetensors[end:]
+    header = safetensors[8:end].strip().replace(b'"checksum":', b'"unused":')
+    return header + b"\n" + safetensors[end:]
 
 
 def streams(_):

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import struct
+import zlib
 
 import numpy as np
 import pytest
@@ -118,7 +119,7 @@ def test_a_run_counts_past_two_to_the_31_words_and_minibatches(buna, tmp_path):
     for name in "step", "tokens", "evaluated_tokens":
         at = start + header[name]["data_offsets"][0]
         struct.pack_into("<q", data, at, factor * struct.unpack_from("<q", data, at)[0])
-    path.write_bytes(data)
+    path.write_bytes(data[:-4] + struct.pack("<I", zlib.crc32(data[:-4])))
     epochs = factor * before["epochs"] + 1
     buna(f"{FIT} --resume --epochs={epochs} train model")
     after = last_record()

@@ -74,6 +74,7 @@ class PackedFile:
         self.header, self.data = json.loads(data[8:end]), bytearray(data[end:])
         self.metadata = self.header["__metadata__"]
         self.model = json.loads(self.metadata["model"])
+        del self.metadata["checksum"], self.header["checksum"], self.data[-4:]
 
     def fill(self, tensor, byte):
         begin, end = self.header[tensor]["data_offsets"]
@@ -262,9 +263,9 @@ def test_version_1_is_still_read(buna):
 
 def test_a_newer_version_is_refused_by_name(buna, packed):
     file = PackedFile(packed)
-    file.metadata["version"] = "3"
+    file.metadata["version"] = "4"
     file.write(packed)
-    assert "version 3" in buna.refuses("rnnlm-score packed text")
+    assert "version 4" in buna.refuses("rnnlm-score packed text")
 
 
 def test_other_and_cut_short_files_are_refused(buna, packed):

@@ -18,13 +18,13 @@ std::vector<double> merged_unigram(const BaseModel& base, const Vocabulary& voca
                                    const std::vector<int32_t>& old_ids,
                                    const std::vector<double>& counts) {
   std::vector<double> probs = unigram_probs(vocabulary, counts);
-  if (base.unigram.empty()) return probs;
+  if (base.model.unigram.empty()) return probs;
   double rarest = 1;
-  for (const double p : base.unigram) rarest = p > 0 ? std::min(rarest, p) : rarest;
+  for (const double p : base.model.unigram) rarest = p > 0 ? std::min(rarest, p) : rarest;
   for (int32_t id = 1; id < vocabulary.size(); ++id) {
     if (probs[id] == 0) continue;
     if (old_ids[id] != kNoWord) {
-      probs[id] = std::max(base.unigram[old_ids[id]], rarest);
+      probs[id] = std::max(base.model.unigram[old_ids[id]], rarest);
     } else if (counts[id] == 0) {
       probs[id] = rarest;
     }

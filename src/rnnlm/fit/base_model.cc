@@ -8,7 +8,6 @@
 #include "rnnlm/model_description.h"
 #include "rnnlm/scorer/scoring_model.h"
 #include "rnnlm/scorer/unpack_network.h"
-#include "text/unigram.h"
 
 namespace buna {
 namespace {
@@ -17,6 +16,7 @@ namespace fs = std::filesystem;
 
 LanguageModel read_packed(const std::string& path) {
   PackedModel packed = read_model(path);
+  packed.verify();
   if (!packed.vocabulary) fail("{} has no vocabulary", path);
   Matrix words(packed.embedding.vocab_size(), packed.embedding.table.cols);
   packed.embedding.look_up(0, words.view());
@@ -38,9 +38,6 @@ BaseModel BaseModel::read(const std::string& path) {
 
   if (model.embedding.word_features && fs::exists(root / model_file::kFeatures)) {
     base.features = read_feature_list(root, model.embedding.table.rows());
-  }
-  if (const fs::path file = root / model_file::kUnigram; fs::exists(file)) {
-    base.unigram = read_unigram_probs(plain_path(file), model.vocabulary.size());
   }
   if (const fs::path file = root / model_file::kXconfig; fs::exists(file)) {
     base.xconfig = read_text(plain_path(file));

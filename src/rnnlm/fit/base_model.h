@@ -18,7 +18,6 @@ struct BaseModel {
   bool from_fit = false;      // whether it has the constant column of an InitialModel
   // Each is empty if unknown.
   std::vector<Feature> features = {};
-  std::vector<double> unigram = {};
   std::string xconfig = {};
 };
 

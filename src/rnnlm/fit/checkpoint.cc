@@ -40,6 +40,7 @@ class Header {
   Header(const SafetensorsReader& reader, const std::string& path) : reader_(reader) {
     if (reader.metadata("format") != kFormat) fail("{} is not a checkpoint of rnnlm-fit", path);
     version_ = readable_version(path, reader.metadata("version"), kVersion);
+    reader.verify();
     with_context(path, [&] {
       recipe_.read_flags(version_ == 1 ? old_options().second : reader.metadata("recipe"));
     });

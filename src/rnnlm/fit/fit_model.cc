@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "rnnlm/fit/trainer_setup.h"
+#include "rnnlm/model_directory.h"
 
 namespace buna {
 namespace {
@@ -80,6 +81,8 @@ void FitModel::save_as_best(const RunDirectory& directory, const ScoreSummary& d
   ModelDescription description =
       ModelDescription::of(data_.corpus.vocabulary(), parts_.network, parts_.embedding);
   description.reversed = data_.reverse;
+  description.file_checksums = {{model_file::kUnigram, checksum_of(parts_.unigram)},
+                                {model_file::kFeatures, checksum_of(parts_.features)}};
   description.step = step;
   description.epochs = epochs;
   description.dev_perplexity = dev.perplexity();

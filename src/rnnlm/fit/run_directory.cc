@@ -102,7 +102,11 @@ void RunDirectory::replace_best(const NetworkSpec& network, ConstView table,
   write_durably(root_ / name / kNetwork, [&](KaldiWriter& out) { write_nnet3(network, out); });
   write_durably(root_ / name / kFeatureEmbedding,
                 [&](KaldiWriter& out) { write_matrix(out, table); });
-  description.write(root_ / name / kDescription);
+  ModelDescription with_files = description;
+  for (const char* file : {kNetwork, kFeatureEmbedding}) {
+    with_files.file_checksums[file] = file_checksum(root_ / name / file);
+  }
+  with_files.write(root_ / name / kDescription);
   if (fs::exists(root_ / kWordEmbedding)) {  // Kaldi's scripts would pair it with the new network
     fs::rename(root_ / kWordEmbedding, root_ / "word_embedding.old.mat");
   }

@@ -112,9 +112,9 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
          in_quotes(vocabulary.word(id)));
   }
 
-  std::vector<double> old_probs, probs;
-  if (fs::exists(from / kUnigram)) {
-    old_probs = read_unigram_probs(plain_path(from / kUnigram), old.vocabulary.size());
+  const std::vector<double>& old_probs = old.unigram;
+  std::vector<double> probs;
+  if (!old_probs.empty()) {
     for (const int32_t id : old_ids) {
       probs.push_back(id == kNoWord ? new_word_probability : old_probs[id]);
     }
@@ -137,6 +137,8 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
     const ModelDescription before = ModelDescription::read(from / kDescription);
     ModelDescription after = ModelDescription::of(vocabulary, old.network, embedding);
     after.reversed = before.reversed;
+    after.file_checksums = before.file_checksums;
+    after.file_checksums[kUnigram] = checksum_of(probs);
     after.step = before.step;
     after.epochs = before.epochs;
     after.dev_perplexity = before.dev_perplexity;

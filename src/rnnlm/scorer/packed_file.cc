@@ -22,8 +22,7 @@ using Json = nlohmann::json;
 using Path = Json::json_pointer;
 
 constexpr const char* kFormat = "buna-packed";
-// Only a subword model needs the second, so older releases read the others.
-constexpr int kWordVersion = 1, kSubwordVersion = 2;
+constexpr int kVersion = 3;
 
 // A place in the description. Its tensors are named after it, as in `layers.0.affine.bias`.
 std::string tensor_name(const Path& path) {
@@ -50,6 +49,10 @@ struct Writer {
   bool has(const Path& /*path*/, std::optional<T>& part) {
     return part.has_value();
   }
+  template <typename T>
+  bool has(const Path& /*path*/, SharedArray<T>& tensor) {
+    return !tensor.empty();
+  }
 
   SafetensorsWriter file;
   Json description = Json::object();
@@ -73,6 +76,10 @@ struct Reader {
   bool has(const Path& path, std::optional<T>& part) {
     if (description.contains(path)) part = T();
     return part.has_value();
+  }
+  template <typename T>
+  bool has(const Path& path, SharedArray<T>& /*tensor*/) {
+    return file.has(tensor_name(path));
   }
 
   SafetensorsReader& file;
@@ -205,6 +212,9 @@ void transfer(File& file, PackedModel& model, StoredVocabulary& vocabulary) {
   if (file.has(path / "subwords", vocabulary.subwords)) {
     transfer_bytes(file, path / "subwords", *vocabulary.subwords);
   }
+  if (file.has(path / "log_unigram", model.log_unigram)) {
+    file.tensor(path / "log_unigram", {size}, model.log_unigram);
+  }
 
   path = Path("/embedding");
   PackedEmbedding& embedding = model.embedding;
@@ -218,16 +228,15 @@ void transfer(File& file, PackedModel& model, StoredVocabulary& vocabulary) {
   file.tensor(path / "feature_values", {entries}, embedding.feature_values);
 }
 
-std::string checksum_of(const Vocabulary& vocabulary) {
+std::string vocabulary_checksum(const Vocabulary& vocabulary) {
   return fmt::format("{:016x}", vocabulary.checksum());
 }
 
 void check_version(const SafetensorsReader& file, const std::string& path) {
-  const auto format = file.metadata().find("format");
-  if (format == file.metadata().end() || format->second != kFormat) {
+  if (!is_packed_file(file)) {
     fail("{} is not a packed model; rnnlm-export --format=packed makes one", path);
   }
-  readable_version(path, file.metadata("version"), kSubwordVersion);
+  readable_version(path, file.metadata("version"), kVersion);
 }
 
 Vocabulary restore(const StoredVocabulary& stored) {
@@ -237,7 +246,7 @@ Vocabulary restore(const StoredVocabulary& stored) {
   }
   Vocabulary vocabulary(std::make_shared<const Subwords>(
       std::string(stored.subwords->begin(), stored.subwords->end())));
-  if (checksum_of(vocabulary) != stored.checksum) fail("the subword model has changed");
+  if (vocabulary_checksum(vocabulary) != stored.checksum) fail("the subword model has changed");
   return vocabulary;
 }
 
@@ -263,26 +272,34 @@ PackedModel read_parts(SafetensorsReader& file) {
 void write_packed_file(const PackedModel& model, const std::string& path) {
   BUNA_ASSERT(model.vocabulary.has_value());
   const Vocabulary& vocabulary = *model.vocabulary;
-  StoredVocabulary stored{vocabulary.words().sorted(), vocabulary.unk(), checksum_of(vocabulary)};
+  StoredVocabulary stored{vocabulary.words().sorted(), vocabulary.unk(),
+                          vocabulary_checksum(vocabulary)};
   if (const Subwords* subwords = vocabulary.subwords()) {
     stored.subwords.emplace(
         std::vector<uint8_t>(subwords->bytes().begin(), subwords->bytes().end()));
   }
-  PackedModel parts{model.network, model.embedding, model.bos, model.eos, {}, model.reversed};
+  PackedModel parts{model.network,  model.embedding,  model.bos, model.eos, {},
+                    model.reversed, model.log_unigram};
   Writer writer;
   transfer(writer, parts, stored);
   writer.file.set_metadata("format", kFormat);
-  writer.file.set_metadata("version",
-                           std::to_string(stored.subwords ? kSubwordVersion : kWordVersion));
+  writer.file.set_metadata("version", std::to_string(kVersion));
   writer.file.set_metadata("model", writer.description.dump());
   writer.file.write(path);
 }
 
+bool is_packed_file(const SafetensorsReader& file) {
+  const auto format = file.metadata().find("format");
+  return format != file.metadata().end() && format->second == kFormat;
+}
+
 PackedModel read_packed_file(const std::string& path) {
-  SafetensorsReader file(path);
-  check_version(file, path);
+  const auto file = std::make_shared<SafetensorsReader>(path);
+  check_version(*file, path);
   try {
-    return with_context(path + " is damaged", [&] { return read_parts(file); });
+    PackedModel model = with_context(path + " is damaged", [&] { return read_parts(*file); });
+    model.verify = [file] { file->verify(); };
+    return model;
   } catch (const Json::exception& error) {
     fail("{} is damaged: {}", path, error.what());
   }

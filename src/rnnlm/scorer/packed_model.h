@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -81,6 +82,12 @@ struct PackedModel {
   int32_t bos = 0, eos = 0;
   std::optional<Vocabulary> vocabulary = std::nullopt;
   bool reversed = false;  // whether it reads sentences from their last word
+  // The natural log of each word's unigram probability, by id: -inf for the symbols that are never
+  // predicted. Empty if the model was stored without them.
+  SharedArray<float> log_unigram = {};
+  // Throws Error if the file that the model is mapped from is damaged. It reads all of the file, so
+  // it is for those who are about to do the same.
+  std::function<void()> verify = [] {};
 };
 
 // It has no vocabulary yet.

@@ -1,5 +1,6 @@
 #include "rnnlm/scorer/scoring_model.h"
 
+#include <cmath>
 #include <filesystem>
 #include <utility>
 
@@ -18,6 +19,7 @@ PackedModel read_kaldi_model(const KaldiModelFiles& files) {
       read_embedding(extended_name(files.word_embedding), {}, network, files.network);
   require_word_id("bos-symbol", files.bos, embedding.vocab_size());
   require_word_id("eos-symbol", files.eos, embedding.vocab_size());
+  check_model_file(files.network);
   check_symbols(files.network, files.bos, files.eos);
   return pack_model(network, std::move(embedding), files.bos, files.eos);
 }
@@ -27,10 +29,15 @@ PackedModel read_kaldi_model(const KaldiModelFiles& files) {
 PackedModel read_model(const std::string& path) {
   std::error_code unreadable;
   if (std::filesystem::is_regular_file(path, unreadable)) return read_packed_file(path);
-  auto [vocabulary, network, embedding, reversed] = read_model_directory(path);
+  auto [vocabulary, network, embedding, reversed, unigram] = read_model_directory(path);
   PackedModel model = pack_model(network, std::move(embedding), vocabulary.bos(), vocabulary.eos());
   model.vocabulary = std::move(vocabulary);
   model.reversed = reversed;
+  std::vector<float> logs;
+  logs.reserve(unigram.size());
+  for (const double probability : unigram)
+    logs.push_back(static_cast<float>(std::log(probability)));
+  model.log_unigram = SharedArray<float>(std::move(logs));
   return model;
 }
 
@@ -61,6 +68,7 @@ bool ScoringModel::spell(std::string_view word, std::vector<int32_t>* ids) const
 }
 
 void ScoringModel::prepare(Device* device) {
+  if (normalizes_ || device) model_.verify();  // either reads the whole model
   // Every state is about to meet every word.
   if (normalizes_ && !device) model_.embedding = model_.embedding.expanded();
   arithmetic_ = device ? device_arithmetic(model_, *device) : cpu_arithmetic(model_);
