@@ -67,7 +67,7 @@ void check_version(const SafetensorsReader& file, const std::string& path) {
 
 // A safetensors file begins with a length of eight bytes, whose last are zeros.
 bool is_text(const std::string& path) {
-  Input input(plain_path(path), Decompress::kByExtension);
+  Input input(plain_path(path));
   return input.look_ahead(8).substr(0, 8).find('\0') == std::string_view::npos;
 }
 

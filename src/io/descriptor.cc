@@ -12,6 +12,7 @@
 #include "base/cancellation.h"
 #include "base/error.h"
 #include "io/folders.h"
+#include "io/overwrite_guard.h"
 
 namespace buna {
 
@@ -32,7 +33,9 @@ Descriptor::~Descriptor() {
 }
 
 Descriptor Descriptor::open_for_reading(const std::string& path) {
-  return {::open(path.c_str(), O_RDONLY | O_CLOEXEC), path};
+  Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC), path);
+  note_input(path);
+  return file;
 }
 
 Descriptor Descriptor::temporary(const std::string& directory) {
@@ -47,6 +50,11 @@ std::optional<int64_t> Descriptor::size() const {
   struct stat status {};
   if (fstat(fd_, &status) != 0 || !S_ISREG(status.st_mode)) return std::nullopt;
   return status.st_size;
+}
+
+bool Descriptor::ready() const {
+  pollfd readable{fd_, POLLIN, 0};
+  return TEMP_FAILURE_RETRY(poll(&readable, 1, 0)) != 0;
 }
 
 size_t Descriptor::read_some(void* data, size_t size) {

@@ -26,6 +26,8 @@ class Descriptor {
   // Of a regular file only.
   std::optional<int64_t> size() const;
 
+  // Whether read_some() would return at once.
+  bool ready() const;
   // Returns 0 only at the end.
   size_t read_some(void* data, size_t size);
   // Reads exactly `size` bytes. Threads may call it at the same time.

@@ -1,5 +1,8 @@
 #include "io/file_name.h"
 
+#include <sys/stat.h>
+#include <unistd.h>
+
 #include <optional>
 
 #include "base/error.h"
@@ -52,6 +55,15 @@ Location locate_output(const FileName& name) {
   }
   if (offset_in(name)) fail("cannot write to '{}': only an input can have an offset", name.text);
   return locate_file(name, "| command");
+}
+
+bool is_live(const FileName& name) {
+  const Location location = locate_input(name);
+  if (location.kind == Kind::kCommand) return true;
+  struct stat status {};
+  const int result = location.kind == Kind::kFile ? stat(location.target.c_str(), &status)
+                                                  : fstat(STDIN_FILENO, &status);
+  return result == 0 && !S_ISREG(status.st_mode) && !S_ISDIR(status.st_mode);
 }
 
 }  // namespace buna

@@ -31,4 +31,7 @@ struct Location {
 Location locate_input(const FileName& name);
 Location locate_output(const FileName& name);
 
+// Whether an input is a pipe, a terminal or a command, whose writer may keep us waiting.
+bool is_live(const FileName& name);
+
 }  // namespace buna

@@ -4,17 +4,19 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "io/source.h"
+#include "io/compression.h"
+#include "io/file_kind.h"
 
 namespace buna {
 namespace {
 
 constexpr size_t kReadSize = 1 << 16;
 constexpr size_t kLongestLine = 1 << 30;
+constexpr size_t kStartKept = 512;
 
 }  // namespace
 
-Input::Input(const FileName& name, Decompress decompress) : buffer_(kReadSize) {
+Input::Input(const FileName& name) : buffer_(kReadSize) {
   const Location location = locate_input(name);
   const bool is_file = location.kind == Location::Kind::kFile;
   name_ = is_file                                     ? location.target
@@ -22,12 +24,13 @@ Input::Input(const FileName& name, Decompress decompress) : buffer_(kReadSize) {
                                                       : "standard input";
   buffer_position_ = location.offset;
   source_ = open_source(location);
-  if (is_file && decompress == Decompress::kByExtension) {
-    source_ = decompress_by_extension(std::move(source_), location.target);
-  }
+  if (location.offset == 0) source_ = decompressing(std::move(source_), name_);
 }
 
+Input::Input(Input&& other) noexcept = default;
 Input::~Input() = default;
+
+std::string_view Input::kind() const { return kind_of_file(start_); }
 
 std::optional<int64_t> Input::remaining() const {
   const std::optional<int64_t> unread = source_->remaining();
@@ -48,6 +51,7 @@ void Input::fill(size_t count) {
     end_ += got;
     ended_ = got == 0;
   }
+  if (buffer_position_ == 0) start_.assign(buffer_.data(), std::min(end_, kStartKept));
 }
 
 size_t Input::read(void* data, size_t size) {
@@ -82,6 +86,17 @@ bool Input::read_line(std::string_view* line) {
     if (searched >= kLongestLine) {
       fail("{}, byte {}: a line must be shorter than 1 GiB", name_, position());
     }
+  }
+}
+
+bool Input::line_ready() {
+  for (size_t searched = 0;;) {
+    const std::string_view bytes = look_ahead(0);
+    if (ended_ || bytes.find('\n', searched) != std::string_view::npos) return true;
+    searched = bytes.size();
+    if (searched >= kLongestLine) return true;  // to be refused
+    if (!source_->ready()) return false;
+    fill(searched + 1);
   }
 }
 

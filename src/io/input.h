@@ -13,19 +13,21 @@ namespace buna {
 
 class Source;
 
-enum class Decompress { kNever, kByExtension };  // .gz, .bz2, .xz, .zst
-
-// Buffered bytes from a file, standard input or a command. Reaching the end of a command's output
-// is an Error if the command failed. A view that is returned is valid until the next read or peek.
+// Buffered bytes from a file, standard input or a command, decompressed if they are compressed.
+// Reaching the end is an Error if the command failed or the checksum is wrong. A view that is
+// returned is valid until the next read or peek.
 class Input {
  public:
   static constexpr int kEnd = -1;
 
-  explicit Input(const FileName& name, Decompress decompress = Decompress::kNever);
+  explicit Input(const FileName& name);
+  Input(Input&& other) noexcept;
   ~Input();
 
   // For messages.
   const std::string& name() const { return name_; }
+  // Its kind_of_file(), by the first bytes that have been looked at.
+  std::string_view kind() const;
   // The offset of the next byte.
   int64_t position() const { return buffer_position_ + static_cast<int64_t>(begin_); }
   // How many bytes are left, if that can be known: not for pipes or compressed files.
@@ -47,14 +49,18 @@ class Input {
   size_t read(void* data, size_t size);
   // Reads through the next '\n', which `line` leaves out. False at the end.
   bool read_line(std::string_view* line);
+  // Whether read_line() would return without waiting for a writer.
+  bool line_ready();
 
-  // Waits for a command, and throws if it failed for any reason but our leaving its output unread.
+  // For a reader that stops before the end. Verifies the checksum of compressed input, unless a
+  // pipe has yet to bring it. Waits for a command, and throws if it failed for any reason but our
+  // leaving its output unread.
   void close();
 
  private:
   void fill(size_t count);
 
-  std::string name_;
+  std::string name_, start_;
   std::unique_ptr<Source> source_;
   std::vector<char> buffer_;
   size_t begin_ = 0, end_ = 0;

@@ -84,9 +84,8 @@ class KaldiReader {
 
 // Opens `name`, returns read(KaldiReader&), and checks that a command succeeded.
 template <typename Read>
-auto read_kaldi_file(const FileName& name, const Read& read,
-                     Decompress decompress = Decompress::kNever) {
-  Input input(name, decompress);
+auto read_kaldi_file(const FileName& name, const Read& read) {
+  Input input(name);
   KaldiReader reader(input);
   if constexpr (std::is_void_v<decltype(read(reader))>) {
     read(reader);

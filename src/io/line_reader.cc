@@ -8,7 +8,10 @@
 namespace buna {
 
 LineReader::LineReader(const FileName& name, Encoding encoding)
-    : input_(name, Decompress::kByExtension), encoding_(encoding) {}
+    : LineReader(Input(name), encoding) {}
+
+LineReader::LineReader(Input input, Encoding encoding)
+    : input_(std::move(input)), encoding_(encoding) {}
 
 bool LineReader::read_raw_line() {
   if (unsplit_.empty()) {

@@ -19,22 +19,26 @@ namespace buna {
 enum class Encoding { kUtf8, kAnyBytes };
 
 // Reads a text file as people save it: with a byte-order mark, CRLF or no final newline, and plain
-// or compressed (.gz, .bz2, .xz, .zst). A cut-short compressed file or a failed command is an
-// Error.
+// or compressed. A damaged compressed file or a failed command is an Error.
 //
 //   for (LineReader lines(plain_path(path)); lines.next();) use(lines.fields());
 class LineReader {
  public:
   explicit LineReader(const FileName& name, Encoding encoding = Encoding::kUtf8);
+  // Takes over an input of which nothing has been consumed.
+  explicit LineReader(Input input, Encoding encoding = Encoding::kUtf8);
 
   // Moves to the next line, blank or not. False at the end.
   bool next();
   bool next_nonblank();
-  // Without its line end. Valid, like the fields, until next().
+  // Whether next() would return without waiting for the writer of a pipe.
+  bool ready() { return !unsplit_.empty() || input_.line_ready(); }
+  // Without its line end. Valid, like the fields, until next() or ready().
   std::string_view line() const { return line_; }
   // Splits the line at ASCII white space.
   const std::vector<std::string_view>& fields();
 
+  Input& input() { return input_; }
   const std::string& name() const { return input_.name(); }
   // Counts from 1.
   int64_t line_number() const { return line_number_; }

@@ -7,6 +7,7 @@
 #include <boost/program_options/options_description.hpp>
 #include <boost/program_options/value_semantic.hpp>
 #include <cstdio>
+#include <filesystem>
 #include <locale>
 #include <optional>
 #include <sstream>
@@ -16,6 +17,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "io/line_reader.h"
+#include "io/overwrite_guard.h"
+#include "io/table_specifier.h"
 
 namespace buna {
 namespace {
@@ -78,6 +81,33 @@ std::string shown_default(const std::optional<T>& value) {
   return value ? shown_default(*value) : "unset";
 }
 
+template <typename T>
+std::string shown_default(const std::vector<T>& values) {
+  std::string text;
+  for (const T& value : values) text += (text.empty() ? "" : ",") + shown_default(value);
+  return text;
+}
+
+// Tells the overwrite guard of every file that an argument may stand for.
+void note_files_in(const std::string& argument) {
+  note_named_by_user(argument);
+  if (!is_table_specifier(argument)) return;
+  const std::string files = argument.substr(argument.find(':') + 1);
+  note_named_by_user(files);
+  for (const std::string_view file : split_at(files, ',')) note_named_by_user(std::string(file));
+}
+
+// `-epochs=1`, or `--epochs=1` after a word processor, must not become the name of an output.
+void refuse_mistyped_option(const std::string& argument) {
+  const bool one_dash = argument.size() > 1 && argument[0] == '-' &&
+                        std::isalpha(argument[1], std::locale::classic());
+  std::error_code error;
+  if ((one_dash || starts_with(argument, "\u2013") || starts_with(argument, "\u2014")) &&
+      !std::filesystem::exists(argument, error)) {
+    fail("{0} is not an option, which is written --name=value; for a file, write ./{0}", argument);
+  }
+}
+
 // An option of ours as Boost sees it. Parsing stores straight into the target.
 class TargetValue : public po::untyped_value {
  public:
@@ -99,10 +129,16 @@ class TargetValue : public po::untyped_value {
   }
 
   template <typename T>
+  void store(const std::vector<std::string>& value, std::vector<T>* target) const {
+    store(value, &target->emplace_back());
+  }
+
+  template <typename T>
   void store(const std::vector<std::string>& value, T* target) const {
     const std::optional<T> parsed = parse_value<T>(value);
     if (parsed) {
       *target = *parsed;
+      if constexpr (std::is_same_v<T, std::string>) note_files_in(*parsed);
     } else if (value.empty()) {
       fail("--{0} needs {1}, written --{0}=VALUE", name_, kind_of_value<T>());
     } else {
@@ -125,8 +161,7 @@ class Options::Parser {
     // Without a usage text this is a library's call, which prints nothing unless told to.
     print_args_ = !usage_.empty();
     for (const Option& option : options_.options_) describe(&own_, option);
-    describe(&standard_,
-             {"config", &config_, "File of options, one a line; the command line wins"});
+    describe(&standard_, {"config", &config_, "File of options; the command line wins"});
     describe(&standard_, {"print-args", &print_args_, "Repeat the command line on stderr"});
     describe(&standard_, {"verbose", &verbosity_, "How much more to log"});
     describe(&standard_, {"help", &help_, "Show this text"});
@@ -135,25 +170,29 @@ class Options::Parser {
   std::vector<std::string> parse(int min_count, int max_count) {
     const std::vector<std::string>& arguments = options_.arguments_;
     std::vector<po::option> settings;
+    std::vector<std::string> positional;
     auto next = arguments.begin() + 1;
-    while (next != arguments.end() && starts_with(*next, "--")) {
-      const std::string& argument = *next++;
-      if (argument == "--") break;
-      settings.push_back(parse_setting(argument));
+    for (; next != arguments.end() && *next != "--"; ++next) {
+      if (starts_with(*next, "--")) {
+        settings.push_back(parse_setting(*next));
+      } else {
+        positional.push_back(*next);
+      }
     }
     apply_all(settings);
     set_verbosity(verbosity_);
     if (print_args_) print_arguments();
 
-    std::vector<std::string> positional(next, arguments.end());
+    const size_t before_dashes = positional.size();
+    if (next != arguments.end()) positional.insert(positional.end(), next + 1, arguments.end());
     const int count = static_cast<int>(positional.size());
-    if (count >= min_count && count <= max_count) return positional;
+    if (count >= min_count && count <= max_count) {
+      std::for_each_n(positional.begin(), before_dashes, refuse_mistyped_option);
+      std::for_each(positional.begin(), positional.end(), note_files_in);
+      return positional;
+    }
     print_usage();
-    const auto is_option = [](const std::string& text) { return starts_with(text, "--"); };
-    print_to_stderr(fmt::format("Wrong number of arguments: {}.{}\n", count,
-                                std::any_of(positional.begin(), positional.end(), is_option)
-                                    ? " Options must come before all other arguments."
-                                    : ""));
+    print_to_stderr(fmt::format("Wrong number of arguments: {}.\n", count));
     throw Exit{1};
   }
 
@@ -173,18 +212,41 @@ class Options::Parser {
       }
       if (setting.string_key == "config") read_config(config_);
     }
+    set_by_this_source_.clear();
     for (const po::option& setting : settings) apply(setting);
   }
 
+  const Option* find_own(const std::string& name) const {
+    for (const Option& option : options_.options_) {
+      if (option.name == name) return &option;
+    }
+    return nullptr;
+  }
+
+  // In Kaldi's files a value runs to the end of the line, and may be a command with flags of its
+  // own. So a line is parted only if it consists of nothing but this program's options.
+  std::vector<po::option> settings_on(std::string_view line) const {
+    std::vector<po::option> settings;
+    std::string_view rest = line;
+    for (std::string_view field; !(field = take_field(&rest)).empty();) {
+      if (field.rfind("--") != 0) return {parse_setting(line)};
+      settings.push_back(parse_setting(field));
+      if (!find_own(settings.back().string_key)) return {parse_setting(line)};
+    }
+    return settings;
+  }
+
   void read_config(const std::string& path) {
+    set_by_this_source_.clear();
     for (LineReader lines(plain_path(path), Encoding::kAnyBytes); lines.next();) {
       const std::string_view line = trim(lines.line().substr(0, lines.line().find('#')));
       if (line.empty()) continue;
       if (!starts_with(line, "--")) lines.fail("expected --name=value, found {}", in_quotes(line));
       with_context(lines.where(), [&] {
-        const po::option setting = parse_setting(line);
-        if (setting.string_key == "config") fail("a file of options cannot name another");
-        apply(setting);
+        for (const po::option& setting : settings_on(line)) {
+          if (setting.string_key == "config") fail("a file of options cannot name another");
+          apply(setting);
+        }
       });
     }
   }
@@ -192,6 +254,11 @@ class Options::Parser {
   void apply(const po::option& setting) {
     const std::string& name = setting.string_key;
     options_.given_.insert(name);
+    if (const Option* own = find_own(name); own && set_by_this_source_.insert(name).second) {
+      if (auto* const* list = std::get_if<std::vector<std::string>*>(&own->target))
+        (*list)->clear();
+      if (auto* const* list = std::get_if<std::vector<double>*>(&own->target)) (*list)->clear();
+    }
     for (const po::options_description* group : {&own_, &standard_}) {
       const po::option_description* option =
           name.empty() ? nullptr : group->find_nothrow(name, /*approx=*/false);
@@ -226,6 +293,7 @@ class Options::Parser {
   std::string_view usage_;
   po::options_description own_{"Options, with their defaults", kHelpWidth};
   po::options_description standard_{"Options of every program", kHelpWidth};
+  std::set<std::string> set_by_this_source_;  // the command line, or one file
   std::string config_;
   bool print_args_ = true, help_ = false;
   int verbosity_ = 0;

@@ -31,8 +31,12 @@ struct Exit {
 class Options {
  public:
   // An optional target is for a default that depends on other things; its help says how.
-  using Target = std::variant<bool*, int32_t*, int64_t*, uint32_t*, uint64_t*, float*, double*,
-                              std::string*, std::optional<int32_t>*, std::optional<float>*>;
+  // A vector's option may be repeated. The values of the command line, or of a --config file,
+  // replace all those from elsewhere.
+  using Target =
+      std::variant<bool*, int32_t*, int64_t*, uint32_t*, uint64_t*, float*, double*, std::string*,
+                   std::optional<int32_t>*, std::optional<float>*, std::optional<double>*,
+                   std::vector<std::string>*, std::vector<double>*>;
   static constexpr int kUnlimited = std::numeric_limits<int>::max();
 
   // `arguments` starts with the program's name.

@@ -5,7 +5,7 @@
 #include <iterator>
 
 #include "base/error.h"
-#include "io/sink.h"
+#include "io/compression.h"
 
 namespace buna {
 namespace {
@@ -18,6 +18,8 @@ Output::Output(const FileName& name, Durability durability) {
   const Location location = locate_output(name);
   name_ = location.kind == Location::Kind::kStandardStream ? "standard output" : name.text;
   sink_ = open_sink(location, durability);
+  if (location.kind == Location::Kind::kFile)
+    sink_ = compressing(std::move(sink_), location.target);
 }
 
 Output::~Output() = default;

@@ -18,7 +18,8 @@ enum class Durability { kCached, kOnDisk };
 
 // Buffered bytes to a file, standard output or a command. Nothing counts as written until close():
 // a regular file is written under a temporary name, and takes the old file's place only then.
-// Symbolic links are followed; devices and FIFOs are written in place.
+// Symbolic links are followed; devices and FIFOs are written in place. A file named .gz, .bz2, .xz
+// or .zst is compressed. One that the program also reads is refused; see overwrite_guard.h.
 class Output {
  public:
   explicit Output(const FileName& name, Durability durability = Durability::kCached);

@@ -12,6 +12,7 @@
 #include "base/log.h"
 #include "base/memory_limit.h"
 #include "io/options.h"
+#include "io/overwrite_guard.h"
 
 namespace buna {
 namespace {
@@ -43,12 +44,15 @@ int run_program(int argc, const char* const* argv, const std::function<void(Opti
   std::signal(SIGXFSZ, SIG_IGN);  // a limit on file size is then reported like a full disk
   std::signal(SIGCHLD, SIG_DFL);  // if our parent ignores it, a command's status would be lost
   occupy_closed_streams();
+  guard_against_overwriting(true);
   std::string message;
   try {
     Options options({argv, argv + argc});
     const std::string path = argv[0];
     set_program_name(path.substr(path.rfind('/') + 1));
-    return run_to_exit(options, body);
+    const int status = run_to_exit(options, body);
+    guard_against_overwriting(false);
+    return status;
   } catch (const std::bad_alloc&) {
     message = out_of_memory_message();
   } catch (const std::system_error& error) {
@@ -58,6 +62,7 @@ int run_program(int argc, const char* const* argv, const std::function<void(Opti
   } catch (const std::exception& error) {
     message = error.what();
   }
+  guard_against_overwriting(false);
   set_status_line("");
   BUNA_LOG_AT("ERROR", "{}", message);
   return kErrorStatus;

@@ -15,6 +15,7 @@
 #include "io/descriptor.h"
 #include "io/fields.h"
 #include "io/folders.h"
+#include "io/overwrite_guard.h"
 
 namespace buna {
 namespace {
@@ -58,7 +59,7 @@ class CommandSink : public Sink {
 class ReplacingSink : public Sink {
  public:
   ReplacingSink(fs::path path, const std::string& name, Durability durability)
-      : path_(std::move(path)), durability_(durability) {
+      : claim_(name), path_(std::move(path)), durability_(durability) {
     struct stat old {};
     const bool exists = stat(path_.c_str(), &old) == 0;
     if (exists && access(path_.c_str(), W_OK) != 0) fail_with_errno("cannot write " + name);
@@ -83,6 +84,7 @@ class ReplacingSink : public Sink {
     file_.close();
     if (!temporary_.empty() && std::rename(temporary_.c_str(), path_.c_str()) != 0) fail_to_write();
     temporary_.clear();
+    claim_.fulfil();
     if (durability_ == Durability::kOnDisk) sync_folder(path_.parent_path());
   }
 
@@ -110,6 +112,7 @@ class ReplacingSink : public Sink {
 
   [[noreturn]] void fail_to_write() const { fail_with_errno("cannot write " + file_.name()); }
 
+  OutputClaim claim_;
   fs::path path_, temporary_;
   Durability durability_;
   Descriptor file_;
@@ -139,12 +142,15 @@ std::unique_ptr<Sink> open_sink(const Location& location, Durability durability)
   const std::string& target = location.target;
   if (location.kind == Location::Kind::kCommand) return std::make_unique<CommandSink>(target);
   if (location.kind == Location::Kind::kStandardStream) {
+    note_named_by_user("/dev/stdout");
+    const OutputClaim claim("/dev/stdout");
     return std::make_unique<InPlaceSink>(
         Descriptor(fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0), "standard output"));
   }
   if (std::optional<fs::path> path = replaceable_file(target)) {
     return std::make_unique<ReplacingSink>(std::move(*path), target, durability);
   }
+  const OutputClaim claim(target);
   return std::make_unique<InPlaceSink>(
       Descriptor(open(target.c_str(), kWriteFlags | O_TRUNC, kNewFileMode), target));
 }

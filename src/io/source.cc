@@ -8,6 +8,7 @@
 #include "base/error.h"
 #include "io/command.h"
 #include "io/descriptor.h"
+#include "io/overwrite_guard.h"
 
 namespace buna {
 namespace {
@@ -23,6 +24,7 @@ class FileSource : public Source {
   }
 
   size_t read_some(char* data, size_t size) override { return file_.read_some(data, size); }
+  bool ready() override { return file_.ready(); }
 
   std::optional<int64_t> remaining() const override {
     const std::optional<int64_t> size = file_.size();
@@ -46,6 +48,8 @@ class CommandSource : public Source {
     return count;
   }
 
+  bool ready() override { return ended_ || command_.pipe().ready(); }
+
   // A command with little left to write gets to end by itself, so that its status is meaningful.
   void close() override {
     constexpr size_t kPatience = 1 << 16;
@@ -67,6 +71,7 @@ std::unique_ptr<Source> open_source(const Location& location) {
   if (location.kind == Location::Kind::kCommand) {
     return std::make_unique<CommandSource>(location.target);
   }
+  if (location.kind == Location::Kind::kStandardStream) note_input("/dev/stdin");
   return std::make_unique<FileSource>(
       location.kind == Location::Kind::kFile
           ? Descriptor::open_for_reading(location.target)

@@ -16,14 +16,12 @@ class Source {
 
   // Returns 0 only at the end.
   virtual size_t read_some(char* data, size_t size) = 0;
+  // Whether read_some() would return without waiting for a writer.
+  virtual bool ready() = 0;
   virtual std::optional<int64_t> remaining() const { return std::nullopt; }
   virtual void close() {}
 };
 
 std::unique_ptr<Source> open_source(const Location& location);
-
-// Wraps `source` in the decompressor that the extension of `path` calls for, if any.
-std::unique_ptr<Source> decompress_by_extension(std::unique_ptr<Source> source,
-                                                const std::string& path);
 
 }  // namespace buna

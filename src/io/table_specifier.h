@@ -23,7 +23,7 @@ struct WriteSpecifier {
   bool has_archive = false, has_script = false;
   std::string archive, script;
   bool binary = true;       // b, t
-  bool flush = false;       // f
+  bool flush = true;        // f, nf
   bool permissive = false;  // p
 };
 

@@ -3,13 +3,19 @@
 #include <algorithm>
 
 #include "base/error.h"
+#include "io/compression.h"
 #include "io/line_reader.h"
+#include "io/overwrite_guard.h"
 #include "io/table_reader.h"
 
 namespace buna {
 
 TableWriter::TableWriter(const std::string& wspecifier) : specifier_(wspecifier) {
   if (specifier_.has_archive) {
+    if (specifier_.has_script &&
+        without_compression_extension(specifier_.archive) != specifier_.archive) {
+      fail("a script cannot point into the compressed archive {}", specifier_.archive);
+    }
     archive_.emplace(extended_name(specifier_.archive));
     if (specifier_.has_script) script_.emplace(extended_name(specifier_.script));
     return;
@@ -18,6 +24,7 @@ TableWriter::TableWriter(const std::string& wspecifier) : specifier_(wspecifier)
        script.next_nonblank();) {
     const auto [entry, is_new] = file_of_key_.insert(parse_script_line(script));
     if (!is_new) script.fail("the key {} is listed twice", in_quotes(entry->first));
+    note_named_by_user(entry->second);
   }
 }
 

@@ -23,6 +23,8 @@ class OptionsTest : public testing::Test {
       options.add("count", &count, "How many");
       options.add("rnnlm.l2_regularize", &l2, "Weight decay");
       options.add("name", &name, "A name");
+      options.add("model", &models, "Repeatable");
+      options.add("weight", &weights, "Repeatable");
       options.ignore("optimization.");
       options.ignore("debug");
       positional = options.parse("Usage: tool A [B]", 1, 2);
@@ -36,7 +38,8 @@ class OptionsTest : public testing::Test {
   int count = 5;
   float l2 = 0.1f;
   std::string name = "x", log;
-  std::vector<std::string> positional;
+  std::vector<std::string> positional, models;
+  std::vector<double> weights{1};
 };
 
 TEST_F(OptionsTest, FollowsKaldisSyntax) {
@@ -44,12 +47,12 @@ TEST_F(OptionsTest, FollowsKaldisSyntax) {
                  "--optimization.any=1", "--debug", "--verbose=2", "it's |", "--count=3"}),
             0);
   EXPECT_TRUE(binary);
-  EXPECT_EQ(count, 2);
+  EXPECT_EQ(count, 3);
   EXPECT_TRUE(count_given);
   EXPECT_EQ(l2, 1e-5f);
   EXPECT_EQ(name, "");
   EXPECT_EQ(verbosity(), 2);
-  EXPECT_THAT(positional, ElementsAre("it's |", "--count=3"));
+  EXPECT_THAT(positional, ElementsAre("it's |"));
   EXPECT_THAT(log, testing::EndsWith(" --verbose=2 'it'\\''s |' --count=3 \n"));
 
   EXPECT_EQ(run({"--binary=F", "--print-args=0", "--", "--name=y", "-"}), 0);
@@ -79,13 +82,46 @@ TEST_F(OptionsTest, LetsTheCommandLineOverrideAConfigFile) {
   EXPECT_THAT(log, HasSubstr("bad:2: --count needs an integer, not 'x'"));
 }
 
+TEST_F(OptionsTest, NeverTakesAnOptionForAnArgument) {
+  EXPECT_EQ(run({"a", "--count=1"}), 0);
+  EXPECT_EQ(count, 1);
+  EXPECT_THAT(positional, ElementsAre("a"));
+  for (const char* mistyped : {"--cuont=1", "-count=1", "\u2013count=1", "-h"}) {
+    EXPECT_EQ(run({"a", mistyped}), 255) << mistyped;
+  }
+  EXPECT_EQ(run({"-1", "--", "-h"}), 0);
+  EXPECT_THAT(positional, ElementsAre("-1", "-h"));
+}
+
+TEST_F(OptionsTest, PartsAConfigLineOnlyIfItIsAllOptions) {
+  const TempDir dir;
+  const auto read = [&](const char* line) {
+    return run({("--config=" + dir.write("config", line)).c_str(), "a"});
+  };
+  EXPECT_EQ(read("--name=y --count=-2\t--binary\n"), 0);
+  EXPECT_EQ(name, "y");
+  EXPECT_EQ(count, -2);
+  EXPECT_TRUE(binary);
+  EXPECT_EQ(read("--name=copy --binary=false 1.raw - |\n"), 0);
+  EXPECT_EQ(name, "copy --binary=false 1.raw - |");
+  EXPECT_EQ(read("--count=1 --cuont=2\n"), 255);
+}
+
+TEST_F(OptionsTest, CollectsRepeatedOptionsFromOneSource) {
+  const TempDir dir;
+  const std::string config =
+      "--config=" + dir.write("config", "--model=a --weight=2\n--model=b --weight=3\n");
+  EXPECT_EQ(run({"--model=c", config.c_str(), "--model=d", "a"}), 0);
+  EXPECT_THAT(models, ElementsAre("c", "d"));
+  EXPECT_THAT(weights, ElementsAre(2, 3));
+}
+
 TEST_F(OptionsTest, ShowsUsage) {
   EXPECT_EQ(run({"--count=9", "--help"}), 0);
   EXPECT_THAT(log, testing::StartsWith("Usage: tool A [B]\n"));
   EXPECT_THAT(log, testing::ContainsRegex("--count=5 +How many"));
   EXPECT_EQ(run({}), 1);
-  EXPECT_EQ(run({"a", "b", "--binary"}), 1);
-  EXPECT_THAT(log, HasSubstr("Options must come before"));
+  EXPECT_EQ(run({"a", "b", "c"}), 1);
 }
 
 }  // namespace

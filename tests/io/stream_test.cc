@@ -117,27 +117,6 @@ TEST_F(StreamTest, RefusesOtherEncodings) {
   EXPECT_EQ(read_text(plain_path(dir.write("a", "\xe9")), Encoding::kAnyBytes), "\xe9\n");
 }
 
-TEST_F(StreamTest, DecompressesByExtension) {
-  std::string text;
-  for (int i = 0; i < 60'000; ++i) text += std::to_string(i * 7919 % 100'003) + "\n";
-  for (const auto& [program, extension] :
-       {std::pair{"gzip"s, "gz"s}, {"bzip2", "bz2"}, {"xz", "xz"}, {"zstd", "zst"}}) {
-    SCOPED_TRACE(program);
-    const std::string name = "a." + extension;
-    write_file(extended_name("| " + program + " >" + quoted(name)), text);
-    const std::string bytes = dir.read(name);
-    const auto unpack = [&](const std::string& packed) {
-      return read_text(plain_path(dir.write(name, packed)));
-    };
-    EXPECT_TRUE(unpack(bytes) == text);
-    EXPECT_TRUE(unpack(bytes + bytes) == text + text);
-    for (const size_t kept : {size_t{3}, size_t{20}, bytes.size() / 2, bytes.size() - 1}) {
-      EXPECT_REFUSED(unpack(bytes.substr(0, kept)), "cut short") << kept;
-    }
-    EXPECT_REFUSED(unpack("this is plain text after all\n"), name);
-  }
-}
-
 TEST(FieldsTest, SplitsAtAsciiSpaceOnly) {
   std::vector<std::string_view> fields;
   split_fields(" voil\u00e0\ta\u00a0b  c\u3000d\r", &fields);

@@ -13,7 +13,7 @@ namespace {
 std::vector<int32_t> read_idx_file(const std::string& path, std::vector<uint8_t>& bytes) {
   constexpr uint8_t kUnsignedByte = 8;
   constexpr size_t kChunk = 1 << 20;
-  Input input(plain_path(path), Decompress::kByExtension);
+  Input input(plain_path(path));
   uint8_t word[4];
   if (input.read(word, 4) != 4 || word[0] != 0 || word[1] != 0 || word[2] != kUnsignedByte) {
     fail("{}: this is not an idx file of unsigned bytes", path);

@@ -104,7 +104,7 @@ class ConstArpa final : public NgramTrie {
 
 std::unique_ptr<OldLm> read_const_arpa(const FileName& name) {
   const auto read = [](KaldiReader& in) { return std::make_unique<ConstArpa>(in); };
-  return read_kaldi_file(name, read, Decompress::kByExtension);
+  return read_kaldi_file(name, read);
 }
 
 }  // namespace buna

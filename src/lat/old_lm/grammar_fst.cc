@@ -128,7 +128,7 @@ class GrammarFst final : public OldLm {
 
 std::unique_ptr<OldLm> read_grammar_fst(const FileName& name) {
   const auto read = [](KaldiReader& in) { return std::make_unique<GrammarFst>(in); };
-  return read_kaldi_file(name, read, Decompress::kByExtension);
+  return read_kaldi_file(name, read);
 }
 
 }  // namespace buna

@@ -1,0 +1,11 @@
+// Naming a file that was given in the place of another kind.
+#pragma once
+
+#include <string_view>
+
+namespace buna {
+
+// What a file that begins with `start` is, such as "an OpenFst file"; empty if that is not known.
+std::string_view kind_of_file(std::string_view start);
+
+}  // namespace buna
