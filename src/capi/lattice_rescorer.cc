@@ -67,10 +67,10 @@ RescoredArcs LatticeRescorer::rescore(Span<const buna_arc> arcs) const {
     rescored = rescorer.rescore(utterance, setup_.weights, setup_.limits);
   });
   if (rescored.outcome == Rescored::Outcome::kSkipped) {
-    fail("the lattice has a cycle, or no complete path");
+    fail("the lattice has no complete path");
   }
   if (rescored.outcome == Rescored::Outcome::kKept) {
-    fail("the old language model lacks a word of the lattice");
+    fail("the old language model lacks a word of every path, or the cycles are too many");
   }
   Lattice& lattice = rescored.after;
   fold_costs(setup_.weights.scales(), &lattice);

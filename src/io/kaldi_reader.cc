@@ -190,6 +190,10 @@ void KaldiReader::fail_expecting(std::string_view what) {
   if (input_.peek() == Input::kEnd) {
     fail("expected {}, but the input is {}", what, input_.position() == 0 ? "empty" : "cut short");
   }
+  constexpr int64_t kStart = 16;
+  if (input_.position() < kStart && !input_.kind().empty()) {
+    fail("expected {}, but the file is {}", what, input_.kind());
+  }
   std::string found(peek_token());
   if (binary_) {  // keep the log valid text
     std::replace_if(

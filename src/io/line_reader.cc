@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "io/file_kind.h"
 #include "io/utf8.h"
 
 namespace buna {
@@ -43,13 +44,24 @@ bool LineReader::next() {
 }
 
 void LineReader::check_encoding() const {
-  const bool utf16_mark =
-      line_number_ == 1 && (starts_with(line_, "\xff\xfe") || starts_with(line_, "\xfe\xff"));
-  if (utf16_mark || line_.find('\0') != std::string_view::npos) {
-    fail("this is UTF-16 or binary data, not UTF-8 text; convert it: iconv -f UTF-16 -t UTF-8");
+  constexpr size_t kNone = std::string_view::npos;
+  const size_t zero = line_.find('\0');
+  const size_t valid = encoding_ == Encoding::kUtf8 ? valid_utf8_length(line_) : line_.size();
+  if (line_number_ > 1 && zero == kNone && valid == line_.size()) return;
+
+  std::string_view kind = input_.kind();
+  // Without a mark, UTF-16 shows in the single zeros beside Latin letters.
+  if (kind.empty() && zero < 2 && line_.find(std::string_view("\0\0", 2)) == kNone) {
+    kind = "UTF-16 text";
   }
-  if (encoding_ == Encoding::kAnyBytes) return;
-  const size_t valid = valid_utf8_length(line_);
+  if (starts_with(kind, "UTF")) {
+    fail("this is {}, not UTF-8; convert it: iconv -f {} -t UTF-8", kind,
+         kind.substr(0, kind.find(' ')));
+  }
+  if (!kind.empty() && !may_be_text(kind)) {
+    fail("the file is {}, where text is wanted", kind);
+  }
+  if (zero != kNone) fail("byte {} is zero, so this is binary data, not text", zero + 1);
   if (valid != line_.size()) {
     fail("byte {} (0x{:02x}) is not UTF-8; convert the file: iconv -f ITS-ENCODING -t UTF-8",
          valid + 1, static_cast<unsigned char>(line_[valid]));

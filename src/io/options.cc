@@ -9,6 +9,7 @@
 #include <cstdio>
 #include <filesystem>
 #include <locale>
+#include <map>
 #include <optional>
 #include <sstream>
 #include <type_traits>
@@ -214,6 +215,20 @@ class Options::Parser {
     }
     set_by_this_source_.clear();
     for (const po::option& setting : settings) apply(setting);
+    refuse_passing_over_files(settings);
+  }
+
+  // The last value wins, but `--dev=a --dev=b` surely means both.
+  void refuse_passing_over_files(const std::vector<po::option>& settings) const {
+    std::map<std::string, std::string> files;
+    for (const po::option& setting : settings) {
+      const Option* const own = find_own(setting.string_key);
+      if (!own || !std::holds_alternative<std::string*>(own->target)) continue;
+      const std::string& value = setting.value[0];
+      if (std::error_code error; !std::filesystem::is_regular_file(value, error)) continue;
+      const std::string& first = files.try_emplace(own->name, value).first->second;
+      if (first != value) fail("--{} takes one file, but names {} and {}", own->name, first, value);
+    }
   }
 
   const Option* find_own(const std::string& name) const {

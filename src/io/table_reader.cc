@@ -39,6 +39,7 @@ bool TableCursor::next(std::string* key, const ReadObject& read) {
 }
 
 bool TableCursor::next_in_archive(Input& archive, std::string* key, const ReadObject& read) const {
+  const bool first = archive.position() == 0;
   key->clear();
   try {
     *key = read_key(archive);
@@ -48,6 +49,11 @@ bool TableCursor::next_in_archive(Input& archive, std::string* key, const ReadOb
     return true;
   } catch (const Error& error) {
     const std::string entry = key->empty() ? "" : fmt::format(" (in entry {})", in_quotes(*key));
+    // Not even with `p` is a file of another kind an archive that ends early.
+    if (const std::string_view kind = archive.kind();
+        first && !kind.empty() && !starts_with(kind, "a Kaldi archive")) {
+      fail("{} is {}, not an archive", archive.name(), kind);
+    }
     if (!permissive_) fail("{}{}", error.what(), entry);
     archive.close();
     BUNA_WARN("Taking the archive to end here: {}{}", error.what(), entry);

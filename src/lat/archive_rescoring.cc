@@ -32,13 +32,15 @@ RescoringCounts rescore_archive(const ArchiveRescoring& job, const RescoringMode
         Rescored result = rescore(rescorers[thread], utterance);
         result.before = {};
         fold_costs(scales, &result.after);
+        if (result.outcome == Rescored::Outcome::kKept) result.after = utterance.lattice;
         return std::pair(utterance.key, std::move(result));
       },
       [&](const std::pair<std::string, Rescored>& keyed) {
         const auto& [key, result] = keyed;
         ++(result.outcome == Rescored::Outcome::kRescored ? counts.succeeded : counts.failed);
+        counts.unrescored += result.outcome == Rescored::Outcome::kKept;
         evidence += result.evidence;
-        if (result.outcome != Rescored::Outcome::kSkipped) write_lattice(output, key, result.after);
+        write_lattice(output, key, result.after);
       });
   output.close();
   evidence.warn();
@@ -74,22 +76,24 @@ void ArchiveRescoring::finish(const Options& options, const std::vector<std::str
   wspecifier = last[3];
 }
 
-RescoringCounts add_rnnlm_to_archive(const ArchiveRescoring& job, int64_t max_arcs) {
+RescoringCounts add_rnnlm_to_archive(const ArchiveRescoring& job, const SearchLimits& limits) {
   const ScoringModel model(job.model, job.scoring);
   RescoringModels models;
   models.forward = &model;
   CostScales scales;
   scales.forward_lm = job.lm_scale;
   return rescore_archive(job, models, scales, [&](Rescorer& rescorer, const Utterance& utterance) {
-    return rescorer.add_rnnlm_costs(utterance, job.lm_scale, max_arcs);
+    return rescorer.add_rnnlm_costs(utterance, job.lm_scale, limits);
   });
 }
 
 RescoringCounts interpolate_rnnlm_in_archive(const ArchiveRescoring& job,
                                              const PrunedRescoring& pruned) {
-  auto loading =
-      std::async(std::launch::async, pruned.use_const_arpa ? read_const_arpa : read_grammar_fst,
-                 extended_name(pruned.old_lm));
+  auto loading = std::async(std::launch::async, [&] {
+    Input input(extended_name(pruned.old_lm));
+    return pruned.use_const_arpa ? read_const_arpa(input)
+                                 : read_grammar_fst(input, {job.model.bos, job.model.eos});
+  });
   const ScoringModel model(job.model, job.scoring);
   const std::unique_ptr<OldLm> old_lm = loading.get();
   RescoringModels models;

@@ -33,10 +33,13 @@ struct PrunedRescoring {
 
 struct RescoringCounts {
   int64_t succeeded = 0, failed = 0;
+  int64_t unrescored = 0;  // those of the failed that have paths
+
+  bool ok() const { return succeeded > 0 && unrescored == 0; }
 };
 
 // Adds lm_scale times the RNNLM's cost to the graph costs.
-RescoringCounts add_rnnlm_to_archive(const ArchiveRescoring& job, int64_t max_arcs);
+RescoringCounts add_rnnlm_to_archive(const ArchiveRescoring& job, const SearchLimits& limits);
 
 // Adds lm_scale times the RNNLM's cost less the old LM's.
 RescoringCounts interpolate_rnnlm_in_archive(const ArchiveRescoring& job,

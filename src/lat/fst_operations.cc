@@ -6,6 +6,7 @@
 #include <fst/vector-fst.h>
 
 #include <unordered_set>
+#include <utility>
 
 #include "base/error.h"
 #include "lat/semirings.h"
@@ -104,27 +105,37 @@ class CountingFilter : public fst::DefaultDeterminizeFilter<CompactArc> {
   int64_t* count_;
 };
 
+// The strongly connected ones, numbered in topological order. Without cycles each is one state.
+struct Components {
+  explicit Components(const Lattice& lattice) {
+    const auto plain = [](const Arc&) { return std::pair(0, fst::TropicalWeight::One()); };
+    uint64_t properties = 0;
+    fst::SccVisitor<fst::StdArc> visitor(&of_state, &reached, &reaches_end, &properties);
+    fst::DfsVisit(to_fst<fst::StdVectorFst>(lattice, plain), &visitor);
+  }
+
+  bool is_useful(int32_t state) const {
+    return state == kEndState || (reached[state] && reaches_end[state]);
+  }
+  bool is_on_cycle(const Arc& arc) const {
+    return !arc.is_final() && of_state[arc.to] == of_state[arc.from];
+  }
+
+  std::vector<int32_t> of_state;
+  std::vector<bool> reached, reaches_end;
+};
+
 }  // namespace
 
 bool trim_and_sort(Lattice* lattice) {
   if (lattice->num_states == 0) return true;
-  const auto plain = [](const Arc&) { return std::pair(0, fst::TropicalWeight::One()); };
-  // Components are numbered in topological order, and without cycles each is one state.
-  std::vector<int32_t> component;
-  std::vector<bool> reached, reaches_end;
-  uint64_t properties = 0;
-  fst::SccVisitor<fst::StdArc> visitor(&component, &reached, &reaches_end, &properties);
-  fst::DfsVisit(to_fst<fst::StdVectorFst>(*lattice, plain), &visitor);
-  const auto is_useful = [&](int32_t s) {
-    return s == kEndState || (reached[s] && reaches_end[s]);
-  };
-
+  const Components components(*lattice);
   std::vector<int32_t> useful;
   for (int32_t state = 0; state < lattice->num_states; ++state) {
-    if (is_useful(state)) useful.push_back(state);
+    if (components.is_useful(state)) useful.push_back(state);
   }
   std::sort(useful.begin(), useful.end(),
-            [&](int32_t a, int32_t b) { return component[a] < component[b]; });
+            [&](int32_t a, int32_t b) { return components.of_state[a] < components.of_state[b]; });
   ByState<int32_t> number(*lattice, kEndState);
   for (size_t i = 0; i < useful.size(); ++i) number[useful[i]] = static_cast<int32_t>(i);
 
@@ -133,8 +144,8 @@ bool trim_and_sort(Lattice* lattice) {
   arcs.reserve(lattice->arcs.size());
   for (const int32_t state : useful) {
     for (const Arc* arc : leaving[state]) {
-      if (!is_useful(arc->to)) continue;
-      if (!arc->is_final() && component[arc->to] == component[state]) return false;
+      if (!components.is_useful(arc->to)) continue;
+      if (components.is_on_cycle(*arc)) return false;
       arcs.push_back(*arc);
       arcs.back().from = number[state];
       arcs.back().to = number[arc->to];
@@ -144,6 +155,43 @@ bool trim_and_sort(Lattice* lattice) {
   lattice->start = 0;
   lattice->arcs = std::move(arcs);
   return true;
+}
+
+// Each component is copied, and an arc to a state that is not higher leads into the next copy.
+bool unroll_and_sort(Lattice* lattice) {
+  constexpr size_t kMostAddedArcs = 2000000;
+  if (trim_and_sort(lattice)) return true;
+  const Components components(*lattice);
+  const auto turns_back = [&](const Arc& arc) {
+    return components.is_on_cycle(arc) && arc.to <= arc.from;
+  };
+  std::vector<int32_t> sizes(lattice->num_states), turns(lattice->num_states);
+  for (const int32_t component : components.of_state) ++sizes[component];
+  for (const Arc& arc : lattice->arcs) {
+    turns[components.of_state[arc.from]] += components.is_useful(arc.from) && turns_back(arc);
+  }
+  const auto copies = [&](int32_t state) {
+    return 1 + std::min(turns[components.of_state[state]], sizes[components.of_state[state]]);
+  };
+  size_t added = 0;
+  for (const Arc& arc : lattice->arcs) added += copies(arc.from) - 1;
+  if (added > kMostAddedArcs) return false;
+
+  std::vector<int32_t> first{0};
+  for (int32_t state = 0; state < lattice->num_states; ++state) {
+    first.push_back(first.back() + copies(state));
+  }
+  for (const Arc& arc : std::exchange(lattice->arcs, {})) {
+    for (int32_t copy = 0; copy + turns_back(arc) < copies(arc.from); ++copy) {
+      Arc& made = lattice->arcs.emplace_back(arc);
+      made.from = first[arc.from] + copy;
+      if (!arc.is_final()) made.to = first[arc.to];
+      if (components.is_on_cycle(arc)) made.to += copy + turns_back(arc);
+    }
+  }
+  lattice->num_states = first.back();
+  lattice->start = first[lattice->start];
+  return trim_and_sort(lattice);
 }
 
 std::optional<Lattice> determinized(const Lattice& lattice, float graph_divisor, int64_t max_arcs) {

@@ -12,6 +12,10 @@ namespace buna {
 // Returns false, and changes nothing, if a complete path can run through a cycle.
 [[nodiscard]] bool trim_and_sort(Lattice* lattice);
 
+// The same, but cycles are unrolled: every path that meets no state twice is kept, and some that go
+// round as well. Returns false, and changes nothing, if that would add millions of arcs.
+[[nodiscard]] bool unroll_and_sort(Lattice* lattice);
+
 // A sorted lattice without epsilons that has one path for each word sequence of the sorted
 // `lattice`: the one with the least graph / graph_divisor + acoustic. Only those two costs and the
 // frames are kept. Returns nothing if that means looking at over `max_arcs` arcs.

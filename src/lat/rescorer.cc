@@ -19,6 +19,12 @@ int64_t old_lm_arcs(const Utterance& utterance, int64_t rnnlm_arcs) {
   return utterance.has_lm_costs ? std::min(kMost, kPerRnnlmArc * rnnlm_arcs) : kMost;
 }
 
+Rescored kept(const Utterance& utterance) {
+  Lattice lattice = utterance.lattice;
+  if (!unroll_and_sort(&lattice)) return {Rescored::Outcome::kKept, {}, {}};
+  return {Rescored::Outcome::kKept, lattice, lattice};
+}
+
 }  // namespace
 
 Rescorer::Rescorer(const RescoringModels& models, int order)
@@ -54,26 +60,37 @@ std::optional<Lattice> Rescorer::usable_lattice(const Utterance& utterance) cons
   lattice.arcs.erase(std::remove_if(lattice.arcs.begin(), lattice.arcs.end(), is_impossible),
                      lattice.arcs.end());
   if (!trim_and_sort(&lattice)) {
-    BUNA_WARN("Skipping utterance {}: its lattice has a cycle", utterance.key);
-  } else if (lattice.num_states == 0) {
-    BUNA_WARN("Skipping utterance {}: its lattice is empty, or has no complete path",
-              utterance.key);
-  } else {
-    return lattice;
+    if (!unroll_and_sort(&lattice)) {
+      BUNA_WARN("Cannot rescore utterance {}: its lattice has too many cycles", utterance.key);
+      return std::nullopt;
+    }
+    BUNA_WARN("Unrolling utterance {}: its lattice has a cycle", utterance.key);
   }
-  return std::nullopt;
+  if (lattice.num_states == 0) {
+    BUNA_WARN("Nothing to rescore in utterance {}: its lattice is empty, or has no complete path",
+              utterance.key);
+    return Lattice();
+  }
+  return lattice;
 }
 
-void Rescorer::add_old_costs(const Utterance& utterance, CostScales scales, int64_t max_arcs,
-                             Lattice* lattice) const {
+void Rescorer::add_old_costs(const Utterance& utterance, CostScales scales,
+                             const SearchLimits& limits, Lattice* lattice) const {
   if (!models_.old_lm) {
     for (Arc& arc : lattice->arcs) arc.old_lm = arc.graph;
     return;
   }
   SearchPass pass{&Arc::old_lm, scales, scales, {}};
   pass.after.old_lm = utterance.has_lm_costs ? 0 : 1;
-  pass.limits.max_arcs = old_lm_arcs(utterance, max_arcs);
+  pass.limits.max_arcs = old_lm_arcs(utterance, limits.max_arcs);
+  pass.limits.grows_with_length = limits.grows_with_length;
+  std::set<int32_t> lacking;
+  pass.impossible_words = &lacking;
   *lattice = beam_search(*lattice, *models_.old_lm->begin_search(), pass);
+  for (const int32_t word : lacking) {
+    BUNA_WARN("Leaving out paths of utterance {}: the old language model lacks {}", utterance.key,
+              describe_word(utterance, word));
+  }
   for (Arc& arc : lattice->arcs) arc.graph += pass.after.old_lm * arc.old_lm;
 }
 
@@ -103,14 +120,13 @@ Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& w
   if (backward_) backward_->set_new_words(utterance.new_words);
 
   std::optional<Lattice> lattice = usable_lattice(utterance);
-  if (!lattice) return {};
+  if (!lattice) return kept(utterance);
+  if (lattice->num_states == 0) return {};
   const CostScales old_scales = weights.scales_without_rnnlm();
-  try {
-    add_old_costs(utterance, old_scales, limits.max_arcs, &*lattice);
-  } catch (const MissingWord& missing) {
-    BUNA_WARN("Keeping utterance {} as it is: the old language model lacks {}", utterance.key,
-              describe_word(utterance, missing.word));
-    return {Rescored::Outcome::kKept, *lattice, *lattice};
+  add_old_costs(utterance, old_scales, limits, &*lattice);
+  if (lattice->num_states == 0) {
+    BUNA_WARN("Keeping utterance {} as it is: no path is left", utterance.key);
+    return kept(utterance);
   }
 
   RescoringWeights forward_only = weights;
@@ -128,9 +144,12 @@ Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& w
   return {Rescored::Outcome::kRescored, std::move(*lattice), std::move(after), evidence};
 }
 
-Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, float lm_scale, int64_t max_arcs) {
+Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, float lm_scale,
+                                   const SearchLimits& limits) {
+  const int64_t max_arcs = limits.max_arcs;
   std::optional<Lattice> lattice = usable_lattice(utterance);
-  if (!lattice) return {};
+  if (!lattice) return kept(utterance);
+  if (lattice->num_states == 0) return {};
   if (lm_scale == 0) return {Rescored::Outcome::kRescored, {}, std::move(*lattice)};
 
   forward_.clear();
@@ -141,7 +160,7 @@ Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, float lm_scale, i
     BUNA_WARN("Pruning utterance {}: all of it needs more than --max-arcs={}", utterance.key,
               max_arcs);
     const CostScales before = RescoringWeights().scales_without_rnnlm();
-    SearchPass pass{&Arc::forward_lm, before, before, {}};
+    SearchPass pass{&Arc::forward_lm, before, before, limits};
     pass.after.forward_lm = lm_scale;
     pass.limits.max_arcs = max_arcs / kArcsPerHistory;
     forward_.clear();

@@ -38,8 +38,10 @@ struct RescoringModels {
 struct Rescored {
   enum class Outcome {
     kRescored,
-    kKept,     // the old LM lacks a word, so both lattices are the input
-    kSkipped,  // there is no path, or a cycle, so both are empty
+    // A failure. The old LM allows no path, so both lattices are the input; or the cycles are too
+    // many to unroll, so both are empty.
+    kKept,
+    kSkipped,  // the input has no path, so both are empty
   };
 
   Outcome outcome = Outcome::kSkipped;
@@ -62,14 +64,14 @@ class Rescorer {
                    const SearchLimits& limits, bool continues = false);
 
   // Leaves one path for each word sequence, and gives each its forward RNNLM cost, whose share in
-  // the graph cost will be `lm_scale`. Prunes only if the work would exceed `max_arcs`. The
+  // the graph cost will be `lm_scale`. Prunes only if the work would exceed max_arcs. The
   // result's `before` is not set.
-  Rescored add_rnnlm_costs(const Utterance& utterance, float lm_scale, int64_t max_arcs);
+  Rescored add_rnnlm_costs(const Utterance& utterance, float lm_scale, const SearchLimits& limits);
 
  private:
   std::optional<Lattice> usable_lattice(const Utterance& utterance) const;
   std::string describe_word(const Utterance& utterance, int32_t label) const;
-  void add_old_costs(const Utterance& utterance, CostScales scales, int64_t max_arcs,
+  void add_old_costs(const Utterance& utterance, CostScales scales, const SearchLimits& limits,
                      Lattice* lattice) const;
   MismatchEvidence evidence_of(const Path& best);
 

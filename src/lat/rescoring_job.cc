@@ -21,13 +21,14 @@ constexpr int kTuningRounds = 2;
 
 // What is known of an utterance besides its lattice, or of many.
 struct Tally {
-  int64_t utterances = 0, rescored = 0, with_reference = 0;
+  int64_t utterances = 0, rescored = 0, failed = 0, with_reference = 0;
   ErrorCounts before, after, oracle;
   MismatchEvidence evidence;
 
   void add(const Tally& other) {
     utterances += other.utterances;
     rescored += other.rescored;
+    failed += other.failed;
     with_reference += other.with_reference;
     before += other.before;
     after += other.after;
@@ -77,6 +78,9 @@ class JobRunner {
     std::string text = report(total);
     writer_.close();
     BUNA_LOG("Rescored {} of {} utterances", total.rescored, total.utterances);
+    if (total.failed > 0) {
+      fail("{} utterances could not be rescored; the warnings name them", total.failed);
+    }
     return text;
   }
 
@@ -109,8 +113,12 @@ class JobRunner {
       const bool rescored = result.outcome == Rescored::Outcome::kRescored;
       fold_costs(rescored ? weights_.scales() : CostScales(), &result.after);
       Lattice input = std::exchange(utterance.lattice, std::move(result.after));
+      // An n-best list has no way to hold an utterance without a path.
+      tally.failed +=
+          result.outcome == Rescored::Outcome::kSkipped && job_.output_format == "nbest";
       ++tally.utterances;
       tally.rescored += rescored;
+      tally.failed += result.outcome == Rescored::Outcome::kKept;
       tally.evidence += result.evidence;
       const auto reference = reference_of(utterance);
       if (!reference) continue;
@@ -119,7 +127,7 @@ class JobRunner {
           count_errors(*reference, best_path(result.before, weights_.scales_without_rnnlm()));
       tally.after +=
           count_errors(*reference, best_path(utterance.lattice, {weights_.acoustic_scale}));
-      if (!trim_and_sort(&input)) input = {};
+      if (!unroll_and_sort(&input)) input = {};
       tally.oracle += count_oracle_errors(*reference, input);
     }
     return tally;

@@ -24,7 +24,9 @@ void RescoringSetup::add_to(Options& options) {
               "A model from rnnlm-fit --reverse, to use as well");
   options.add("backward-share", &weights.backward_share, "Its share of the RNNLM score");
   options.add("beam", &limits.beam, "Drop paths that cost this much more than the best");
-  options.add("max-arcs", &limits.max_arcs, "The most arcs to score in one lattice");
+  options.add(
+      "max-arcs", &limits.max_arcs,
+      "The most arcs to score in one lattice. The default is for each 30 words of a long one");
   options.add("max-ngram-order", &order,
               "Merge paths that meet with the same last N-1 words; 0 for never");
   options.add("normalize-probs", &scoring.normalize,
@@ -37,6 +39,7 @@ void RescoringSetup::finish(const Options& options) {
   require_at_least("acoustic-scale", weights.acoustic_scale, 0);
   require_at_least("beam", limits.beam, 0);
   require_at_least("max-arcs", limits.max_arcs, 1);
+  limits.grows_with_length = !options.given("max-arcs");
   if (!std::isfinite(weights.word_penalty + unknown_penalty)) fail("penalties must be finite");
 
   if (backward_model.empty()) {

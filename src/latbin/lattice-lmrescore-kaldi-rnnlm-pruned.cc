@@ -25,7 +25,9 @@ void run(Options& options) {
               "The weight of acoustic costs in the search. The output's are unscaled");
   options.add("lattice-compose-beam", &pruned.limits.beam,
               "Drop paths that cost this much more than the best");
-  options.add("max-arcs", &pruned.limits.max_arcs, "The most arcs to score in one lattice");
+  options.add(
+      "max-arcs", &pruned.limits.max_arcs,
+      "The most arcs to score in one lattice. The default is for each 30 words of a long one");
   float growth_ratio = 1.5;
   options.add("growth-ratio", &growth_ratio,
               "Has no effect: it paces the rounds of Kaldi's search, and this one makes one pass");
@@ -36,9 +38,10 @@ void run(Options& options) {
   require_at_least("lattice-compose-beam", pruned.limits.beam, 0);
   if (!(growth_ratio > 1)) fail("--growth-ratio must be above 1");
   require_at_least("max-arcs", pruned.limits.max_arcs, 1);
+  pruned.limits.grows_with_length = !options.given("max-arcs");
   const RescoringCounts counts = interpolate_rnnlm_in_archive(job, pruned);
   BUNA_LOG("Overall, succeeded for {} lattices, failed for {}", counts.succeeded, counts.failed);
-  if (counts.succeeded == 0) throw Exit{1};
+  if (!counts.ok()) throw Exit{1};
 }
 
 }  // namespace

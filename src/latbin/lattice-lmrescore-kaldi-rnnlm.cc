@@ -17,14 +17,16 @@ Example: lattice-lmrescore-kaldi-rnnlm --lm-scale=0.5 --bos-symbol=1 --eos-symbo
 
 void run(Options& options) {
   ArchiveRescoring job;
-  int64_t max_arcs = 2000000;
+  SearchLimits limits;
+  limits.max_arcs = 2000000;
   job.add_to(options);
-  options.add("max-arcs", &max_arcs, "A lattice that would grow beyond this is pruned");
+  options.add("max-arcs", &limits.max_arcs, "A lattice that would grow beyond this is pruned");
   job.finish(options, options.parse(kUsage, 4));
-  require_at_least("max-arcs", max_arcs, 1);
-  const RescoringCounts counts = add_rnnlm_to_archive(job, max_arcs);
+  require_at_least("max-arcs", limits.max_arcs, 1);
+  limits.grows_with_length = !options.given("max-arcs");
+  const RescoringCounts counts = add_rnnlm_to_archive(job, limits);
   BUNA_LOG("Done {} lattices, failed for {}", counts.succeeded, counts.failed);
-  if (counts.succeeded == 0) throw Exit{1};
+  if (!counts.ok()) throw Exit{1};
 }
 
 }  // namespace

@@ -1,20 +1,46 @@
 #include "text/arpa_reader.h"
 
+#include <algorithm>
 #include <limits>
 #include <string>
+#include <utility>
+
+#include "base/log.h"
 
 namespace buna {
 
-ArpaReader::ArpaReader(const FileName& name) : lines_(name, Encoding::kAnyBytes) {
-  do {
-    if (!lines_.next()) fail("{} is not an ARPA file: it has no \\data\\ line", lines_.name());
-  } while (trim(lines_.line()) != "\\data\\");
+ArpaReader::ArpaReader(const FileName& name) : ArpaReader(Input(name), Scores::kProbabilities) {}
+
+ArpaReader::ArpaReader(Input input, Scores scores)
+    : lines_(std::move(input), Encoding::kAnyBytes), scores_(scores) {
+  find_header();
   for (next_line(); fields_[0] == "ngram"; next_line()) read_count();
   if (counts_.empty()) lines_.fail("expected \"ngram 1=<count>\"");
   end_section();
 }
 
+void ArpaReader::find_header() {
+  constexpr size_t kStart = 512;
+  const bool binary =
+      lines_.input().look_ahead(kStart).substr(0, kStart).find('\0') != std::string_view::npos;
+  const std::string_view kind = lines_.input().kind();
+  const auto refuse = [&](std::string_view what) {
+    fail("{} is not an ARPA file, but {}; give the model in ARPA's text form", lines_.name(), what);
+  };
+  if (!kind.empty() && kind != "an ARPA model" && !starts_with(kind, "UTF")) refuse(kind);
+  if (binary && kind.empty()) refuse("binary data");
+  do {
+    if (!lines_.next()) fail("{} is not an ARPA file: it has no \\data\\ line", lines_.name());
+    std::string_view rest = lines_.line();
+    if (const std::string_view mark = take_field(&rest); mark == "iARPA" || mark == "qARPA") {
+      lines_.fail("IRSTLM's {} holds other numbers than ARPA; convert it: compile-lm --text=yes",
+                  mark);
+    }
+  } while (trim(lines_.line()) != "\\data\\");
+}
+
 bool ArpaReader::next() {
+  constexpr float kRounding = 1e-3F;
   while (section_ <= order()) {
     next_line();
     if (starts_with(fields_[0], "\\")) {
@@ -27,6 +53,9 @@ bool ArpaReader::next() {
                   in_quotes(lines_.line()));
     }
     log10_prob_ = parse_log10(fields_[0]);
+    if (log10_prob_ > kRounding && scores_ == Scores::kProbabilities) {
+      lines_.fail("the log-probability {} is positive, which no probability gives", fields_[0]);
+    }
     log10_backoff_ = extra_fields == 2 ? parse_log10(fields_.back()) : 0;
     ++seen_in_section_;
     return true;
@@ -34,11 +63,18 @@ bool ArpaReader::next() {
   return false;
 }
 
+// A form feed or a vertical tab is part of a word, as KenLM and Kaldi have it.
 void ArpaReader::next_line() {
-  do {
-    if (!lines_.next()) lines_.fail("the file ends before \\end\\");
-    fields_ = lines_.fields();
-  } while (fields_.empty());
+  const auto separates = [](char c) { return c == ' ' || c == '\t' || c == '\r'; };
+  if (!lines_.next_nonblank()) lines_.fail("the file ends before \\end\\");
+  fields_.clear();
+  const char* const limit = lines_.line().data() + lines_.line().size();
+  for (const char* end = lines_.line().data();;) {
+    const char* const begin = std::find_if_not(end, limit, separates);
+    if (begin == limit) return;
+    end = std::find_if(begin, limit, separates);
+    fields_.emplace_back(begin, end - begin);
+  }
 }
 
 // Some toolkits put spaces around the `=`.
@@ -51,18 +87,22 @@ void ArpaReader::read_count() {
 }
 
 void ArpaReader::end_section() {
+  const auto title = [this] {
+    return section_ > order() ? "\\end\\" : fmt::format("\\{}-grams:", section_);
+  };
   if (section_ > 0 && seen_in_section_ != counts_[section_ - 1]) {
-    lines_.fail("the header promises {} {}-grams but there are {}", counts_[section_ - 1], section_,
-                seen_in_section_);
+    BUNA_WARN("{}: the header promises {} {}-grams but there are {}", lines_.where(),
+              counts_[section_ - 1], section_, seen_in_section_);
   }
-  ++section_;
   seen_in_section_ = 0;
-  const std::string title = section_ > order() ? "\\end\\" : fmt::format("\\{}-grams:", section_);
-  if (trim(lines_.line()) != title) {
-    lines_.fail("expected {}, found {}", title, in_quotes(lines_.line()));
+  // An empty section need have no title.
+  for (++section_; trim(lines_.line()) != title(); ++section_) {
+    if (section_ <= order() && counts_[section_ - 1] == 0) continue;
+    lines_.fail("expected {}, found {}", title(), in_quotes(lines_.line()));
   }
   // Only the end of the input tells whether a command or a compressed file was sound.
   while (section_ > order() && lines_.next()) {
+    if (trim(lines_.line()) == "\\data\\") lines_.fail("a second model starts here");
   }
 }
 

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <string_view>
 #include <vector>
@@ -10,8 +11,11 @@
 
 namespace buna {
 
+class ArpaReader;
+
 // An ARPA model as a tree of n-grams, oldest word first. They lie in one array, sorted by order,
-// history and word, at 16 bytes each. Costs are negated natural logs.
+// history and word, at 16 bytes each. Costs are negated natural logs. A history that the
+// file does not list gets a node, with the cost that backing off gives it.
 class ArpaTrie {
  public:
   // The node of the empty history.
@@ -19,6 +23,7 @@ class ArpaTrie {
 
   // Its words get their ids from `words`, to which new ones are added.
   ArpaTrie(const FileName& name, WordTable* words);
+  ArpaTrie(ArpaReader& arpa, WordTable* words);
 
   // Only eos() is never kNoWord.
   int32_t bos() const { return bos_; }
@@ -45,8 +50,16 @@ class ArpaTrie {
     int32_t link;
   };
 
+  // N-grams that have no parent yet, and the histories that they need, whose cost is NaN.
+  using Strays = std::map<std::vector<int32_t>, Entry>;
+
+  void read(ArpaReader& arpa, WordTable* words);
   void note_symbol(std::string_view spelling, int32_t word);
-  void finish_order();
+  void sort_order();
+  void link_order();
+  void drop_repeats(const ArpaReader& arpa, const WordTable& words);
+  void insert(const Strays& strays);
+  std::optional<int64_t> find_parent(const std::vector<int32_t>& ngram) const;
   int32_t children_begin(int64_t node) const { return node == kRoot ? 0 : children_end(node - 1); }
   int32_t children_end(int64_t node) const {
     return node == kRoot ? num_unigrams_ : entries_[node].link;

@@ -28,8 +28,11 @@ struct Ngram {
   }
 };
 
-float from_log10(const ArpaReader& arpa, float log10, float max_log10, std::string_view what) {
-  if (log10 > max_log10) arpa.lines().fail("{} is too large for the logarithm of {}", log10, what);
+float backoff_weight(const ArpaReader& arpa) {
+  constexpr float kMaxLog10 = 38;  // a float's range
+  const float log10 = arpa.log10_backoff();
+  if (log10 > kMaxLog10)
+    arpa.lines().fail("{} is too large for the logarithm of a backoff weight", log10);
   return std::pow(10.0F, log10);
 }
 
@@ -87,8 +90,6 @@ double to_log10(double value) { return std::max(std::log10(value), kLog10OfZero)
 }  // namespace
 
 SamplingLm read_sampling_arpa(const FileName& name, const Vocabulary& vocabulary) {
-  constexpr float kMaxLog10Prob = 1e-3F;  // rounding
-  constexpr float kMaxLog10Backoff = 38;  // a float's range
   ArpaReader arpa(name);
   if (arpa.order() > SamplingLm::kMaxOrder) {
     arpa.lines().fail("the order, {}, is above {}", arpa.order(), SamplingLm::kMaxOrder);
@@ -106,10 +107,9 @@ SamplingLm read_sampling_arpa(const FileName& name, const Vocabulary& vocabulary
       arpa.lines().fail("{} has no unigram", in_quotes(vocabulary.word(highest)));
     }
     ngrams[length].push_back({lm.add_state({words.data(), words.size() - 1}), words.back(),
-                              from_log10(arpa, arpa.log10_prob(), kMaxLog10Prob, "a probability")});
+                              std::pow(10.0F, arpa.log10_prob())});
     if (arpa.log10_backoff() != 0 && length + 1 < lm.order()) {
-      lm.set_backoff(lm.add_state(words),
-                     from_log10(arpa, arpa.log10_backoff(), kMaxLog10Backoff, "a backoff weight"));
+      lm.set_backoff(lm.add_state(words), backoff_weight(arpa));
     }
   }
 

@@ -37,7 +37,6 @@ void try_damaged(const std::string& whole, size_t first,
       try {
         use(std::string(whole).replace(at, 1, 1, byte));
       } catch (const Error&) {
-      } catch (const MissingWord&) {
       }
     }
   }
@@ -84,6 +83,11 @@ class LatticeFiles : public testing::Test {
       state = step.next;
     }
     return cost;
+  }
+
+  std::unique_ptr<OldLm> open_const_arpa(const std::string& content) {
+    Input input(plain_path(new_file(content)));
+    return read_const_arpa(input);
   }
 
   // Overwriting a file may wait for the disk.
@@ -192,13 +196,13 @@ std::string const_arpa(bool tagged) {
 
 TEST_F(LatticeFiles, ConstArpaInBothLayouts) {
   for (const bool tagged : {true, false}) {
-    const auto lm = read_const_arpa(plain_path(new_file(const_arpa(tagged))));
+    const auto lm = open_const_arpa(const_arpa(tagged));
     EXPECT_FLOAT_EQ(sentence_cost(*lm, {}), 1 + 2);
     EXPECT_FLOAT_EQ(sentence_cost(*lm, {3, 3}), 0.25 + 4 + 3 + 0.5);
     EXPECT_FLOAT_EQ(sentence_cost(*lm, {1000}), 1 + 7 + 2);
   }
   try_damaged(const_arpa(true), 0, [&](const std::string& file) {
-    sentence_cost(*read_const_arpa(plain_path(new_file(file))), {3, 3, 4});
+    sentence_cost(*open_const_arpa(file), {3, 3, 4});
   });
 }
 
@@ -215,7 +219,8 @@ TEST_F(LatticeFiles, RefusesAConstArpaOfAnotherWordList) {
 
 TEST_F(LatticeFiles, RefusesBadGrammars) {
   const auto cost = [&](const std::string& file) {
-    return sentence_cost(*read_grammar_fst(plain_path(new_file(file))), {5});
+    Input input(plain_path(new_file(file)));
+    return sentence_cost(*read_grammar_fst(input, {}), {5});
   };
   const std::string first = fst_header("standard", 2) + bytes(INFINITY, 1L, 9, 0, 1.F, 1);
   const std::string grammar = first + bytes(4.F, 1L, 5, 5, 2.F, 0);

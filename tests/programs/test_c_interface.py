@@ -251,7 +251,6 @@ def test_each_path_of_a_rescored_lattice_has_its_sentences_cost(c, home, model):
     c.raw.buna_lattice_free(lattice)
 
     for message, bad in {
-        "cycle": [*given, (3, 5, "the", 0, 0)],
         "no complete path": [],
         "not finite": [(0, -1, None, math.nan, 0)],
         "is final": [(0, -1, "the", 0, 0)],

@@ -123,7 +123,7 @@ def test_threads_change_nothing(buna, tmp_path):
 
 
 def test_a_result_comes_before_the_next_lattice_is_sent(buna):
-    command = f"{PRUNED} --num-threads=3 G.fst {FILES} ark:- ark,t,f:-"
+    command = f"{PRUNED} --num-threads=3 G.fst {FILES} ark:- ark,t:-"
     pipe = subprocess.PIPE
     with subprocess.Popen(
         ["timeout", "60", *command.split()], cwd=buna.folder, env=buna.env, stdin=pipe, stdout=pipe
@@ -153,8 +153,13 @@ class TestOddLattices:
         archive = f"one \n0\n\nnone \n\ncycle \n0 1 5\n1 0 6\n1\n\nloop \n0 0 5\n0\n\n{GOOD}"
         paths, log = run_on(buna, command, archive)
         end = word_costs(buna, [()])[()][0] - (command != ADDING) * TRIGRAM.cost(())
-        assert list(paths) == ["one", "good"]
+        assert list(paths) == ["one", "none", "cycle", "loop", "good"]
         assert paths["one"] == [((), (), 0, pytest.approx(0.5 * end, abs=1e-4))]
+        assert paths["none"] == []
+        unrolled = "cycle \n0 1 5\n1 2 6\n2 3 5\n1\n3\n\nloop \n0 1 5\n0\n1\n\n"
+        assert_same_paths(
+            {k: paths[k] for k in ("cycle", "loop")}, run_on(buna, command, unrolled)[0]
+        )
         for warning in (
             "none: its lattice is empty",
             "cycle: its lattice has a cycle",
@@ -179,7 +184,7 @@ class TestOddLattices:
 def test_a_word_that_the_old_lm_lacks(buna, command):
     odd = f"odd \n0 1 5 1,2,3\n0 1 {ID['rare']} 50,60,7\n1\n\n"
     paths, log = run_on(buna, command, odd + GOOD)
-    assert_same_paths(paths, all_paths(odd) | interpolated(buna, GOOD))
+    assert_same_paths(paths, interpolated(buna, "odd \n0 1 5 1,2,3\n1\n\n" + GOOD))
     assert "utterance odd" in log
     assert ("id 10" if "pruned" in command else "rare") in log
 

@@ -176,12 +176,11 @@ TEST_F(SamplingLmTest, RefusesDamagedArpa) {
   for (const auto& [from, to, message] :
        Edits{{"\\data\\", "data", "not an ARPA file"},
              {"ngram 2=2", "ngram 3=2", "lm.arpa:4: expected \"ngram 2="},
-             {"2=2", "2=3", "lm.arpa:14: the header promises 3 2-grams"},
              {"\\2-grams:", "\\3-grams:", "lm.arpa:11: expected \\2-grams:"},
              {"\\end\\", "", "ends before"},
              {"-1 w5", "-1 cat", "lm.arpa:9: "},
              {"-1 w5", "x w5", "lm.arpa:9: expected a logarithm"},
-             {"-1 w5", "1 w5", "lm.arpa:9: 1 is too large"},
+             {"-1 w5", "1 w5", "lm.arpa:9: the log-probability 1 is positive"},
              {"<s> w5", "w5", "lm.arpa:12: expected a log-probability, a 2-gram"},
              {"<s> w5", "<s> w6", "has no unigram"},
              {"<s> w5", "<s> </s>", "twice"}}) {

@@ -23,17 +23,23 @@ void write_string(Output& out, std::string_view text) {
   out.write(text);
 }
 
-void skip_symbol_table(KaldiReader& in) {
+std::unordered_map<int64_t, std::string> read_symbol_table(KaldiReader& in) {
   read_bare<int32_t>(in);  // its magic number
   read_string(in);         // its name
   read_bare<int64_t>(in);  // the next free key
+  std::unordered_map<int64_t, std::string> symbols;
   for (int32_t left = read_count(in, "symbols"); left > 0; --left) {
-    read_string(in);
-    read_bare<int64_t>(in);
+    std::string symbol = read_string(in);
+    symbols[read_bare<int64_t>(in)] = std::move(symbol);
   }
+  return symbols;
 }
 
 }  // namespace
+
+std::string but_kind_of(const Input& input) {
+  return input.kind().empty() ? "" : fmt::format(", but {}", input.kind());
+}
 
 int32_t read_count(KaldiReader& in, std::string_view what) {
   const auto count = read_bare<int64_t>(in);
@@ -45,7 +51,7 @@ int32_t read_count(KaldiReader& in, std::string_view what) {
 
 FstHeader FstHeader::read(KaldiReader& in) {
   if (!starts_with(in.input().look_ahead(kFstMagic.size()), kFstMagic)) {
-    in.fail("this is not an OpenFst file");
+    in.fail("this is not an OpenFst file{}", but_kind_of(in.input()));
   }
   in.input().skip(kFstMagic.size());
   if (const std::string type = read_string(in); type != "vector") {
@@ -63,8 +69,8 @@ FstHeader FstHeader::read(KaldiReader& in) {
   read_bare<int64_t>(in);  // the number of arcs, usually 0
   if (start != -1) header.check_state(in, start);
   header.start = static_cast<int32_t>(start);
-  if (flags & kHasInputSymbols) skip_symbol_table(in);
-  if (flags & kHasOutputSymbols) skip_symbol_table(in);
+  if (flags & kHasInputSymbols) read_symbol_table(in);
+  if (flags & kHasOutputSymbols) header.output_symbols = read_symbol_table(in);
   return header;
 }
 

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 
 #include "io/kaldi_reader.h"
 #include "io/output.h"
@@ -17,8 +18,9 @@ constexpr std::string_view kFstMagic = "\xd6\xfd\xb2\x7e";
 struct FstHeader {
   std::string arc_type;
   int32_t start = 0, num_states = 0;
+  std::unordered_map<int64_t, std::string> output_symbols{};  // are read, and never written
 
-  // Skips any symbol tables. Only the type `vector` is accepted.
+  // Only the type `vector` is accepted.
   static FstHeader read(KaldiReader& in);
   void write(Output& out) const;
 
@@ -43,6 +45,9 @@ template <typename T>
 void write_bare(Output& out, const T& value) {
   out.write(&value, sizeof(T));
 }
+
+// ", but an ARPA model" or the like, if the kind of the input is known.
+std::string but_kind_of(const Input& input);
 
 // A bare int64 that must lie in [0, 2^31).
 int32_t read_count(KaldiReader& in, std::string_view what);

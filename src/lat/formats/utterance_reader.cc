@@ -1,7 +1,5 @@
 #include "lat/formats/utterance_reader.h"
 
-#include <algorithm>
-#include <filesystem>
 #include <memory>
 #include <unordered_set>
 
@@ -12,8 +10,6 @@
 
 namespace buna {
 namespace {
-
-namespace fs = std::filesystem;
 
 UtteranceReader open_table(const std::string& rspecifier, int32_t num_listed) {
   const auto read = [num_listed](KaldiReader& in, Lattice* lattice) {
@@ -29,43 +25,6 @@ UtteranceReader open_table(const std::string& rspecifier, int32_t num_listed) {
   return [table = std::make_shared<TableReader<Lattice>>(rspecifier, read)] {
     auto* entry = table->next();
     return entry ? std::optional(Utterance{entry->key, std::move(entry->value)}) : std::nullopt;
-  };
-}
-
-// The name without `.slf.gz` and the like.
-std::string key_of_file(fs::path path) {
-  for (const char* extension : {".gz", ".bz2", ".xz", ".zst"}) {
-    if (path.extension() == extension) path.replace_extension();
-  }
-  std::string key = path.stem();
-  std::replace_if(key.begin(), key.end(), is_space, '_');
-  return key;
-}
-
-UtteranceReader open_slf(const std::string& name, const WordTable& labels) {
-  std::vector<std::pair<std::string, FileName>> files;  // each with its key, if the list gives one
-  if (starts_with(name, "scp:")) {
-    for (LineReader script(extended_name(name.substr(4))); script.next_nonblank();) {
-      auto [key, file] = parse_script_line(script);
-      files.emplace_back(std::move(key), extended_name(std::move(file)));
-    }
-  } else if (fs::is_directory(name)) {
-    for (const fs::directory_entry& entry : fs::directory_iterator(name)) {
-      if (entry.is_directory() || starts_with(entry.path().filename().string(), ".")) continue;
-      files.emplace_back("", plain_path(entry.path()));
-    }
-    std::sort(files.begin(), files.end(),
-              [](const auto& a, const auto& b) { return a.second.text < b.second.text; });
-  } else {
-    files.emplace_back("", plain_path(name));
-  }
-  return [files, &labels, next = size_t{0}]() mutable -> std::optional<Utterance> {
-    if (next == files.size()) return std::nullopt;
-    const auto& [key, file] = files[next++];
-    Utterance utterance = read_slf(file, labels);
-    if (!key.empty()) utterance.key = key;
-    if (utterance.key.empty()) utterance.key = key_of_file(file.text);
-    return utterance;
   };
 }
 

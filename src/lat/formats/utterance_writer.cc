@@ -32,7 +32,7 @@ void UtteranceWriter::write_entry(const Utterance& utterance, const std::string&
     fail("utterance {} has the word {}, which has no id; give a --words list that holds it",
          utterance.key, in_quotes(utterance.spelling(labels_, arc.word)));
   }
-  if (lattice.num_states > 0) write_lattice(*table_, key, lattice);
+  write_lattice(*table_, key, lattice);
 }
 
 void UtteranceWriter::write(const Utterance& utterance, float acoustic_scale) {

@@ -1,4 +1,7 @@
+#include <utility>
+
 #include "lat/old_lm/ngram_trie.h"
+#include "text/arpa_reader.h"
 #include "text/arpa_trie.h"
 
 namespace buna {
@@ -6,8 +9,8 @@ namespace {
 
 class ArpaLm final : public NgramTrie {
  public:
-  ArpaLm(const FileName& name, WordTable* labels) : trie_(name, labels) {
-    special_words() = {trie_.bos(), trie_.eos(), kNoWord};
+  ArpaLm(ArpaReader& arpa, WordTable* labels) : trie_(arpa, labels) {
+    special_words() = {trie_.bos(), trie_.eos(), trie_.unk()};
   }
 
  private:
@@ -26,8 +29,10 @@ class ArpaLm final : public NgramTrie {
 
 }  // namespace
 
-std::unique_ptr<OldLm> read_arpa(const FileName& name, WordTable* labels) {
-  return std::make_unique<ArpaLm>(name, labels);
+std::unique_ptr<OldLm> read_arpa(Input input, WordTable* labels) {
+  // Its costs only undo what the recogniser added, whatever they are.
+  ArpaReader arpa(std::move(input), ArpaReader::Scores::kAny);
+  return std::make_unique<ArpaLm>(arpa, labels);
 }
 
 }  // namespace buna

@@ -13,8 +13,8 @@ namespace {
 // is twice the distance to the child or, if negative, twice an index into the overflow table.
 class ConstArpa final : public NgramTrie {
  public:
-  explicit ConstArpa(KaldiReader& in) : name_(in.input().name()) {
-    if (!in.binary()) in.fail("this is not a G.carpa");
+  ConstArpa(KaldiReader& in, int32_t unk) : name_(in.input().name()) {
+    if (!in.binary()) in.fail("this is not a G.carpa{}", but_kind_of(in.input()));
     // Files from before 2015 have no tokens, and a size byte before every element.
     const bool tagged = in.peek() != sizeof(int32_t);
     const auto expect = [&](std::initializer_list<std::string_view> tokens) {
@@ -28,6 +28,7 @@ class ConstArpa final : public NgramTrie {
     };
     expect({"<ConstArpaLm>", "<LmInfo>"});
     special_words() = {in.read_int(), in.read_int(), in.read_int()};
+    if (special_words().unk == kNoWord) special_words().unk = unk;
     in.read_size();  // the order
     expect({"</LmInfo>", "<LmStates>"});
     read_table(read_integer(in), &nodes_);
@@ -102,9 +103,11 @@ class ConstArpa final : public NgramTrie {
 
 }  // namespace
 
-std::unique_ptr<OldLm> read_const_arpa(const FileName& name) {
-  const auto read = [](KaldiReader& in) { return std::make_unique<ConstArpa>(in); };
-  return read_kaldi_file(name, read);
+std::unique_ptr<OldLm> read_const_arpa(Input& input, int32_t unk) {
+  KaldiReader in(input);
+  auto lm = std::make_unique<ConstArpa>(in, unk);
+  input.close();
+  return lm;
 }
 
 }  // namespace buna

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <unordered_map>
 #include <vector>
 
 #include "io/fields.h"
@@ -11,10 +12,11 @@ namespace buna {
 namespace {
 
 constexpr int kLongestBackoffChain = 100;
+constexpr int32_t kNoLabel = -2;  // which no search asks for, as it may for kNoWord
 
 class GrammarFst final : public OldLm {
  public:
-  explicit GrammarFst(KaldiReader& in) {
+  GrammarFst(KaldiReader& in, const SpecialLabels& special, WordTable* labels) : special_(special) {
     if (in.binary()) in.fail("this is not an FST; for a G.carpa, give --use-const-arpa=true");
     const FstHeader header = FstHeader::read(in);
     if (header.arc_type != "standard") {
@@ -27,15 +29,12 @@ class GrammarFst final : public OldLm {
     arcs_.reserve(most_items);
     states_.reserve(std::min<int64_t>(header.num_states, most_items) + 1);
     for (int32_t state = 0; state < header.num_states; ++state) read_state(in, header);
-    for (const State& state : states_) {
-      int length = 0;
-      for (int32_t at = state.backoff; at >= 0; at = states_[at].backoff) {
-        if (++length <= kLongestBackoffChain) continue;
-        in.fail("the grammar's backoff arcs form a cycle, or a chain of over {}",
-                kLongestBackoffChain);
-      }
-    }
     states_.push_back({static_cast<uint32_t>(arcs_.size())});
+    sort_arcs();
+    adopt_labelled_backoff();
+    check_backoff_chains(in);
+    if (labels) match_labels(in, header, labels);
+    skip_start_mark();
   }
 
   std::unique_ptr<SearchModel> begin_search() const override {
@@ -59,6 +58,10 @@ class GrammarFst final : public OldLm {
     uint32_t first_arc;
     int32_t backoff = -1;
     float backoff_cost = 0;
+  };
+  struct Match {
+    float cost = std::numeric_limits<float>::infinity();
+    int32_t next = 0;
   };
 
   class Search final : public SearchModel {
@@ -93,32 +96,120 @@ class GrammarFst final : public OldLm {
         state.backoff = arc.next;
         state.backoff_cost = arc.cost;
       } else {
-        in.fail("state {} has two backoff arcs, so this is no n-gram model", states_.size());
+        in.fail("state {} has two backoff arcs, so this is no G.fst; is it HCLG.fst or L.fst?",
+                states_.size());
       }
     }
     if (arcs_.size() > std::numeric_limits<uint32_t>::max())
       in.fail("2^32 arcs or more; use G.carpa");
-    const auto first = arcs_.begin() + state.first_arc;
-    if (!std::is_sorted(first, arcs_.end())) std::stable_sort(first, arcs_.end());
     states_.push_back(state);
   }
 
-  void answer(Step* step) const {
-    float backoffs = 0;
-    for (int32_t state = step->state; state >= 0; state = states_[state].backoff) {
-      const WordArc* const end = arcs_.data() + states_[state + 1].first_arc;
-      const WordArc* const arc =
-          std::lower_bound(arcs_.data() + states_[state].first_arc, end, WordArc{step->word, 0, 0});
-      if (arc != end && arc->word == step->word) {
-        step->cost = backoffs + arc->cost;
-        step->key = step->next = arc->next;
-        return;
-      }
-      backoffs += states_[state].backoff_cost;
-    }
-    throw MissingWord{step->word};
+  int32_t num_states() const { return static_cast<int32_t>(states_.size()) - 1; }
+  uint32_t num_arcs(int32_t state) const {
+    return states_[state + 1].first_arc - states_[state].first_arc;
   }
 
+  void sort_arcs() {
+    for (int32_t state = 0; state < num_states(); ++state) {
+      const auto first = arcs_.begin() + states_[state].first_arc, end = first + num_arcs(state);
+      if (!std::is_sorted(first, end)) std::stable_sort(first, end);
+    }
+  }
+
+  const WordArc* find(int32_t state, int32_t word) const {
+    const WordArc* const first = arcs_.data() + states_[state].first_arc;
+    const WordArc* const end = first + num_arcs(state);
+    const WordArc* const arc = std::lower_bound(first, end, WordArc{word, 0, 0});
+    return arc != end && arc->word == word ? arc : nullptr;
+  }
+
+  // Projection on the input leaves #0 on the backoff arcs. It is the label that every state has
+  // but the unigram state, which has every word.
+  void adopt_labelled_backoff() {
+    const auto backs_off = [](const State& state) { return state.backoff >= 0; };
+    if (std::any_of(states_.begin(), states_.end(), backs_off)) return;
+    std::unordered_map<int32_t, int32_t> uses;
+    for (const WordArc& arc : arcs_) ++uses[arc.word];
+    for (int32_t unigrams = 0; unigrams < num_states(); ++unigrams) {
+      if (num_arcs(unigrams) + 1 != uses.size()) continue;
+      for (const auto& [label, count] : uses) {
+        if (label == kEndOfSentence || label == special_.bos || count != num_states() - 1 ||
+            find(unigrams, label)) {
+          continue;
+        }
+        for (int32_t state = 0; state < num_states(); ++state) {
+          const WordArc* const arc = find(state, label);
+          if (arc) states_[state] = {states_[state].first_arc, arc->next, arc->cost};
+        }
+        backoff_label_ = label;
+        return;
+      }
+    }
+  }
+
+  void check_backoff_chains(const KaldiReader& in) const {
+    for (const State& state : states_) {
+      int length = 0;
+      for (int32_t at = state.backoff; at >= 0; at = states_[at].backoff) {
+        if (++length <= kLongestBackoffChain) continue;
+        in.fail("the grammar's backoff arcs form a cycle, or a chain of over {}",
+                kLongestBackoffChain);
+      }
+    }
+  }
+
+  void match_labels(KaldiReader& in, const FstHeader& header, WordTable* labels) {
+    const auto& symbols = header.output_symbols;
+    for (WordArc& arc : arcs_) {
+      if (arc.word == kEndOfSentence) continue;
+      if (arc.word == backoff_label_) {
+        arc.word = kNoLabel;
+      } else if (const auto symbol = symbols.find(arc.word); symbol != symbols.end()) {
+        arc.word = labels->add(symbol->second);
+      } else if (!symbols.empty()) {
+        fail("{} has the label {}, which its symbol table lacks", in.input().name(), arc.word);
+      } else if (arc.word >= labels->size()) {
+        fail(
+            "{} has the word id {}, but the word list ends at {}; give the recogniser's words.txt "
+            "as --words",
+            in.input().name(), arc.word, labels->size() - 1);
+      }
+    }
+    sort_arcs();
+  }
+
+  // Without --disambig-symbol, arpa2fst makes an arc for <s>, and arcs for </s>.
+  void skip_start_mark() {
+    const WordArc* const mark = find(start_, special_.bos);
+    if (!mark || num_arcs(start_) != 1 || states_[start_].backoff >= 0) return;
+    start_ = mark->next;
+    start_cost_ = mark->cost;
+  }
+
+  Match follow(int32_t state, int32_t word) const {
+    for (float backoffs = 0; state >= 0; state = states_[state].backoff) {
+      if (const WordArc* const arc = find(state, word)) return {backoffs + arc->cost, arc->next};
+      backoffs += states_[state].backoff_cost;
+    }
+    return {};
+  }
+
+  void answer(Step* step) const {
+    const bool ends = step->word == kEndOfSentence;
+    Match match = follow(step->state, step->word);
+    if (std::isinf(match.cost)) {
+      match = follow(step->state, ends ? special_.eos : special_.unk);
+      if (ends) match.cost += follow(match.next, kEndOfSentence).cost;
+      if (!ends && match.cost >= kCostOfNever) match = {};
+    }
+    step->cost = match.cost + (ends ? start_cost_ : 0);
+    step->key = step->next = match.next;
+  }
+
+  SpecialLabels special_;
+  int32_t backoff_label_ = kNoLabel;
+  float start_cost_ = 0;
   int32_t start_ = 0;
   std::vector<State> states_;  // and one more, where the arcs end
   std::vector<WordArc> arcs_;
@@ -126,9 +217,12 @@ class GrammarFst final : public OldLm {
 
 }  // namespace
 
-std::unique_ptr<OldLm> read_grammar_fst(const FileName& name) {
-  const auto read = [](KaldiReader& in) { return std::make_unique<GrammarFst>(in); };
-  return read_kaldi_file(name, read);
+std::unique_ptr<OldLm> read_grammar_fst(Input& input, const SpecialLabels& special,
+                                        WordTable* labels) {
+  KaldiReader in(input);
+  auto lm = std::make_unique<GrammarFst>(in, special, labels);
+  input.close();
+  return lm;
 }
 
 }  // namespace buna

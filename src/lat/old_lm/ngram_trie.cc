@@ -17,11 +17,13 @@ class NgramTrie::Search final : public SearchModel {
 
   void advance(Span<Step> steps) override {
     for (Step& step : steps) {
-      int32_t word = step.word == kEndOfSentence ? trie_.special_.eos : step.word;
-      if (!trie_.child(kRoot, word)) word = trie_.special_.unk;
-      const Match match = follow(step.state, word);
-      if (!(std::abs(match.cost) <= kLargestCost)) throw MissingWord{step.word};
-      step.cost = match.cost;
+      const bool ends = step.word == kEndOfSentence;
+      Match match = follow(step.state, ends ? trie_.special_.eos : step.word);
+      if (!ends && std::isinf(match.cost) && !knows(step.word)) {
+        match = follow(step.state, trie_.special_.unk);
+        if (match.cost >= kCostOfNever) match = {};
+      }
+      step.cost = std::abs(match.cost) <= kLargestCost ? match.cost : Match().cost;
       step.key = step.next = match.history;
     }
   }
@@ -39,6 +41,11 @@ class NgramTrie::Search final : public SearchModel {
     // Of the states that end in the word: the longest, and the longest that is a history.
     int32_t longest = kEmpty, history = kEmpty;
   };
+
+  bool knows(int32_t word) const {
+    const std::optional<Ngram> unigram = trie_.child(kRoot, word);
+    return unigram && std::isfinite(unigram->cost);
+  }
 
   Match follow(int32_t from, int32_t word) {
     const State state = states_[from];

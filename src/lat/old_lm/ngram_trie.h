@@ -26,15 +26,12 @@ class NgramTrie : public OldLm {
 
   virtual std::optional<Ngram> child(int64_t node, int32_t word) const = 0;
 
-  struct SpecialWords {
-    int32_t bos = kNoWord, eos = kNoWord, unk = kNoWord;
-  };
-  SpecialWords& special_words() { return special_; }
+  SpecialLabels& special_words() { return special_; }
 
  private:
   class Search;
 
-  SpecialWords special_;
+  SpecialLabels special_;
 };
 
 }  // namespace buna

@@ -1,6 +1,7 @@
 #include "lat/search/beam_search.h"
 
 #include <algorithm>
+#include <cmath>
 #include <functional>
 #include <queue>
 #include <tuple>
@@ -10,6 +11,7 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "lat/fst_operations.h"
+#include "lat/paths.h"
 
 namespace buna {
 namespace {
@@ -24,11 +26,20 @@ template <typename... T>
 using MinQueue =
     std::priority_queue<std::tuple<T...>, std::vector<std::tuple<T...>>, std::greater<>>;
 
+int64_t arcs_allowed(const Lattice& lattice, const SearchPass& pass) {
+  constexpr int64_t kMost = std::numeric_limits<int32_t>::max();
+  const int64_t limit = std::min(pass.limits.max_arcs, kMost);
+  if (!pass.limits.grows_with_length) return limit;
+  const auto words = static_cast<int64_t>(words_of(best_path(lattice, pass.before)).size());
+  return std::clamp(limit * words / kWordsPerLimit, limit, kMost);
+}
+
 class BeamSearch {
  public:
   BeamSearch(const Lattice& input, SearchModel& model, const SearchPass& pass)
       : model_(model),
         pass_(pass),
+        max_arcs_(arcs_allowed(input, pass)),
         to_end_(costs_to_end(input, pass.before)),
         leaving_(input),
         layer_of_(input, 0),
@@ -88,12 +99,14 @@ class BeamSearch {
   // Twice an even share of what is left, since layers differ in width.
   int64_t allowance(int32_t layer) const {
     const int64_t layers_left = layer_of_[kEndState] - layer;
-    const int64_t spare = pass_.limits.max_arcs - static_cast<int64_t>(output_.arcs.size());
+    const int64_t spare = max_arcs_ - static_cast<int64_t>(output_.arcs.size());
     return 1 + std::max<int64_t>(0, spare - layers_left) / (layers_left + 1) * 2;
   }
 
   // Fills chosen_ with arcs from the layer's tokens, the most promising first.
   void choose_arcs(int32_t layer) {
+    chosen_.clear();
+    if (layers_[layer].empty()) return;
     while (std::get<1>(waiting_.top()) < layer) waiting_.pop();
     const double best = std::get<0>(waiting_.top()), beam = pass_.limits.beam;
     MinQueue<double, int32_t, size_t> candidates;  // promise, token, which of its arcs
@@ -101,7 +114,6 @@ class BeamSearch {
       const double promise = tokens_[id].cost + to_end_[tokens_[id].state];
       if (promise <= best + beam) candidates.emplace(promise, id, 0);
     }
-    chosen_.clear();
     for (int64_t left = allowance(layer); left > 0 && !candidates.empty(); --left) {
       const auto [promise, id, index] = candidates.top();
       if (promise > best + beam + kExtraArcBeam) break;
@@ -131,6 +143,10 @@ class BeamSearch {
         arrival.model_state = step->next;
         arrival.key = step->key;
         ++step;
+        if (pass_.impossible_words && std::isinf(arc.*pass_.model_cost)) {
+          pass_.impossible_words->insert(arc.word);
+          continue;
+        }
       }
       arrival.cost += pass_.after.cost(arc);
       arc.to = reach(arrival);
@@ -148,6 +164,7 @@ class BeamSearch {
 
   SearchModel& model_;
   const SearchPass& pass_;
+  const int64_t max_arcs_;
   const ByState<double> to_end_;
   ArcIndex leaving_;  // best first
   ByState<int32_t> layer_of_;
@@ -165,7 +182,7 @@ class BeamSearch {
 
 Lattice beam_search(const Lattice& lattice, SearchModel& model, const SearchPass& pass) {
   Lattice result = BeamSearch(lattice, model, pass).run();
-  BUNA_ASSERT(trim_and_sort(&result) && result.num_states > 0);
+  BUNA_ASSERT(trim_and_sort(&result) && (result.num_states > 0 || pass.impossible_words));
   return result;
 }
 

@@ -10,6 +10,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <set>
 
 #include "lat/lattice.h"
 #include "lat/search/search_model.h"
@@ -21,15 +22,22 @@ struct SearchLimits {
   // Shared out among the layers, where the most promising arcs get it. It is exceeded only as far
   // as one complete path needs.
   int64_t max_arcs = std::numeric_limits<int32_t>::max();
+  // Whether max_arcs is for each kWordsPerLimit words of a lattice whose best path has more, so
+  // that a long one is searched as widely as a short one.
+  bool grows_with_length = false;
 };
+
+constexpr int kWordsPerLimit = 30;
 
 struct SearchPass {
   float Arc::*model_cost;    // where the model's costs go
   CostScales before, after;  // the cost of an arc without them, and with them
   SearchLimits limits;
+  // If given, a word's infinite cost ends the path, and the word is added here.
+  std::set<int32_t>* impossible_words = nullptr;
 };
 
-// `lattice` is sorted and has a path; so is the result.
+// `lattice` is sorted and has a path; so is the result, unless impossible words leave it no states.
 Lattice beam_search(const Lattice& lattice, SearchModel& model, const SearchPass& pass);
 
 }  // namespace buna

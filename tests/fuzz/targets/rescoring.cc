@@ -107,13 +107,9 @@ void look_up_words(const OldLm& lm) {
   const std::unique_ptr<SearchModel> search = lm.begin_search();
   int32_t state = search->start();
   for (const int32_t word : {5, 5, 5, 5, 6, 7, 8, 9, 10, 1000, 1, 2, 5, kEndOfSentence}) {
-    try {
-      Step step{state, word};
-      search->advance({&step, 1});
-      state = step.next;
-    } catch (const MissingWord&) {
-      // The next word goes on from the same state.
-    }
+    Step step{state, word};
+    search->advance({&step, 1});
+    state = step.next;
   }
 }
 
