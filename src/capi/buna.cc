@@ -1,6 +1,7 @@
 #include "capi/buna.h"
 
 #include <algorithm>
+#include <cmath>
 #include <cstdio>
 #include <memory>
 #include <new>
@@ -8,11 +9,14 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "capi/lattice_rescorer.h"
+#include "capi/list_rescorer.h"
 #include "capi/shared_model.h"
+#include "rescore/lists/confidence.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct buna_model : buna::SharedModel {
   using SharedModel::SharedModel;
+  buna::ListRescorer lists;
 };
 struct buna_rescorer : buna::LatticeRescorer {
   using LatticeRescorer::LatticeRescorer;
@@ -92,6 +96,21 @@ std::vector<State> states_of(buna_state* const* states, size_t count) {
   for (const State* state : array(states, count, "states")) {
     if (!state) fail("`states[{}]` is NULL", result.size());
     result.push_back(*state);
+  }
+  return result;
+}
+
+std::vector<buna::HypothesisList> lists_of(const buna_list* lists, size_t count) {
+  std::vector<buna::HypothesisList> result;
+  for (const buna_list& given : array(lists, count, "lists")) {
+    buna::HypothesisList list{fmt::format("lists[{}]", result.size())};
+    if (given.count == 0) fail("`{}` is empty", list.key);
+    for (const auto& [text, score] : array(given.hypotheses, given.count, "hypotheses")) {
+      if (!std::isfinite(score)) fail("`{}` has the score {}", list.key, score);
+      buna::check_utf8(required(text, "text"));
+      list.hypotheses.push_back(buna::Hypothesis::scored(text, score));
+    }
+    result.push_back(std::move(list));
   }
   return result;
 }
@@ -177,6 +196,26 @@ buna_status buna_score_sentences(const buna_model* model, const char* const* sen
     const buna::WordScores terms =
         required(model, "model")->score(texts_of(sentences, count, "sentences"), {});
     for (size_t i = 0; i < count; ++i) totals[i] = terms.total(i);
+  });
+}
+
+buna_status buna_rescore_lists(const buna_model* model, const buna_list* lists, size_t count,
+                               const char* const* options, size_t* choices, double* totals,
+                               double* confidences) {
+  return guarded([&] {
+    const Span<size_t> chosen = array(choices, count, "choices");
+    const buna::RescoredLists rescored =
+        required(model, "model")->lists.rescore(*model, lists_of(lists, count), flags_of(options));
+    const buna::Scores factors = rescored.calibration.weights.factors();
+    for (size_t i = 0; i < count; ++i) {
+      const buna::Ranking ranking(rescored.lists[i], factors);
+      chosen[i] = ranking.order[0];
+      if (totals) totals = std::copy(ranking.totals.begin(), ranking.totals.end(), totals);
+      if (!confidences) continue;
+      for (const double one : posteriors_of(ranking, rescored.calibration.unit_of_totals())) {
+        *confidences++ = one;
+      }
+    }
   });
 }
 

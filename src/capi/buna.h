@@ -1,4 +1,5 @@
-/* Buna's C interface: score text with a recurrent language model, and rescore lattices.
+/* Buna's C interface: score text with a recurrent language model, and rescore n-best lists and
+ * lattices.
  *
  * Versions   What is here stays as it is. Later versions only add functions, options and values of
  *            the enumerations, and raise BUNA_API_VERSION. Their _LIMITs only make room.
@@ -16,7 +17,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#define BUNA_API_VERSION 1
+#define BUNA_API_VERSION 2
 
 #ifdef __cplusplus
 extern "C" {
@@ -74,6 +75,26 @@ buna_status buna_model_spell(const buna_model* model, const char* word, int32_t*
  * single sentences, and use the model's threads. */
 buna_status buna_score_sentences(const buna_model* model, const char* const* sentences,
                                  size_t count, double* scores);
+
+/* N-best lists; since version 2 */
+
+typedef struct buna_hypothesis {
+  const char* text; /* as the recogniser wrote it, with any case and punctuation */
+  double score;     /* the recogniser's: higher is better, on any scale */
+} buna_hypothesis;
+
+typedef struct buna_list {
+  const buna_hypothesis* hypotheses;
+  size_t count; /* 1 or more */
+} buna_list;
+
+/* choices[i] is the index of the hypothesis that rnnlm-rescore takes from lists[i]. `totals` and
+ * `confidences` get a value for each hypothesis, list after list; either may be NULL. The options
+ * are the program's for weights and further models, --config, --scores and --normalize-probs.
+ * Default weights come from the lists, so give many at once. It uses the model's threads. */
+buna_status buna_rescore_lists(const buna_model* model, const buna_list* lists, size_t count,
+                               const char* const* options, size_t* choices, double* totals,
+                               double* confidences);
 
 /* States
  *

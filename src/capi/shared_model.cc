@@ -33,7 +33,9 @@ SharedModel::SharedModel(const std::string& path, const std::vector<std::string>
     : SharedModel(path, parse_options(flags)) {}
 
 SharedModel::SharedModel(const std::string& path, const ScoringOptions& options)
-    : gpu_(options.device.use_gpu == "no" ? nullptr : select_gpu(options.device)),
+    : path_(path),
+      threads_(options.device.num_threads),
+      gpu_(options.device.use_gpu == "no" ? nullptr : select_gpu(options.device)),
       model_(read_model(path), options.normalize, gpu_.get()),
       scorers_([this] { return std::make_unique<Scorer>(model_); }),
       serial_scorers_([this] { return std::make_unique<BatchScorer>(model_, 1); }),

@@ -20,6 +20,12 @@ class SharedModel {
   SharedModel(const std::string& path, const std::vector<std::string>& flags);
 
   const ScoringModel& model() const { return model_; }
+  const std::string& path() const { return path_; }
+  int threads() const { return threads_; }
+  // The same weights, for scoring with or without exact normalisation. This must outlive it.
+  std::unique_ptr<ScoringModel> reopened(bool normalize) const {
+    return std::make_unique<ScoringModel>(model_.packed(), normalize, gpu_.get());
+  }
   std::string_view token(int32_t id) const;
   // Appends the word's ids in the order in which the model reads them. Returns whether it is known.
   bool spell(std::string_view word, std::vector<int32_t>* ids) const;
@@ -46,6 +52,8 @@ class SharedModel {
   template <typename Job>
   void with_histories(Span<const State> states, const Job& job) const;
 
+  std::string path_;
+  int threads_;
   std::unique_ptr<Device> gpu_;
   ScoringModel model_;
   Workers<Scorer> scorers_;

@@ -6,10 +6,9 @@
 
 namespace buna {
 
-RecordingReader::RecordingReader(UtteranceReader read, const std::string& list)
-    : read_(std::move(read)), list_(list) {
-  if (list.empty()) return;
-  for (LineReader lines(plain_path(list)); lines.next_nonblank();) {
+RecordingList::RecordingList(const std::string& path) : path_(path) {
+  if (path.empty()) return;
+  for (LineReader lines(plain_path(path)); lines.next_nonblank();) {
     const std::vector<std::string_view>& fields = lines.fields();
     if (fields.size() < 2) lines.fail("expected `utterance recording`");
     if (!recordings_.emplace(fields[0], fields[1]).second) {
@@ -18,10 +17,15 @@ RecordingReader::RecordingReader(UtteranceReader read, const std::string& list)
   }
 }
 
-const std::string& RecordingReader::recording_of(const Utterance& utterance) const {
-  const auto entry = recordings_.find(utterance.key);
-  if (entry == recordings_.end()) fail("{} does not list the utterance {}", list_, utterance.key);
+const std::string& RecordingList::recording_of(const std::string& key) const {
+  const auto entry = recordings_.find(key);
+  if (entry == recordings_.end()) fail("{} does not list the utterance {}", path_, key);
   return entry->second;
+}
+
+bool RecordingList::are_together(const std::string& first, const std::string& second) const {
+  const std::string& recording = recording_of(second);
+  return !first.empty() && recording_of(first) == recording;
 }
 
 std::optional<Recording> RecordingReader::next() {
@@ -31,7 +35,7 @@ std::optional<Recording> RecordingReader::next() {
   do {
     recording.push_back(std::move(*ahead_));
     ahead_ = list_.empty() ? std::nullopt : read_();
-  } while (ahead_ && recording_of(*ahead_) == recording_of(recording[0]));
+  } while (ahead_ && list_.are_together(recording[0].key, ahead_->key));
   return recording;
 }
 

@@ -14,8 +14,14 @@ namespace {
 constexpr double kStrayShare = 0.02;
 constexpr std::string_view kPieceMark = "▁", kCurlyApostrophe = "’";
 
-// Such as <unk>, [noise], <0x0A> and #0.
-bool is_tag(std::string_view word) { return word.find_first_of("<[{!#") == 0; }
+// Such as <unk>, [noise], <0x0A>, ++UH++, !SIL and #0.
+bool is_tag(std::string_view word) {
+  constexpr std::string_view kOpening = "<[{+", kClosing = ">]}+";
+  if (word.size() < 2) return false;
+  const size_t bracket = kOpening.find(word.front());
+  if (bracket != std::string_view::npos) return word.back() == kClosing[bracket];
+  return (word[0] == '!' || word[0] == '#') && is_letter_or_digit(word[1]);
+}
 
 std::string capitalized(std::string_view word) {
   std::string_view rest = word;
@@ -149,7 +155,7 @@ void WordReader::read_punctuated(std::string_view word, std::vector<std::string>
 
 void WordReader::read_word(std::string_view word, std::vector<std::string>* words) const {
   if (add_if_known(word, words)) return;
-  if (kind_ == Text::kTokenized || symbol_of(word) != Symbol::kNone) {
+  if (kind_ == Text::kTokenized || is_tag(word)) {
     words->emplace_back(word);
     return;
   }

@@ -1,0 +1,108 @@
+#include "rescore/job.h"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "io/option_checks.h"
+#include "io/options.h"
+#include "io/table_specifier.h"
+
+namespace buna {
+namespace {
+
+using Names = std::initializer_list<std::string_view>;
+
+void require_one_of(std::string_view option, const std::string& value, Names names) {
+  if (std::find(names.begin(), names.end(), value) != names.end()) return;
+  fail("--{} must be {} or {}, not '{}'", option, fmt::join(names.begin(), names.end() - 1, ", "),
+       names.end()[-1], value);
+}
+
+void refuse_given(const Options& options, Names names, std::string_view reason) {
+  for (const std::string_view name : names) {
+    if (options.given(name)) fail("--{} {}", name, reason);
+  }
+}
+
+void check_lists(const RescoringJob& job, const Options& options) {
+  if (job.output_format != "text" && job.output_format != "jsonl") {
+    fail("with --input={}, --output must be text or jsonl", job.input_format);
+  }
+  refuse_given(options,
+               {"old-lm", "words", "beam", "max-arcs", "max-ngram-order", "nbest-size",
+                "first-pass-scale"},
+               "is for lattices and --input=nbest");
+  job.scores.finish(options);
+}
+
+void check_lattices(const RescoringJob& job, const Options& options) {
+  if (job.input_format == "lattice" && !is_table_specifier(job.input)) {
+    fail(
+        "lattices come from an rspecifier, such as ark:{0} or 'ark:gunzip -c {0} |'; for other "
+        "input, see --input",
+        job.input);
+  }
+  if (job.input_format == "lattice" && job.lattices.old_lm.empty()) {
+    fail("--old-lm is required: a lattice's graph costs hold more than the language model's");
+  }
+  refuse_given(options, {"scores"}, "is for --input=tsv, jsonl and espnet");
+  if (job.output_format != "nbest" && job.output_format != "jsonl") {
+    refuse_given(options, {"nbest-size"}, "needs --output=nbest or jsonl");
+  }
+  require_at_least("nbest-size", job.nbest_size, 1);
+  require_at_least("first-pass-scale", job.first_pass_scale.value_or(0), 0);
+  job.lattices.finish();
+  lattice_weights(job.setup.weights);
+}
+
+}  // namespace
+
+void RescoringJob::add_to(Options& options) {
+  setup.add_to(options);
+  setup.scoring.device.add_to(options);
+  lattices.add_to(options);
+  comparison.add_to(options);
+  options.add("input", &input_format, "tsv, jsonl, espnet, lattice, slf or nbest");
+  options.add("output", &output_format,
+              "text, jsonl, lattice or nbest. By default text for tsv, jsonl and espnet, and "
+              "otherwise lattice");
+  scores.add_to(options);
+  options.add("nbest-size", &nbest_size, "How many of a lattice's hypotheses nbest and jsonl give");
+  options.add("recordings", &recordings,
+              "Carry the model's state through the neighbouring utterances of a recording. Lines "
+              "start with `utterance recording`, as in Kaldi's segments or utt2spk");
+  options.add("reference", &reference, "Print error rates against these lines `key words...`");
+  options.add("first-pass-scale", &first_pass_scale,
+              "The acoustic scale that lattices were decoded with, for the error rate before; by "
+              "default --acoustic-scale");
+  options.add("tune", &tune, "Fit the weights to --reference, use them, and print them as flags");
+  options.add("write-config", &write_config, "Save the fitted weights in a file for --config");
+}
+
+bool RescoringJob::reads_lists() const {
+  return input_format == "tsv" || input_format == "jsonl" || input_format == "espnet";
+}
+
+void RescoringJob::finish(const Options& options) {
+  require_one_of("input", input_format, {"tsv", "jsonl", "espnet", "lattice", "slf", "nbest"});
+  if (!options.given("output")) output_format = reads_lists() ? "text" : "lattice";
+  require_one_of("output", output_format, {"text", "jsonl", "lattice", "nbest"});
+  if ((output_format == "text" || output_format == "jsonl") && is_table_specifier(output)) {
+    fail("--output={} needs a plain file name, not {}", output_format, output);
+  }
+  if (reference.empty()) {
+    if (tune) fail("--tune needs --reference");
+    refuse_given(options, {"exact", "numbers", "cer"}, "needs --reference");
+  }
+  if (!tune) refuse_given(options, {"write-config"}, "needs --tune");
+  setup.finish(options);
+  (reads_lists() ? check_lists : check_lattices)(*this, options);
+  // Every hypothesis of a list gets its score.
+  if (input_format == "nbest") {
+    if (!options.given("beam")) lattices.limits.beam = SearchLimits().beam;
+    if (!options.given("max-arcs")) lattices.limits.max_arcs = SearchLimits().max_arcs;
+  }
+}
+
+}  // namespace buna

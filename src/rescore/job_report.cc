@@ -1,0 +1,74 @@
+#include "rescore/job_report.h"
+
+#include <fmt/format.h>
+
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+
+namespace buna {
+namespace {
+
+// No recogniser is so bad that its closest hypotheses have only a tenth of the words right.
+bool is_unrelated(const ErrorCounts& oracle) {
+  constexpr int64_t kConclusiveWords = 20;
+  const int64_t right = oracle.words - oracle.substitutions - oracle.deletions;
+  return oracle.substitutions >= kConclusiveWords && 10 * right < oracle.words;
+}
+
+}  // namespace
+
+ErrorTally& ErrorTally::operator+=(const ErrorTally& other) {
+  utterances += other.utterances;
+  with_reference += other.with_reference;
+  before += other.before;
+  after += other.after;
+  oracle += other.oracle;
+  return *this;
+}
+
+JobReport::JobReport(const RescoringJob& job) {
+  if (!job.reference.empty()) references_.emplace(plain_path(job.reference));
+  if (!job.write_config.empty()) config_.emplace(plain_path(job.write_config));
+}
+
+void JobReport::note_tuning(std::vector<std::string> flags,
+                            std::optional<ErrorCounts> cross_validated) {
+  flags_ = std::move(flags);
+  cross_validated_ = cross_validated;
+}
+
+std::string JobReport::text() const {
+  if (!references_) return "";
+  const std::string& name = references_->name();
+  if (total_.with_reference == 0) {
+    fail("{} lists none of the utterances; its lines must be `key words...`", name);
+  }
+  if (is_unrelated(total_.oracle)) {
+    fail(
+        "{} has hardly a word in common with the hypotheses. Its lines must be `key words...`; for "
+        "text without spaces, give --cer",
+        name);
+  }
+  const int64_t unlisted = total_.utterances - total_.with_reference;
+  const int64_t absent = references_->size() - total_.with_reference;
+  if (unlisted > 0 || absent > 0) {
+    BUNA_WARN("The error rates leave out {} utterances that {} lacks, and {} that only it has",
+              unlisted, name, absent);
+  }
+  std::string text = fmt::format("before {}\nafter  {}\noracle {}\n", total_.before.summary(),
+                                 total_.after.summary(), total_.oracle.summary());
+  if (cross_validated_) text += fmt::format("cross-validated {}\n", cross_validated_->summary());
+  if (!flags_.empty()) text += fmt::format("{}\n", fmt::join(flags_, " "));
+  return text;
+}
+
+void JobReport::close() {
+  if (!config_) return;
+  config_->print("# Weights for rnnlm-rescore --config, with the models that they were tuned for\n{}\n",
+                 fmt::join(flags_, "\n"));
+  config_->close();
+}
+
+}  // namespace buna

@@ -1,0 +1,226 @@
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "io/table_specifier.h"
+#include "lat/formats/utterance_writer.h"
+#include "lat/in_order.h"
+#include "rescore/job.h"
+#include "rescore/job_report.h"
+#include "rescore/lattices/path_lists.h"
+#include "rescore/lattices/weighted_recordings.h"
+#include "rescore/lists/list_writer.h"
+#include "rescore/tuner.h"
+
+namespace buna {
+namespace {
+
+// What pruning keeps depends on the weights, so they are tuned again on what the first ones keep.
+constexpr int kTuningRounds = 2;
+
+// A recording whose lattices are rescored, and what else came of it.
+struct RecordingResult {
+  WeightedRecording recording;
+  std::string json{};
+  int64_t rescored = 0, failed = 0;
+  ErrorTally errors{};
+  MismatchEvidence evidence{};
+};
+
+class LatticeJob {
+ public:
+  explicit LatticeJob(const RescoringJob& job)
+      : job_(job),
+        reads_ids_(job.input_format != "slf" && is_table_specifier(job.input)),
+        first_pass_scale_(
+            job.first_pass_scale.value_or(lattice_weights(job.setup.weights).acoustic_scale)),
+        report_(job),
+        models_(job.setup, job.lattices, reads_ids_),
+        labels_(models_.labels()),
+        pool_(job.setup.scoring.device.num_threads),
+        searches_(pool_.size()),
+        list_scorers_(pool_.size()),
+        reader_(job, models_) {
+    if (job.output_format == "jsonl") {
+      json_.emplace(plain_path(job.output));
+    } else {
+      writer_.emplace(job.output_format, job.output, job.nbest_size, labels_, models_.num_listed());
+    }
+  }
+
+  std::string run() {
+    std::vector<WeightedRecording> held;
+    while (auto next = job_.tune ? reader_.next() : std::nullopt) held.push_back(std::move(*next));
+    if (!held.empty()) tune(held);
+    size_t taken = 0;
+    int64_t utterances = 0, rescored = 0, failed = 0;
+    MismatchEvidence evidence;
+    process_in_order(
+        pool_, [&] { return taken < held.size() ? std::move(held[taken++]) : reader_.next(); },
+        [&](WeightedRecording recording, int thread) {
+          return rescore(std::move(recording), thread);
+        },
+        [&](const RecordingResult& done) {
+          write(done);
+          report_.add(done.errors);
+          utterances += done.errors.utterances;
+          rescored += done.rescored;
+          failed += done.failed;
+          evidence += done.evidence;
+        });
+    if (rescored == 0) fail("none of the {} utterances could be rescored", utterances);
+    evidence.warn();
+    if (reads_ids_) {
+      evidence.refuse_wrong_word_list(models_.num_listed(), !job_.lattices.words.empty());
+    }
+    std::string text = report_.text();
+    json_ ? json_->close() : writer_->close();
+    report_.close();
+    BUNA_LOG("Rescored {} of {} utterances", rescored, utterances);
+    if (failed > 0) fail("{} utterances could not be rescored; the warnings name them", failed);
+    return text;
+  }
+
+ private:
+  bool lacks_lm_costs(const Utterance& utterance) const {
+    return !utterance.has_lm_costs && !models_.old_lm();
+  }
+
+  Rescored search(const WeightedRecording& recording, size_t index, int thread) {
+    const Utterance& utterance = recording.utterances[index];
+    if (lacks_lm_costs(utterance) && recording.weights.all_models() < 0.999) {
+      fail("utterance {} has no language model scores; give --old-lm, or --weight=1",
+           utterance.key);
+    }
+    if (!searches_[thread]) {
+      searches_[thread].emplace(models_, job_.lattices,
+                                /*priors=*/job_.tune || recording.weights.prior_share != 0);
+    }
+    return searches_[thread]->rescore(utterance, recording.weights, index > 0);
+  }
+
+  // `context` is carried through a recording.
+  HypothesisList scored_list(Span<const Path> paths, const Utterance& utterance,
+                             const Weights& weights, std::vector<std::string>* context,
+                             int thread) {
+    HypothesisList list = list_of(paths, utterance, labels_);
+    list.context = *context;
+    if (!list_scorers_[thread]) list_scorers_[thread].emplace(models_.models());
+    list_scorers_[thread]->score({&list, 1});
+    list.mix_scores(weights.arpa_weight);
+    const Ranking ranking(list, weights.factors());
+    if (!paths.empty()) extend_context(list.hypotheses[ranking.order[0]].text, context);
+    return list;
+  }
+
+  // `utterance` still has the input's lattice.
+  ErrorTally count(const Utterance& utterance, const Rescored& result, float acoustic_scale) const {
+    const Transcripts* references = report_.references();
+    const std::string* reference = references ? references->find(utterance.key) : nullptr;
+    if (!reference) return {1};
+    WordTable units;
+    const std::vector<int32_t> said = job_.comparison.units_of(*reference, &units);
+    const auto errors_of = [&](const std::vector<int32_t>& words) {
+      return count_errors(said, job_.comparison.units_of(text_of(words, utterance, labels_), &units));
+    };
+    const auto scale = static_cast<float>(first_pass_scale_);
+    return {1, 1,
+            errors_of(utterance.first_choice.value_or(words_of(best_path(result.before, {scale})))),
+            errors_of(words_of(best_path(result.after, {acoustic_scale}))),
+            count_oracle_errors(*reference, utterance, labels_, job_.comparison, scale)};
+  }
+
+  RecordingResult rescore(WeightedRecording recording, int thread) {
+    RecordingResult done{std::move(recording)};
+    const Weights& weights = done.recording.weights;
+    std::vector<std::string> context;
+    for (size_t i = 0; i < done.recording.utterances.size(); ++i) {
+      Utterance& utterance = done.recording.utterances[i];
+      Rescored result = search(done.recording, i, thread);
+      const bool rescored = result.outcome == Rescored::Outcome::kRescored;
+      const CostScales scales = search_weights(weights).scales();
+      if (json_) {
+        const std::vector<Path> paths = best_paths(result.after, scales, job_.nbest_size);
+        done.json += json_line(scored_list(paths, utterance, weights, &context, thread), {weights},
+                               models_.models(), /*costs=*/false);
+      }
+      fold_costs(rescored ? scales : CostScales(), &result.after);
+      done.errors += count(utterance, result, scales.acoustic);
+      done.rescored += rescored;
+      // An n-best list has no way to hold an utterance without a path.
+      done.failed += result.outcome == Rescored::Outcome::kKept ||
+                     (!rescored && job_.output_format == "nbest");
+      done.evidence += result.evidence;
+      utterance.lattice = std::move(result.after);
+    }
+    return done;
+  }
+
+  void write(const RecordingResult& done) {
+    if (json_) {
+      json_->write(done.json);
+      json_->flush();
+      return;
+    }
+    for (const Utterance& utterance : done.recording.utterances) {
+      writer_->write(utterance, static_cast<float>(done.recording.weights.acoustic_scale));
+    }
+  }
+
+  std::vector<HypothesisList> list_contenders(const std::vector<WeightedRecording>& recordings) {
+    std::vector<size_t> first{0};
+    for (const auto& one : recordings) first.push_back(first.back() + one.utterances.size());
+    std::vector<HypothesisList> lists(first.back());
+    pool_.for_each(static_cast<int64_t>(recordings.size()), [&](int64_t r, int thread) {
+      const auto& [utterances, weights] = recordings[r];
+      std::vector<std::string> context;
+      for (size_t i = 0; i < utterances.size(); ++i) {
+        const Rescored result = search(recordings[r], i, thread);
+        HypothesisList& list = lists[first[r] + i];
+        list = scored_list(contenders(result.after, search_weights(weights)), utterances[i],
+                           weights, &context, thread);
+        list.compare_with(*report_.references(), job_.comparison);
+      }
+    });
+    return lists;
+  }
+
+  void tune(std::vector<WeightedRecording>& recordings) {
+    const Weights start = recordings[0].weights;
+    Freedom freedom = Freedom::kLattice;
+    for (const WeightedRecording& recording : recordings) {
+      for (const Utterance& utterance : recording.utterances) {
+        if (lacks_lm_costs(utterance)) freedom = Freedom::kModelsAlone;
+      }
+    }
+    for (int round = 0; round < kTuningRounds; ++round) {
+      const Tuned tuned = tune_weights(list_contenders(recordings), start, 1, freedom, pool_);
+      for (WeightedRecording& recording : recordings) recording.weights = tuned.weights;
+      std::vector<std::string> flags = tuned.weights.flags();
+      if (job_.input_format != "nbest") {
+        flags.push_back(fmt::format("--first-pass-scale={}", first_pass_scale_));
+      }
+      report_.note_tuning(std::move(flags), tuned.cross_validated);
+    }
+  }
+
+  const RescoringJob& job_;
+  const bool reads_ids_;
+  const double first_pass_scale_;
+  JobReport report_;
+  const LatticeModels models_;
+  const WordTable& labels_;
+  ThreadPool pool_;
+  // For each thread, once it has such work.
+  std::vector<std::optional<LatticeSearch>> searches_;
+  std::vector<std::optional<ListScorer>> list_scorers_;
+  WeightedRecordings reader_;
+  std::optional<UtteranceWriter> writer_;
+  std::optional<Output> json_;
+};
+
+}  // namespace
+
+std::string rescore_lattices(const RescoringJob& job) { return LatticeJob(job).run(); }
+
+}  // namespace buna

@@ -1,0 +1,99 @@
+#include "rescore/lists/calibration.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace buna {
+namespace {
+
+// Chosen on LibriSpeech's dev sets and on Whisper's lists; egs/librispeech/RESULTS.md has figures.
+constexpr double kPriorShare = 0.7, kPriorPerWord = 2.24, kUnknownPenalty = 7.4;
+constexpr double kGainOfNoTrust = 0.7, kGainOfFullTrust = 1.3;
+
+double median_of(std::vector<double> values) {
+  const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
+  std::nth_element(values.begin(), middle, values.end());
+  return *middle;
+}
+
+double spread_of(const HypothesisList& list, const Scores& factors) {
+  const std::vector<double> totals = Ranking(list, factors).totals;
+  const auto [least, most] = std::minmax_element(totals.begin(), totals.end());
+  return totals.empty() ? 0 : *most - *least;
+}
+
+double gain_of(Span<const HypothesisList> lists, size_t model) {
+  double gain = 0, words = 0;
+  for (const HypothesisList& list : lists) {
+    if (list.hypotheses.empty()) continue;
+    const double* scores = &list.first_choice().scores[first_score_of(model)];
+    gain += scores[kKnownLogProb] - scores[kPrior];
+    words += scores[kWordCount] + 1;
+  }
+  return gain / std::max(words, 1.0);
+}
+
+double arpa_weight_for(Span<const HypothesisList> lists) {
+  std::vector<WordTerms> words;
+  for (const HypothesisList& list : lists) {
+    if (list.hypotheses.empty()) continue;
+    const std::vector<WordTerms>& more = list.first_choice().words;
+    words.insert(words.end(), more.begin(), more.end());
+  }
+  return likeliest_arpa_weight(words);
+}
+
+// `models` weighs the models' scores alone.
+double unit_of(Span<const HypothesisList> lists, const Scores& models) {
+  Scores recogniser(kInputScoreCount);
+  recogniser[kRecogniser] = 1;
+  std::vector<double> of_recogniser, of_models;
+  for (const HypothesisList& list : lists) {
+    if (const double spread = spread_of(list, recogniser); spread > 0) {
+      of_recogniser.push_back(spread);
+    }
+    if (const double spread = spread_of(list, models); spread > 0) of_models.push_back(spread);
+  }
+  if (of_recogniser.empty()) return 1;
+  return median_of(of_recogniser) / (of_models.empty() ? 1 : median_of(of_models));
+}
+
+// Shares `total` among the models, each by its part.
+void share_out(double total, std::vector<double> parts, Weights* weights) {
+  if (weights->has_backward) parts[0] = (parts[0] + parts.back()) / 2;
+  parts.resize(1 + weights->added.size());
+  double sum = 0;
+  for (const double part : parts) sum += part;
+  for (double& part : parts) part = total * (sum > 0 ? part / sum : 1.0 / parts.size());
+  weights->weight = parts[0];
+  weights->added.assign(parts.begin() + 1, parts.end());
+}
+
+}  // namespace
+
+Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given) {
+  Calibration result{given.shape()};
+  Weights& weights = result.weights;
+  weights.prior_share = kPriorShare;
+  weights.prior_per_word = kPriorPerWord;
+  weights.unknown_penalty = kUnknownPenalty;
+  if (weights.has_arpa) {
+    weights.arpa_weight = given.value_of(&Weights::arpa_weight).value_or(arpa_weight_for(lists));
+    for (HypothesisList& list : lists) list.mix_scores(weights.arpa_weight);
+  }
+  for (size_t model = 0; model < weights.model_weights().size(); ++model) {
+    const double gain = result.gains.emplace_back(gain_of(lists, model));
+    result.trusts.push_back(
+        std::clamp((gain - kGainOfNoTrust) / (kGainOfFullTrust - kGainOfNoTrust), 0.0, 1.0));
+  }
+  share_out(1, result.trusts, &weights);
+  Scores models = weights.factors();
+  std::fill_n(models.begin(), kInputScoreCount, 0);
+  result.unit = unit_of(lists, models);
+  const double trust = *std::max_element(result.trusts.begin(), result.trusts.end());
+  share_out(result.unit * trust, result.trusts, &weights);
+  weights = given.over(weights);
+  return result;
+}
+
+}  // namespace buna

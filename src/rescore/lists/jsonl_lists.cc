@@ -1,0 +1,120 @@
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "rescore/lists/list_reader.h"
+
+namespace buna {
+namespace {
+
+using nlohmann::json;
+
+// Writing an object out again recurses.
+constexpr int kDeepestNesting = 100;
+
+void check_depth(const json& value, int depth) {
+  if (!value.is_structured()) return;
+  if (depth > kDeepestNesting) fail("the JSON is nested more than {} deep", kDeepestNesting);
+  for (const json& item : value) check_depth(item, depth + 1);
+}
+
+json parse_object(std::string_view line) {
+  json object;
+  try {
+    object = json::parse(line);
+  } catch (const json::parse_error& error) {
+    if (error.byte > line.size()) fail("the JSON is cut short; each line must be a whole object");
+    const bool is_table = !starts_with(trim(line), "{") && line.find('\t') != std::string::npos;
+    fail("this is not JSON, at byte {}{}", error.byte,
+         is_table ? "; for a table, give --input=tsv" : "");
+  } catch (const json::out_of_range&) {
+    fail("a number is too large");
+  }
+  if (!object.is_object()) {
+    fail("expected an object with \"id\" and \"hypotheses\", found a JSON {}", object.type_name());
+  }
+  check_depth(object, 1);
+  return object;
+}
+
+Hypothesis hypothesis_of(const json& item, size_t position, std::optional<bool>* has_scores) {
+  const auto text = item.find("text"), score = item.find("score");
+  if (text == item.end() || !text->is_string()) {
+    fail("hypothesis {} must be an object whose \"text\" is a string", position + 1);
+  }
+  const bool is_scored = score != item.end();
+  if (is_scored && !score->is_number()) {
+    fail("the score of hypothesis {} is no number, but {}", position + 1, in_quotes(score->dump()));
+  }
+  if (has_scores->value_or(is_scored) != is_scored) {
+    fail("hypothesis {} has {} \"score\", unlike those before it", position + 1,
+         is_scored ? "a" : "no");
+  }
+  *has_scores = is_scored;
+  return Hypothesis::scored(text->get<std::string>(),
+                            is_scored ? score->get<double>() : score_of_position(position));
+}
+
+class JsonlLists final : public ListReader {
+ public:
+  explicit JsonlLists(const std::string& path) : lines_(plain_path(path)), live_(buna::is_live(plain_path(path))) {}
+
+  std::optional<HypothesisList> next() override {
+    while (!ended_ && !ahead_) read_line();
+    return std::exchange(ahead_, std::nullopt);
+  }
+
+  bool is_live() const override { return live_; }
+
+  bool ready() override {
+    while (!ended_ && !ahead_) {
+      if (!lines_.ready()) return false;
+      read_line();
+    }
+    return true;
+  }
+
+  bool has_scores() const override { return has_scores_.value_or(true); }
+
+ private:
+  void read_line() {
+    ended_ = !lines_.next();
+    if (ended_ || trim(lines_.line()).empty()) return;
+    try {
+      ahead_ = parse_json_list(lines_.line(), &has_scores_);
+    } catch (const Error& error) {
+      lines_.fail("{}", error.what());
+    }
+    begin_utterance(ahead_->key, lines_);
+  }
+
+  LineReader lines_;
+  bool live_;
+  std::optional<HypothesisList> ahead_;
+  std::optional<bool> has_scores_;
+  bool ended_ = false;
+};
+
+}  // namespace
+
+HypothesisList parse_json_list(std::string_view line, std::optional<bool>* has_scores) {
+  const json object = parse_object(line);
+  const auto id = object.find("id"), items = object.find("hypotheses");
+  if (id == object.end() || !(id->is_string() || id->is_number_integer())) {
+    fail("the object needs an \"id\" that is a string or a whole number");
+  }
+  if (items == object.end() || !items->is_array()) {
+    fail("the object needs \"hypotheses\", a list of objects with \"text\" and \"score\"");
+  }
+  HypothesisList list{id->is_string() ? id->get<std::string>() : id->dump()};
+  list.json = line;
+  for (const json& item : *items) {
+    list.hypotheses.push_back(hypothesis_of(item, list.hypotheses.size(), has_scores));
+  }
+  return list;
+}
+
+std::unique_ptr<ListReader> open_jsonl_lists(const std::string& path) {
+  return std::make_unique<JsonlLists>(path);
+}
+
+}  // namespace buna

@@ -1,0 +1,149 @@
+#include <algorithm>
+#include <utility>
+
+#include "base/log.h"
+#include "lat/in_order.h"
+#include "lat/recordings.h"
+#include "rescore/job.h"
+#include "rescore/job_report.h"
+#include "rescore/lists/list_chooser.h"
+#include "rescore/lists/list_reader.h"
+#include "rescore/lists/list_scorer.h"
+#include "rescore/lists/list_writer.h"
+#include "rescore/tuner.h"
+
+namespace buna {
+namespace {
+
+using ListBatch = std::vector<HypothesisList>;
+
+std::unique_ptr<ListReader> open_lists(const RescoringJob& job) {
+  if (job.input_format == "espnet") return open_espnet_lists(job.input);
+  return job.input_format == "tsv" ? open_tsv_lists(job.input) : open_jsonl_lists(job.input);
+}
+
+class ListJob {
+ public:
+  explicit ListJob(const RescoringJob& job)
+      : job_(job),
+        direction_(job.scores),
+        reader_(open_lists(job)),
+        live_(reader_->is_live() && !job.tune),
+        recordings_(job.recordings),
+        report_(job),
+        out_(plain_path(job.output)),
+        models_(job.setup.names, job.setup.scoring),
+        pool_(job.setup.scoring.device.num_threads),
+        scorers_(pool_.size()) {}
+
+  std::string run() {
+    if (job_.tune) {
+      run_tuned();
+    } else {
+      ListChooser chooser(job_.setup.weights, live_,
+                          [this](const auto& list, const auto& weights) { write(list, weights); });
+      score_all([&](HypothesisList list) { chooser.add(std::move(list)); });
+      chooser.finish();
+      log_calibration(chooser.calibration(), models_);
+    }
+    std::string text = report_.text();
+    out_.close();
+    report_.close();
+    BUNA_LOG("Rescored {} utterances, and changed the choice in {}", read_, changed_);
+    return text;
+  }
+
+ private:
+  void run_tuned() {
+    ListBatch lists;
+    score_all([&](HypothesisList list) { lists.push_back(std::move(list)); });
+    Calibration calibration =
+        calibrate({lists.data(), std::min(lists.size(), kCalibrationLists)}, job_.setup.weights);
+    const Tuned tuned = tune_weights(lists, calibration.weights, calibration.unit_of_totals(),
+                                     Freedom::kList, pool_);
+    calibration.weights = tuned.weights;
+    report_.note_tuning(tuned.weights.flags(), tuned.cross_validated);
+    for (const HypothesisList& list : lists) write(list, calibration);
+  }
+
+  template <typename Receive>
+  void score_all(const Receive& receive) {
+    process_in_order(
+        pool_, [this] { return read_batch(); },
+        [this](ListBatch lists, int thread) {
+          if (!scorers_[thread]) scorers_[thread].emplace(models_);
+          scorers_[thread]->score(lists);
+          for (HypothesisList& list : lists) {
+            if (report_.references()) list.compare_with(*report_.references(), job_.comparison);
+          }
+          return lists;
+        },
+        [&](ListBatch& lists) {
+          for (HypothesisList& list : lists) receive(std::move(list));
+          if (live_) out_.flush();
+        });
+    if (read_ == 0) fail("{} has no utterances", job_.input);
+    direction_.refuse_costs(job_.input, /*more_to_come=*/false);
+  }
+
+  // A live writer may be waiting for its answers, so a batch is what has come.
+  std::optional<ListBatch> read_batch() {
+    ListBatch lists;
+    for (size_t bytes = 0; bytes < ListScorer::kBatchBytes;) {
+      if (live_ && !lists.empty() && !reader_->ready()) break;
+      std::optional<HypothesisList> list = reader_->next();
+      if (!list) break;
+      prepare(&*list);
+      bytes += bytes_of(lists.emplace_back(std::move(*list)));
+    }
+    return lists.empty() ? std::nullopt : std::optional(std::move(lists));
+  }
+
+  void prepare(HypothesisList* list) {
+    if (direction_.are_costs() && !reader_->has_scores()) {
+      fail("--scores=costs, but {} has no scores", job_.input);
+    }
+    direction_.orient(list);
+    if (++read_ == kCalibrationLists || live_) {
+      direction_.refuse_costs(job_.input, /*more_to_come=*/true);
+    }
+    if (recordings_.empty()) return;
+    if (!recordings_.are_together(last_key_, list->key)) context_.clear();
+    last_key_ = list->key;
+    list->context = context_;
+    if (!list->hypotheses.empty()) extend_context(list->first_choice().text, &context_);
+  }
+
+  void write(const HypothesisList& list, const Calibration& calibration) {
+    const Ranking ranking(list, calibration.weights.factors());
+    out_.write(job_.output_format == "text" ? text_line(list, ranking)
+                                            : json_line(list, calibration, models_, direction_.are_costs()));
+    const bool empty = list.hypotheses.empty();
+    changed_ += !empty && list.hypotheses[ranking.order[0]].text != list.first_choice().text;
+    if (!list.reference_length) return report_.add({1});
+    const ErrorCounts after = ranking.errors(list);
+    report_.add({1, 1, empty ? after : list.first_choice().errors, after,
+                 empty ? after : list.closest_to_reference().errors});
+  }
+
+  const RescoringJob& job_;
+  ScoreDirection direction_;
+  const std::unique_ptr<ListReader> reader_;
+  const bool live_;
+  const RecordingList recordings_;
+  JobReport report_;
+  Output out_;
+  const ModelSet models_;
+  ThreadPool pool_;
+  std::vector<std::optional<ListScorer>> scorers_;  // for each thread, once it has work
+
+  std::string last_key_;
+  std::vector<std::string> context_;
+  size_t read_ = 0, changed_ = 0;
+};
+
+}  // namespace
+
+std::string rescore_lists(const RescoringJob& job) { return ListJob(job).run(); }
+
+}  // namespace buna

@@ -1,0 +1,52 @@
+#include "rescore/models/model_set.h"
+
+#include <filesystem>
+#include <utility>
+
+#include "base/error.h"
+#include "base/log.h"
+#include "io/options.h"
+#include "rnnlm/model_directory.h"
+
+namespace buna {
+namespace {
+
+void check_direction(const WordModel& model, const std::string& path, bool backward) {
+  if (model.reversed() && !backward) {
+    fail("{} was trained with --reverse; give it as --backward-model", path);
+  }
+  if (!backward || model.reversed()) return;
+  // Kaldi's directories, and files packed from them, do not record a direction.
+  if (std::filesystem::exists(std::filesystem::path(path) / model_file::kDescription)) {
+    fail("{} reads forward, so it cannot be the --backward-model; see rnnlm-fit --reverse", path);
+  }
+  BUNA_WARN("{} does not say that it reads backward; taking it to", path);
+}
+
+}  // namespace
+
+void ModelNames::add_to(Options& options) {
+  options.add("arpa", &arpa, "An n-gram model to mix with MODEL, word by word");
+  options.add("add-model", &added, "A further model, with a weight of its own; may be repeated");
+  options.add("backward-model", &backward, "A model from rnnlm-fit --reverse, to use as well");
+}
+
+ModelSet::ModelSet(const ModelNames& names, const ScoringOptions& options,
+                   std::unique_ptr<ScoringModel> network)
+    : paths_{names.model}, forward_count_(1 + names.added.size()) {
+  paths_.insert(paths_.end(), names.added.begin(), names.added.end());
+  if (!names.backward.empty()) paths_.push_back(names.backward);
+  models_.push_back(network ? std::make_unique<WordModel>(std::move(network), names.arpa)
+                            : std::make_unique<WordModel>(names.model, names.arpa, options));
+  for (size_t i = 0; i < paths_.size(); ++i) {
+    if (i > 0) models_.push_back(std::make_unique<WordModel>(paths_[i], "", options));
+    check_direction(*models_[i], paths_[i], i == forward_count_);
+  }
+}
+
+std::string ModelSet::prefix(size_t index) const {
+  if (index == forward_count_) return "backward_";
+  return index == 0 ? "" : fmt::format("added{}_", index);
+}
+
+}  // namespace buna

@@ -1,0 +1,110 @@
+#include "rescore/models/word_model.h"
+
+#include <algorithm>
+#include <cmath>
+#include <filesystem>
+#include <utility>
+
+#include "base/error.h"
+#include "base/random.h"
+#include "io/input.h"
+#include "lat/utterance.h"
+#include "rnnlm/scorer/scorer.h"
+#include "text/english_numbers.h"
+
+namespace buna {
+namespace {
+
+// A pipe can be nothing else.
+bool is_arpa_file(const std::string& path) {
+  constexpr size_t kHeaderBytes = 1 << 16;
+  std::error_code missing;
+  if (std::filesystem::is_fifo(path, missing)) return true;
+  if (!std::filesystem::is_regular_file(path, missing)) return false;
+  Input input(plain_path(path));
+  const std::string_view head = input.look_ahead(kHeaderBytes).substr(0, kHeaderBytes);
+  return head.substr(0, head.find('\0')).find("\\data\\") != std::string_view::npos;
+}
+
+// The mean of the model's predictions along text that it writes itself.
+std::vector<float> estimate_log_unigram(const ScoringModel& model) {
+  constexpr size_t kTexts = 32, kLength = 64;
+  const size_t size = model.vocab_size();
+  Scorer scorer(model);
+  Random random(1);
+  std::vector<HistoryId> histories(kTexts, Scorer::start());
+  std::vector<float> rows(kTexts * size), mean(size, 1e-12F);
+  for (size_t step = 0; step < kLength; ++step) {
+    scorer.distributions(histories, rows);
+    for (size_t text = 0; text < kTexts; ++text) {
+      double left = random.uniform();
+      int32_t drawn = model.eos();
+      for (size_t id = 1; id < size; ++id) {
+        const float probability = std::exp(rows[text * size + id]);
+        mean[id] += probability / (kTexts * kLength);
+        if (left >= 0 && (left -= probability) < 0) drawn = static_cast<int32_t>(id);
+      }
+      histories[text] =
+          drawn == model.eos() ? Scorer::start() : scorer.successor(histories[text], drawn);
+    }
+  }
+  for (float& value : mean) value = std::log(value);
+  return mean;
+}
+
+}  // namespace
+
+int32_t NgramModel::find(std::string_view word) const {
+  int32_t id = words.find(word);
+  if (id == kNoWord) {
+    std::vector<std::string> spellings;
+    reader.read(word, &spellings);
+    if (spellings.size() == 1) id = words.find(spellings[0]);
+  }
+  return id != trie.unk() && trie.find(ArpaTrie::kRoot, id) ? id : kNoWord;
+}
+
+WordModel::WordModel(const std::string& path, const std::string& arpa,
+                             const ScoringOptions& options) {
+  if (!is_arpa_file(path)) {
+    network_ = std::make_unique<ScoringModel>(path, options);
+  } else if (!arpa.empty()) {
+    fail("--arpa is mixed with a network, but {} is an ARPA file too; use --add-model", path);
+  }
+  prepare(network_ ? arpa : path);
+}
+
+WordModel::WordModel(std::unique_ptr<ScoringModel> network, const std::string& arpa)
+    : network_(std::move(network)) {
+  prepare(arpa);
+}
+
+void WordModel::prepare(const std::string& arpa) {
+  if (!arpa.empty()) ngram_ = std::make_unique<NgramModel>(arpa);
+  reader_.emplace(words(), network_ ? network_->vocabulary().subwords() : nullptr,
+                  WordReader::Text::kTranscript);
+  const auto lacks = [this](const char* word) { return words().find(word) == kNoWord; };
+  const bool is_english = !lacks("two") || !lacks("TWO") || !lacks("▁two") || !lacks("▁TWO");
+  // Transcripts that spell numbers out still have a stray numeral or two.
+  const auto numerals = {"2", "3", "4", "5", "6", "7", "8", "9"};
+  spells_numbers_ = is_english && std::any_of(numerals.begin(), numerals.end(), lacks);
+}
+
+void WordModel::read(std::string_view text, std::vector<std::string>* words) const {
+  const auto first = static_cast<std::ptrdiff_t>(words->size());
+  if (spells_numbers_ && this->words().find(text) == kNoWord) {
+    reader_->read(spell_english_numbers(text), words);
+  } else {
+    reader_->read(text, words);
+  }
+  words->erase(std::remove_if(words->begin() + first, words->end(), std::not_fn(is_spoken)),
+               words->end());
+}
+
+Span<const float> WordModel::log_unigram() const {
+  if (!network_->packed().log_unigram.empty()) return network_->packed().log_unigram;
+  std::call_once(estimated_, [this] { estimated_unigram_ = estimate_log_unigram(*network_); });
+  return estimated_unigram_;
+}
+
+}  // namespace buna

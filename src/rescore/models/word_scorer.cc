@@ -1,0 +1,168 @@
+#include "rescore/models/word_scorer.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "base/random.h"
+
+namespace buna {
+namespace {
+
+// For a word that an n-gram model without <unk> lacks, and the least that a prior can be.
+constexpr float kLogProbOfUnseen = -20;
+constexpr size_t kMostPiecePriors = 1 << 18;
+
+}  // namespace
+
+WordScorer::WordScorer(const WordModel& model, bool priors)
+    : model_(model), ngram_(model.ngram()) {
+  end_.terms.is_end = true;
+  if (const ScoringModel* network = model.network()) {
+    const Vocabulary& vocabulary = network->vocabulary();
+    scorer_.emplace(*network);
+    if (vocabulary.subwords()) speller_.emplace(*vocabulary.subwords());
+    gap_ = vocabulary.unk() > 0 ? vocabulary.unk() : vocabulary.brk();
+    end_.ids = {network->eos()};
+    if (priors) {
+      log_unigram_ = model.log_unigram();
+      end_.terms.own.prior = std::max(log_unigram_[network->eos()], kLogProbOfUnseen);
+    }
+  }
+  if (ngram_) {
+    end_.ngram_id = ngram_->trie.eos();
+    (scorer_ ? end_.terms.arpa : end_.terms.own).prior =
+        -ngram_->trie.cost(*ngram_->trie.find(ArpaTrie::kRoot, end_.ngram_id));
+  }
+  clear();
+}
+
+// A unigram of pieces would take knowing how words are spelt for knowing the domain. So the later
+// pieces are scored by the network, after a context that tells it nothing.
+float WordScorer::prior_of_pieces(Span<const int32_t> ids) {
+  if (piece_priors_.size() > kMostPiecePriors) piece_priors_.clear();
+  const auto [entry, is_new] =
+      piece_priors_.try_emplace(std::accumulate(ids.begin(), ids.end(), uint64_t{0}, mix));
+  if (!is_new) return entry->second;
+  if (!piece_scorer_) piece_scorer_.emplace(*model_.network());
+  if (piece_scorer_->crowded()) piece_scorer_->clear();
+  std::vector<HistoryId> histories;
+  HistoryId history = piece_scorer_->successor(Scorer::start(), gap_);
+  for (size_t i = 0; i + 1 < ids.size(); ++i) {
+    histories.push_back(history = piece_scorer_->successor(history, ids[i]));
+  }
+  std::vector<float> scores(histories.size());
+  piece_scorer_->score(histories, ids.subspan(1, histories.size()), scores);
+  return entry->second = std::accumulate(scores.begin(), scores.end(), 0.F);
+}
+
+void WordScorer::spell_for_network(std::string_view word, Spelling* spelling) {
+  std::vector<int32_t>& ids = spelling->ids;
+  if (speller_) {
+    const Span<const int32_t> pieces = (*speller_)(word);
+    ids.assign(pieces.begin(), pieces.end());
+    if (model_.reversed()) std::reverse(ids.begin(), ids.end());
+  } else {
+    const int32_t id = model_.words().find(word);
+    ids.assign(1, id > 0 ? id : gap_);
+  }
+  WordTerm& term = spelling->terms.own;
+  term.known = std::find(ids.begin(), ids.end(), gap_) == ids.end();
+  if (!term.known || log_unigram_.empty() || ids.empty()) return;
+  term.prior = std::max(log_unigram_[ids[0]], kLogProbOfUnseen);
+  if (ids.size() > 1) term.prior += prior_of_pieces(ids);
+}
+
+void WordScorer::spell(std::string_view word, Spelling* spelling) {
+  spelling->terms = {};
+  if (scorer_) spell_for_network(word, spelling);
+  if (!ngram_) return;
+  const ArpaTrie& trie = ngram_->trie;
+  const int32_t id = ngram_->find(word);
+  WordTerm& term = scorer_ ? spelling->terms.arpa : spelling->terms.own;
+  term.known = id != kNoWord;
+  if (term.known) {
+    term.prior = std::max(-trie.cost(*trie.find(ArpaTrie::kRoot, id)), kLogProbOfUnseen);
+  }
+  spelling->ngram_id = term.known ? id : trie.unk();
+}
+
+WordScorer::State WordScorer::add_node(HistoryId history, const ArpaTrie::History& suffixes) {
+  nodes_.push_back(
+      {history, static_cast<uint32_t>(suffixes_.size()), static_cast<uint32_t>(suffixes.size())});
+  suffixes_.insert(suffixes_.end(), suffixes.begin(), suffixes.end());
+  return static_cast<State>(nodes_.size() - 1);
+}
+
+// Leaves the history that follows in ngram_history_.
+float WordScorer::advance_ngram(State state, const Spelling& word) {
+  const auto first = suffixes_.begin() + nodes_[state].first_suffix;
+  ngram_history_.assign(first, first + nodes_[state].suffix_count);
+  const double cost = ngram_->trie.advance(word.ngram_id, &ngram_history_);
+  return std::isinf(cost) ? kLogProbOfUnseen : static_cast<float>(-cost);
+}
+
+WordScorer::State WordScorer::after(State state, const Spelling& word) {
+  HistoryId history = history_of(state);
+  for (const int32_t id : word.ids) history = scorer_->successor(history, id);
+  if (!ngram_) return history;
+  advance_ngram(state, word);
+  return add_node(history, ngram_history_);
+}
+
+WordScorer::State WordScorer::next_sentence(State state) {
+  const HistoryId history =
+      scorer_ ? scorer_->successor(history_of(state), model_.network()->bos()) : 0;
+  return ngram_ ? add_node(history, ngram_->trie.start()) : history;
+}
+
+void WordScorer::ask(State state, const Spelling& word) {
+  WordTerms& terms = asked_.emplace_back(word.terms);
+  if (ngram_) (scorer_ ? terms.arpa : terms.own).log_prob = advance_ngram(state, word);
+  HistoryId history = history_of(state);
+  for (size_t i = 0; i < word.ids.size(); ++i) {
+    if (i > 0) history = scorer_->successor(history, word.ids[i - 1]);
+    asked_histories_.push_back(history);
+    asked_ids_.push_back(word.ids[i]);
+  }
+  asked_ends_.push_back(asked_ids_.size());
+}
+
+Span<const WordTerms> WordScorer::answer() {
+  scores_.resize(asked_ids_.size());
+  if (scorer_) scorer_->score(asked_histories_, asked_ids_, scores_);
+  for (size_t word = 0, i = 0; word < asked_.size(); ++word) {
+    while (i < asked_ends_[word]) asked_[word].own.log_prob += scores_[i++];
+  }
+  answers_.swap(asked_);
+  asked_.clear();
+  asked_histories_.clear();
+  asked_ids_.clear();
+  asked_ends_.clear();
+  return answers_;
+}
+
+void WordScorer::expect_only(Span<const State> states) {
+  if (!scorer_) return;
+  std::vector<HistoryId> histories;
+  for (const State state : states) histories.push_back(history_of(state));
+  scorer_->expect_only(histories);
+}
+
+void WordScorer::forget_nodes() {
+  nodes_.clear();
+  suffixes_.clear();
+  if (ngram_) add_node(Scorer::start(), ngram_->trie.start());
+}
+
+void WordScorer::clear() {
+  if (scorer_) scorer_->clear();
+  forget_nodes();
+}
+
+void WordScorer::restart_after(State state) {
+  if (scorer_) scorer_->restart_from(history_of(next_sentence(state)));
+  forget_nodes();
+}
+
+}  // namespace buna

@@ -1,0 +1,147 @@
+#include "rescore/weights.h"
+
+#include <algorithm>
+#include <limits>
+#include <numeric>
+
+#include "io/option_checks.h"
+#include "io/options.h"
+
+namespace buna {
+namespace {
+
+constexpr double kAnyWeight = std::numeric_limits<float>::max();
+
+struct WeightFlag {
+  const char* name;
+  double Weights::*value;
+  double least, most;
+  const char* help;
+};
+
+constexpr std::array<WeightFlag, 8> kWeightFlags = {{
+    {"weight", &Weights::weight, 0, kAnyWeight,
+     "The model's weight. For lattices, its share of the language model score, by default 0.6; for "
+     "lists, the default comes from the lists"},
+    {"acoustic-scale", &Weights::acoustic_scale, 0, kAnyWeight,
+     "The weight of acoustic costs, by default 0.1, or of a list's scores, by default 1"},
+    {"word-penalty", &Weights::word_penalty, -kAnyWeight, kAnyWeight,
+     "A cost for each word; by default 0"},
+    {"unknown-penalty", &Weights::unknown_penalty, -kAnyWeight, kAnyWeight,
+     "Added to a model's cost of a word that it lacks; for lattices, by default 0"},
+    {"prior-share", &Weights::prior_share, 0, kAnyWeight,
+     "How much of each word's unigram log-probability the recogniser has counted already, so that "
+     "it is taken from a model's; for lattices, by default 0"},
+    {"prior-per-word", &Weights::prior_per_word, -kAnyWeight, kAnyWeight,
+     "What else is taken from a model's score of each word; for lattices, by default 0"},
+    {"arpa-weight", &Weights::arpa_weight, 0, 1,
+     "The share of --arpa in each word's probability. For lattices, by default 0.5; for lists, the "
+     "default comes from the lists"},
+    {"backward-share", &Weights::backward_share, 0, 1,
+     "The backward model's share of --weight; by default 0.5"},
+}};
+
+}  // namespace
+
+double Weights::all_models() const { return std::accumulate(added.begin(), added.end(), weight); }
+
+std::vector<double> Weights::model_weights() const {
+  std::vector<double> all{weight * (1 - backward_share)};
+  all.insert(all.end(), added.begin(), added.end());
+  if (has_backward) all.push_back(weight * backward_share);
+  return all;
+}
+
+ModelScores Weights::judgement() const {
+  ModelScores factors{};
+  factors[kKnownLogProb] = 1;
+  factors[kUnknownLogProb] = score_unknown;
+  factors[kPrior] = -prior_share;
+  factors[kWordCount] = -prior_per_word;
+  factors[kUnknownCount] = -unknown_penalty;
+  return factors;
+}
+
+Scores Weights::factors() const {
+  Scores factors(kInputScoreCount);
+  factors[kRecogniser] = acoustic_scale;
+  factors[kGraph] = 1;
+  factors[kOldLm] = -all_models();
+  factors[kLength] = -word_penalty;
+  for (const double model : model_weights()) {
+    for (const double factor : judgement()) factors.push_back(model * factor);
+  }
+  return factors;
+}
+
+std::vector<std::string> Weights::flags() const {
+  std::vector<std::string> all;
+  for (const WeightFlag& flag : kWeightFlags) {
+    if (flag.value == &Weights::arpa_weight && !has_arpa) continue;
+    if (flag.value == &Weights::backward_share && !has_backward) continue;
+    all.push_back(fmt::format("--{}={:g}", flag.name, this->*flag.value));
+  }
+  for (const double one : added) all.push_back(fmt::format("--add-weight={:g}", one));
+  all.push_back(fmt::format("--score-unknown={}", score_unknown));
+  return all;
+}
+
+void GivenWeights::add_to(Options& options) {
+  static_assert(std::tuple_size_v<decltype(values_)> == kWeightFlags.size());
+  for (size_t i = 0; i < values_.size(); ++i) {
+    options.add(kWeightFlags[i].name, &values_[i], kWeightFlags[i].help);
+  }
+  options.add("add-weight", &added_, "As --weight, once for each --add-model, in their order");
+  options.add("score-unknown", &score_unknown_,
+              "A word that a model lacks gets the probability of its unknown word, besides "
+              "--unknown-penalty. For lists, the default is false");
+}
+
+void GivenWeights::finish(const Options& options, bool has_arpa, bool has_backward,
+                          size_t added_models) {
+  score_unknown_given_ = options.given("score-unknown");
+  for (size_t i = 0; i < values_.size(); ++i) {
+    const WeightFlag& flag = kWeightFlags[i];
+    if (!values_[i]) continue;
+    if (!std::isfinite(static_cast<float>(*values_[i]))) fail("--{} must be finite", flag.name);
+    if (flag.most == kAnyWeight) require_at_least(flag.name, *values_[i], flag.least);
+    require_within(flag.name, *values_[i], flag.least, flag.most);
+  }
+  for (const double one : added_) require_within("add-weight", one, 0, kAnyWeight);
+  if (!has_arpa && value_of(&Weights::arpa_weight)) fail("--arpa-weight needs --arpa");
+  if (!has_backward && value_of(&Weights::backward_share)) {
+    fail("--backward-share needs --backward-model");
+  }
+  if (!added_.empty() && added_.size() != added_models) {
+    fail("there are {} of --add-weight, but {} of --add-model", added_.size(), added_models);
+  }
+  shape_.has_arpa = has_arpa;
+  shape_.has_backward = has_backward;
+  shape_.arpa_weight = has_arpa ? 0.5 : 0;
+  shape_.backward_share = has_backward ? 0.5 : 0;
+  shape_.added.resize(added_models);
+}
+
+bool GivenWeights::empty() const {
+  const auto is_given = [](const std::optional<double>& value) { return value.has_value(); };
+  return std::none_of(values_.begin(), values_.end(), is_given) && added_.empty() &&
+         !score_unknown_given_;
+}
+
+std::optional<double> GivenWeights::value_of(double Weights::*weight) const {
+  for (size_t i = 0; i < values_.size(); ++i) {
+    if (kWeightFlags[i].value == weight) return values_[i];
+  }
+  return std::nullopt;
+}
+
+Weights GivenWeights::over(Weights defaults) const {
+  for (size_t i = 0; i < values_.size(); ++i) {
+    if (values_[i]) defaults.*kWeightFlags[i].value = *values_[i];
+  }
+  if (!added_.empty()) defaults.added = added_;
+  if (score_unknown_given_) defaults.score_unknown = score_unknown_;
+  return defaults;
+}
+
+}  // namespace buna

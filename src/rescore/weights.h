@@ -1,0 +1,57 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "rescore/scores.h"
+
+namespace buna {
+
+class Options;
+
+// The models are MODEL, each --add-model, and then the --backward-model if there is one.
+//
+//   total = acoustic_scale * recogniser + graph - (the models' weights) * old LM
+//           - word_penalty * length + the sum of each model's weight * its judgement
+//   judgement = log p - prior_share * prior - prior_per_word * words - unknown_penalty * unknown
+struct Weights {
+  double weight = 0;  // of MODEL and the backward model together
+  double acoustic_scale = 1, word_penalty = 0, unknown_penalty = 0;
+  double prior_share = 0, prior_per_word = 0;
+  double arpa_weight = 0, backward_share = 0;
+  std::vector<double> added;
+  bool score_unknown = false;  // whether log p includes the unknown words
+  bool has_arpa = false, has_backward = false;
+
+  double all_models() const;
+  std::vector<double> model_weights() const;
+  ModelScores judgement() const;
+  Scores factors() const;
+
+  // As flags that give these weights again, to six digits.
+  std::vector<std::string> flags() const;
+};
+
+// The weights that a user gave.
+class GivenWeights {
+ public:
+  void add_to(Options& options);
+  // Refuses values that are out of range, or that are for a model that is not there.
+  void finish(const Options& options, bool has_arpa, bool has_backward, size_t added_models);
+
+  bool empty() const;
+  std::optional<double> value_of(double Weights::*weight) const;
+  // Weights for these models, all at their neutral values.
+  const Weights& shape() const { return shape_; }
+  Weights over(Weights defaults) const;
+
+ private:
+  std::array<std::optional<double>, 8> values_;
+  std::vector<double> added_;
+  bool score_unknown_ = true, score_unknown_given_ = false;
+  Weights shape_;
+};
+
+}  // namespace buna
