@@ -4,7 +4,10 @@
 #include <utility>
 
 #include "bindings.h"
+#include "capi/list_rescorer.h"
 #include "capi/shared_model.h"
+#include "rescore/lists/list_reader.h"
+#include "rescore/lists/list_writer.h"
 
 namespace buna {
 namespace {
@@ -65,6 +68,33 @@ void score_batch(const SharedModel& model, const nb::tuple& texts, bool start, b
   const Span<double> totals = span_of(out, texts.size());
   const WordScores scores = score_texts(model, texts_of(texts), {start, end});
   for (size_t i = 0; i < totals.size(); ++i) totals[i] = scores.total(i);
+}
+
+// From lines of jsonl to lines of jsonl.
+nb::list rescore_json(const ListRescorer& rescorer, const SharedModel& model,
+                      const nb::tuple& objects, const nb::tuple& flags) {
+  const std::vector<std::string_view> given = texts_of(objects);
+  const std::vector<std::string> options = texts_of<std::string>(flags);
+  std::vector<std::string> lines;
+  run_interruptibly([&](const auto& /*stop*/) {
+    std::vector<HypothesisList> lists;
+    std::optional<bool> has_scores;
+    for (const std::string_view object : given) {
+      try {
+        lists.push_back(parse_json_list(object, &has_scores));
+      } catch (const Error& error) {
+        fail("the list at index {}: {}", lists.size(), error.what());
+      }
+    }
+    const RescoredLists rescored = rescorer.rescore(model, std::move(lists), options);
+    if (rescored.costs && has_scores == false) fail("--scores=costs, but there are no scores");
+    for (const HypothesisList& list : rescored.lists) {
+      lines.push_back(json_line(list, rescored.calibration, *rescored.models, rescored.costs));
+    }
+  });
+  nb::list result;
+  for (const std::string& line : lines) result.append(nb::bytes(line.data(), line.size()));
+  return result;
 }
 
 nb::list word_scores(const SharedModel& model, nb::handle text, bool start, bool end) {
@@ -153,6 +183,8 @@ void bind_model(nb::module_& module) {
   nb::class_<State>(module, "History")
       .def_prop_ro("owner", &State::owner)
       .def_prop_ro("hash", &State::hash);
+
+  nb::class_<ListRescorer>(module, "ListRescorer").def(nb::init<>()).def("rescore", rescore_json);
 
   using Model = SharedModel;
   nb::class_<Model>(module, "Model")

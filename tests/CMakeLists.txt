@@ -13,7 +13,7 @@ set_source_files_properties(support/shared_data.cc capi/threads_test.cc PROPERTI
   COMPILE_DEFINITIONS BUNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 
 # One GoogleTest program for each library.
-foreach(library base io matrix cudamatrix nnet nnet3 learn text rnnlm lat classify capi)
+foreach(library base io matrix cudamatrix nnet nnet3 learn text rnnlm lat rescore classify capi)
   file(GLOB sources CONFIGURE_DEPENDS ${library}/*.cc)
   buna_join_by_folder(sources)
   add_executable(${library}_test ${sources})

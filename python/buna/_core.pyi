@@ -46,6 +46,11 @@ class Model:
         self, histories: tuple[History, ...], out: NDArray[np.float32], /
     ) -> None: ...
 
+class ListRescorer:
+    def rescore(
+        self, model: Model, objects: tuple[str, ...], flags: tuple[bytes, ...], /
+    ) -> list[bytes]: ...
+
 def fit(
     texts: tuple[bytes, ...],
     directory: bytes,

@@ -1,4 +1,5 @@
 import functools
+import json
 import math
 import os
 from collections.abc import Iterable, Iterator
@@ -8,8 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from . import _core
-from ._flags import Path, flags
+from ._flags import Path, Value, flags
 from ._kenlm import Config, FullScoreReturn, State
+from ._lists import json_of_list, list_flags
 
 LN10 = math.log(10)
 Text = str | bytes
@@ -73,9 +75,10 @@ class Model:
             self._native = _core.Model(self.path, self._flags)
         except _core.Error as error:
             raise OpenError(str(error)) from None
+        self._list_rescorer = _core.ListRescorer()
 
     def __getstate__(self) -> dict[str, object]:
-        rebuilt = ("_native", "vocabulary")
+        rebuilt = ("_native", "_list_rescorer", "vocabulary")
         return {name: value for name, value in vars(self).items() if name not in rebuilt}
 
     def __setstate__(self, state: dict[str, object]) -> None:
@@ -165,6 +168,24 @@ class Model:
                 raise ValueError(f"the score of hypothesis {position} is not a number")
             ranked.append(Hypothesis(text, score, lm_score, position))
         return sorted(ranked, key=lambda hypothesis: -hypothesis.score)
+
+    def rescore_lists(
+        self, lists: Iterable[Any], config: Path | None = None, **options: Value
+    ) -> list[dict[str, Any]]:
+        """Does what `rnnlm-rescore --input=jsonl --output=jsonl` does, and returns its objects.
+
+        Args:
+            lists: Each is `{"id": ..., "hypotheses": [...]}`, or the hypotheses alone. One of those
+                is `{"text": ..., "score": ...}`, a pair `(text, score)`, or a text whose position
+                counts. Default weights come from the lists, so give many at once.
+            config: A file from `rnnlm-rescore --tune --write-config`.
+            options: The program's weights and further models, with `_` for `-`.
+        """
+        objects = tuple(json_of_list(one, i) for i, one in enumerate(_many(lists, "lists")))
+        given = list_flags({"config": config, **options})
+        return [
+            json.loads(line) for line in self._list_rescorer.rescore(self._native, objects, given)
+        ]
 
     # States
 

@@ -9,27 +9,29 @@
 #include "capi/flags.h"
 
 namespace buna {
-namespace {
 
 static_assert(BUNA_FINAL == kEndState);
 
-RescoringSetup parse_setup(const std::string& path, const std::vector<std::string>& list) {
-  RescoringSetup setup;
+LatticeRescorer::Setup::Setup(const std::string& path, const std::vector<std::string>& list) {
   Flags flags(list);
-  setup.add_to(flags);
+  models.add_to(flags);
+  models.scoring.device.add_to(flags);
+  lattices.add_to(flags);
+  flags.ignore("first-pass-scale");  // a tuned --config has it, for the program's error rates
   flags.apply();
   if (flags.given("num-threads")) fail("--num-threads is only for the program rnnlm-rescore");
-  setup.model = path;
-  setup.finish(flags);
-  return setup;
+  models.names.model = path;
+  models.finish(flags);
+  lattices.finish(flags);
 }
 
-}  // namespace
-
 LatticeRescorer::LatticeRescorer(const std::string& path, const std::vector<std::string>& flags)
-    : setup_(parse_setup(path, flags)),
-      loaded_(setup_, /*needs_word_list=*/false),
-      rescorers_([this] { return std::make_unique<Rescorer>(loaded_.models(), setup_.order); }) {}
+    : setup_(path, flags),
+      weights_(lattice_weights(setup_.models.weights)),
+      models_(setup_.models, setup_.lattices, /*reads_ids=*/false),
+      searches_([this] {
+        return std::make_unique<LatticeSearch>(models_, setup_.lattices, weights_.prior_share != 0);
+      }) {}
 
 // An arc's one frame is its index, which the search carries along as it would an alignment.
 Utterance LatticeRescorer::to_utterance(Span<const buna_arc> arcs) const {
@@ -48,7 +50,7 @@ Utterance LatticeRescorer::to_utterance(Span<const buna_arc> arcs) const {
       fail("arc {} has a cost that is not finite", index);
     if (given.word && *given.word && is_spoken(given.word)) {
       check_utf8(given.word);
-      arc.word = utterance.add_label(loaded_.labels(), given.word);
+      arc.word = utterance.add_label(models_.labels(), given.word);
     }
     if (arc.is_final() && (arc.word != 0 || !final_states.insert(arc.from).second)) {
       fail("arc {} is final, and has a word or is its state's second such arc", index);
@@ -63,9 +65,7 @@ Utterance LatticeRescorer::to_utterance(Span<const buna_arc> arcs) const {
 RescoredArcs LatticeRescorer::rescore(Span<const buna_arc> arcs) const {
   const Utterance utterance = to_utterance(arcs);
   Rescored rescored;
-  rescorers_.lend([&](Rescorer& rescorer) {
-    rescored = rescorer.rescore(utterance, setup_.weights, setup_.limits);
-  });
+  searches_.lend([&](LatticeSearch& search) { rescored = search.rescore(utterance, weights_); });
   if (rescored.outcome == Rescored::Outcome::kSkipped) {
     fail("the lattice has no complete path");
   }
@@ -73,7 +73,8 @@ RescoredArcs LatticeRescorer::rescore(Span<const buna_arc> arcs) const {
     fail("the old language model lacks a word of every path, or the cycles are too many");
   }
   Lattice& lattice = rescored.after;
-  fold_costs(setup_.weights.scales(), &lattice);
+  const CostScales scales = search_weights(weights_).scales();
+  fold_costs(scales, &lattice);
 
   RescoredArcs result;
   for (const buna_arc& arc : arcs) result.words.emplace_back(arc.word ? arc.word : "");
@@ -84,7 +85,7 @@ RescoredArcs LatticeRescorer::rescore(Span<const buna_arc> arcs) const {
     result.arcs.push_back({arc.from, arc.to, word, arc.graph, arc.acoustic});
     result.origins.push_back(origin);
   }
-  for (const Arc* arc : best_path(lattice, {setup_.weights.acoustic_scale})) {
+  for (const Arc* arc : best_path(lattice, {scales.acoustic})) {
     result.best_path.push_back(static_cast<int32_t>(arc - lattice.arcs.data()));
   }
   return result;

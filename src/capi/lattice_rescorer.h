@@ -7,7 +7,7 @@
 
 #include "capi/buna.h"
 #include "capi/workers.h"
-#include "lat/loaded_models.h"
+#include "rescore/lattices/lattice_models.h"
 
 namespace buna {
 
@@ -19,17 +19,25 @@ struct RescoredArcs {
 
 class LatticeRescorer {
  public:
-  // `flags` are those of rnnlm-rescore's that a RescoringSetup has.
+  // `flags` are those of rnnlm-rescore's for its models, weights and search.
   LatticeRescorer(const std::string& path, const std::vector<std::string>& flags);
 
   RescoredArcs rescore(Span<const buna_arc> arcs) const;
 
  private:
+  struct Setup {
+    Setup(const std::string& path, const std::vector<std::string>& list);
+
+    RescoringSetup models;
+    LatticeSetup lattices;
+  };
+
   Utterance to_utterance(Span<const buna_arc> arcs) const;
 
-  RescoringSetup setup_;
-  LoadedModels loaded_;
-  Workers<Rescorer> rescorers_;
+  const Setup setup_;
+  const Weights weights_;
+  const LatticeModels models_;
+  Workers<LatticeSearch> searches_;
 };
 
 }  // namespace buna

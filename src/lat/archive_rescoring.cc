@@ -11,12 +11,13 @@
 namespace buna {
 namespace {
 
-using Rescore = std::function<Rescored(Rescorer&, const Utterance&)>;
+using Rescore = std::function<Rescored(Rescorer, NetworkModel&, const Utterance&)>;
 
-RescoringCounts rescore_archive(const ArchiveRescoring& job, const RescoringModels& models,
-                                const CostScales& scales, const Rescore& rescore) {
+RescoringCounts rescore_archive(const ArchiveRescoring& job, const ScoringModel& model,
+                                const OldLm* old_lm, const CostScales& scales,
+                                const Rescore& rescore) {
   ThreadPool pool(job.scoring.device.num_threads);
-  std::vector<Rescorer> rescorers = make_rescorers(models, job.order, pool.size());
+  std::vector<std::optional<NetworkModel>> networks(pool.size());
   TableReader<Lattice> input(job.rspecifier, read_lattice);
   TableWriter output(job.wspecifier);
   RescoringCounts counts;
@@ -29,7 +30,9 @@ RescoringCounts rescore_archive(const ArchiveRescoring& job, const RescoringMode
         return Utterance{entry->key, std::move(entry->value)};
       },
       [&](const Utterance& utterance, int thread) {
-        Rescored result = rescore(rescorers[thread], utterance);
+        if (!networks[thread]) networks[thread].emplace(model, job.order);
+        NetworkModel& network = *networks[thread];
+        Rescored result = rescore({old_lm, nullptr, network}, network, utterance);
         result.before = {};
         fold_costs(scales, &result.after);
         if (result.outcome == Rescored::Outcome::kKept) result.after = utterance.lattice;
@@ -78,13 +81,13 @@ void ArchiveRescoring::finish(const Options& options, const std::vector<std::str
 
 RescoringCounts add_rnnlm_to_archive(const ArchiveRescoring& job, const SearchLimits& limits) {
   const ScoringModel model(job.model, job.scoring);
-  RescoringModels models;
-  models.forward = &model;
   CostScales scales;
   scales.forward_lm = job.lm_scale;
-  return rescore_archive(job, models, scales, [&](Rescorer& rescorer, const Utterance& utterance) {
-    return rescorer.add_rnnlm_costs(utterance, job.lm_scale, limits);
-  });
+  return rescore_archive(job, model, nullptr, scales,
+                         [&](Rescorer rescorer, NetworkModel& network, const Utterance& utterance) {
+                           return rescorer.add_rnnlm_costs(utterance, network, job.lm_scale,
+                                                           limits);
+                         });
 }
 
 RescoringCounts interpolate_rnnlm_in_archive(const ArchiveRescoring& job,
@@ -96,14 +99,12 @@ RescoringCounts interpolate_rnnlm_in_archive(const ArchiveRescoring& job,
   });
   const ScoringModel model(job.model, job.scoring);
   const std::unique_ptr<OldLm> old_lm = loading.get();
-  RescoringModels models;
-  models.old_lm = old_lm.get();
-  models.forward = &model;
   const RescoringWeights weights{job.lm_scale, pruned.acoustic_scale};
-  return rescore_archive(job, models, weights.scales(),
-                         [&](Rescorer& rescorer, const Utterance& utterance) {
-                           return rescorer.rescore(utterance, weights, pruned.limits);
-                         });
+  return rescore_archive(
+      job, model, old_lm.get(), weights.scales(),
+      [&](Rescorer rescorer, NetworkModel& /*network*/, const Utterance& utterance) {
+        return rescorer.rescore(utterance, weights, pruned.limits);
+      });
 }
 
 }  // namespace buna

@@ -100,10 +100,11 @@ SystemErrors compare(const ErrorReport& report, const Transcripts& reference,
 
 void write_rates(const SystemErrors& errors, Output& out) {
   const auto& all = errors.by_utterance;
-  const int64_t wrong =
-      std::count_if(all.begin(), all.end(), [](const ErrorCounts& one) { return one.errors() > 0; });
+  const int64_t wrong = std::count_if(all.begin(), all.end(),
+                                      [](const ErrorCounts& one) { return one.errors() > 0; });
   out.print("{}\n%SER {:.2f} [ {} / {} ]\n", errors.total.summary(),
-            100.0 * static_cast<double>(wrong) / static_cast<double>(all.size()), wrong, all.size());
+            100.0 * static_cast<double>(wrong) / static_cast<double>(all.size()), wrong,
+            all.size());
 }
 
 void write_confusions(const SystemErrors& errors, size_t most, const WordTable& units,

@@ -12,9 +12,9 @@
 namespace buna {
 
 // Takes items from read() until it returns no value, calls work(item, thread) on all of the pool's
-// threads, and hands the results to write() in the order of the items. Neither read() nor write()
-// runs twice at once. A result is written as soon as its turn has come, even while read() waits
-// for input, and only a few results for each thread wait for their turn.
+// threads, and hands the results, which it may move from, to write() in the order of the items.
+// Neither read() nor write() runs twice at once. A result is written as soon as its turn has come,
+// even while read() waits for input, and only a few results for each thread wait for their turn.
 template <typename Read, typename Work, typename Write>
 void process_in_order(ThreadPool& pool, const Read& read, const Work& work, const Write& write) {
   constexpr int64_t kAheadPerThread = 16;

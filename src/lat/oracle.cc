@@ -49,7 +49,8 @@ void follow_arc(Span<const int32_t> reference, const EditRow& from, int32_t word
 }
 
 void allow_deletions(EditRow* row) {
-  for (size_t i = 1; i < row->cells.size(); ++i) row->cells[i].improve(row->cells[i - 1].deleting());
+  for (size_t i = 1; i < row->cells.size(); ++i)
+    row->cells[i].improve(row->cells[i - 1].deleting());
 }
 
 // For each number of words of the cheapest path, how many of the reference they account for; and

@@ -27,31 +27,22 @@ Rescored kept(const Utterance& utterance) {
 
 }  // namespace
 
-Rescorer::Rescorer(const RescoringModels& models, int order)
-    : models_(models), forward_(*models.forward, models.forward_words, order) {
-  if (models.backward) backward_.emplace(*models.backward, models.backward_words, order);
-}
-
 std::string Rescorer::describe_word(const Utterance& utterance, int32_t label) const {
   if (label == kEndOfSentence) return "the end of the sentence";
-  if (!models_.labels) return fmt::format("the word with id {}", label);
-  return "the word " + in_quotes(utterance.spelling(*models_.labels, label));
+  if (!labels_) return fmt::format("the word with id {}", label);
+  return "the word " + in_quotes(utterance.spelling(*labels_, label));
 }
 
 std::optional<Lattice> Rescorer::usable_lattice(const Utterance& utterance) const {
-  const auto check = [&](const NetworkModel& search, const ScoringModel& model, int32_t label) {
-    if (search.can_score(label)) return;
-    fail("utterance {} has {}, which is not among the RNNLM's {} words", utterance.key,
-         describe_word(utterance, label), model.vocab_size());
-  };
+  const int32_t label_limit = forward_.label_limit();
   for (const Arc& arc : utterance.lattice.arcs) {
     if (!(arc.graph >= -kLargestCost && arc.acoustic >= -kLargestCost)) {
       fail("utterance {} has the costs {},{}; a cost must be at least {}", utterance.key, arc.graph,
            arc.acoustic, -kLargestCost);
     }
-    if (arc.word == 0) continue;
-    check(forward_, *models_.forward, arc.word);
-    if (backward_) check(*backward_, *models_.backward, arc.word);
+    if (arc.word >= 0 && arc.word < label_limit) continue;
+    fail("utterance {} has {}, which is not among the RNNLM's {} words", utterance.key,
+         describe_word(utterance, arc.word), label_limit);
   }
   Lattice lattice = utterance.lattice;
   const auto is_impossible = [](const Arc& arc) {
@@ -76,7 +67,7 @@ std::optional<Lattice> Rescorer::usable_lattice(const Utterance& utterance) cons
 
 void Rescorer::add_old_costs(const Utterance& utterance, CostScales scales,
                              const SearchLimits& limits, Lattice* lattice) const {
-  if (!models_.old_lm) {
+  if (!old_lm_) {
     for (Arc& arc : lattice->arcs) arc.old_lm = arc.graph;
     return;
   }
@@ -86,7 +77,7 @@ void Rescorer::add_old_costs(const Utterance& utterance, CostScales scales,
   pass.limits.grows_with_length = limits.grows_with_length;
   std::set<int32_t> lacking;
   pass.impossible_words = &lacking;
-  *lattice = beam_search(*lattice, *models_.old_lm->begin_search(), pass);
+  *lattice = beam_search(*lattice, *old_lm_->begin_search(), pass);
   for (const int32_t word : lacking) {
     BUNA_WARN("Leaving out paths of utterance {}: the old language model lacks {}", utterance.key,
               describe_word(utterance, word));
@@ -98,12 +89,11 @@ MismatchEvidence Rescorer::evidence_of(const Path& best) {
   MismatchEvidence evidence{1};
   for (const Arc* arc : best) {
     evidence.words += arc->word != 0;
-    const bool unknown = arc->word != 0 && !forward_.knows(arc->word);
-    evidence.unknown_words += unknown;
-    if (!models_.old_lm) continue;
+    evidence.unknown_words += arc->word != 0 && !forward_.knows(arc->word);
+    if (!old_lm_) continue;
     evidence.graph_cost += arc->graph;
     evidence.old_lm_cost += arc->old_lm;
-    evidence.rnnlm_cost += arc->forward_lm - (unknown ? models_.forward_words.unknown_cost : 0);
+    evidence.rnnlm_cost += arc->forward_lm - forward_.surcharge(arc->word);
   }
   return evidence;
 }
@@ -144,8 +134,8 @@ Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& w
   return {Rescored::Outcome::kRescored, std::move(*lattice), std::move(after), evidence};
 }
 
-Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, float lm_scale,
-                                   const SearchLimits& limits) {
+Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, NetworkModel& network,
+                                   float lm_scale, const SearchLimits& limits) {
   const int64_t max_arcs = limits.max_arcs;
   std::optional<Lattice> lattice = usable_lattice(utterance);
   if (!lattice) return kept(utterance);
@@ -153,9 +143,8 @@ Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, float lm_scale,
   if (lm_scale == 0) return {Rescored::Outcome::kRescored, {}, std::move(*lattice)};
 
   forward_.clear();
-  forward_.set_new_words(utterance.new_words);
   std::optional<Lattice> after = determinized(*lattice, lm_scale, max_arcs);
-  if (after) after = expand_fully(*after, forward_, max_arcs);
+  if (after) after = expand_fully(*after, network, max_arcs);
   if (!after) {
     BUNA_WARN("Pruning utterance {}: all of it needs more than --max-arcs={}", utterance.key,
               max_arcs);
@@ -167,13 +156,6 @@ Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, float lm_scale,
     after = beam_search(*lattice, forward_, pass);
   }
   return {Rescored::Outcome::kRescored, {}, std::move(*after)};
-}
-
-std::vector<Rescorer> make_rescorers(const RescoringModels& models, int order, int threads) {
-  std::vector<Rescorer> rescorers;
-  rescorers.reserve(threads);
-  for (int thread = 0; thread < threads; ++thread) rescorers.emplace_back(models, order);
-  return rescorers;
 }
 
 }  // namespace buna

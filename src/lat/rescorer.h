@@ -26,15 +26,6 @@ struct RescoringWeights {
   CostScales scales_without_rnnlm() const { return {acoustic_scale, word_penalty}; }
 };
 
-// What threads share. Without an old LM, the graph cost is taken for the old LM's cost.
-struct RescoringModels {
-  const OldLm* old_lm = nullptr;
-  const ScoringModel* forward = nullptr;
-  const ScoringModel* backward = nullptr;  // may be null
-  WordMap forward_words, backward_words;
-  const WordTable* labels = nullptr;  // if the labels' spellings are known
-};
-
 struct Rescored {
   enum class Outcome {
     kRescored,
@@ -55,8 +46,11 @@ struct Rescored {
 // is an Error.
 class Rescorer {
  public:
-  // Histories that end in the same `order` - 1 words may be merged. `models` must outlive this.
-  Rescorer(const RescoringModels& models, int order);
+  // All must outlive this, and the pointers may be null. Without an old LM, the graph cost is taken
+  // for its cost. `labels` spell the words in messages.
+  Rescorer(const OldLm* old_lm, const WordTable* labels, SentenceModel& forward,
+           SentenceModel* backward = nullptr)
+      : old_lm_(old_lm), labels_(labels), forward_(forward), backward_(backward) {}
 
   // With `continues`, the forward model's history starts with the best sentences of the calls since
   // the last one without.
@@ -65,8 +59,9 @@ class Rescorer {
 
   // Leaves one path for each word sequence, and gives each its forward RNNLM cost, whose share in
   // the graph cost will be `lm_scale`. Prunes only if the work would exceed max_arcs. The
-  // result's `before` is not set.
-  Rescored add_rnnlm_costs(const Utterance& utterance, float lm_scale, const SearchLimits& limits);
+  // result's `before` is not set. `network` is the forward model.
+  Rescored add_rnnlm_costs(const Utterance& utterance, NetworkModel& network, float lm_scale,
+                           const SearchLimits& limits);
 
  private:
   std::optional<Lattice> usable_lattice(const Utterance& utterance) const;
@@ -75,13 +70,11 @@ class Rescorer {
                      Lattice* lattice) const;
   MismatchEvidence evidence_of(const Path& best);
 
-  const RescoringModels& models_;
-  NetworkModel forward_;
-  std::optional<NetworkModel> backward_;
+  const OldLm* old_lm_;
+  const WordTable* labels_;
+  SentenceModel& forward_;
+  SentenceModel* backward_;
   std::optional<std::vector<int32_t>> last_sentence_;
 };
-
-// One for each of `threads`.
-std::vector<Rescorer> make_rescorers(const RescoringModels& models, int order, int threads);
 
 }  // namespace buna

@@ -14,12 +14,15 @@ std::string plain_form(std::string_view text, bool numbers) {
   for (std::string_view word; !(word = take_word(&text)).empty();) {
     if (is_spoken(word)) spoken.append(word).push_back(' ');
   }
-  const std::string lowered = composed(lower_case(numbers ? spell_english_numbers(spoken) : spoken));
+  const std::string lowered =
+      composed(lower_case(numbers ? spell_english_numbers(spoken) : spoken));
   std::string plain;
   for (std::string_view rest = lowered; !rest.empty();) {
     const char32_t character = take_character(&rest);
     const bool is_apostrophe = character == U'\'' || character == U'’';
-    append_character(is_apostrophe ? U'\'' : is_letter_or_digit(character) ? character : U' ',
+    append_character(is_apostrophe                   ? U'\''
+                     : is_letter_or_digit(character) ? character
+                                                     : U' ',
                      &plain);
   }
   return plain;

@@ -1,8 +1,10 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "lat/lattice.h"
 #include "text/symbols.h"
@@ -24,6 +26,8 @@ struct Utterance {
   // Words that were spelt out in the input and are not in the table of labels. Their labels follow
   // the table's, which so stays constant while threads use it.
   WordTable new_words{};
+  // The labels of the recogniser's own choice, if the input says which that was.
+  std::optional<std::vector<int32_t>> first_choice{};
 
   // The word's label, or kNoWord.
   int32_t find_label(const WordTable& labels, std::string_view word) const {

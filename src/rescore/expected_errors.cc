@@ -39,7 +39,9 @@ ExpectedErrors::ExpectedErrors(Span<const HypothesisList* const> lists, size_t w
     const std::vector<Hypothesis>& all = list->hypotheses;
     if (all.size() < 2) continue;
     const std::vector<double>& rows = centred.emplace_back(centred_scores(*list, width));
-    const auto differs = [&](const auto& one) { return one.errors.errors() != all[0].errors.errors(); };
+    const auto differs = [&](const auto& one) {
+      return one.errors.errors() != all[0].errors.errors();
+    };
     if (std::none_of(all.begin(), all.end(), differs)) continue;
     scores_.insert(scores_.end(), rows.begin(), rows.end());
     for (const Hypothesis& one : all) errors_.push_back(static_cast<double>(one.errors.errors()));
@@ -70,14 +72,16 @@ void ExpectedErrors::measure_covariance(const std::vector<std::vector<double>>& 
   for (size_t l = 0; l < centred_lists.size(); ++l) {
     const double share = 1 / (excesses[l] * static_cast<double>(centred_lists.size()));
     for (size_t cell = 0; cell < covariance_.size(); ++cell) {
-      covariance_[cell] += share * mean_product(centred_lists[l], width_, cell / width_, cell % width_);
+      covariance_[cell] +=
+          share * mean_product(centred_lists[l], width_, cell / width_, cell % width_);
     }
   }
 }
 
 double ExpectedErrors::covariance(const Scores& first, const Scores& second) const {
   double sum = 0;
-  for (size_t i = 0; i < width_; ++i) sum += first[i] * weighted_sum(second, &covariance_[i * width_]);
+  for (size_t i = 0; i < width_; ++i)
+    sum += first[i] * weighted_sum(second, &covariance_[i * width_]);
   return sum;
 }
 
@@ -93,7 +97,8 @@ Scores ExpectedErrors::gradient(const Scores& factors) const {
   size_t first = 0;
   for (const size_t end : ends_) {
     odds.clear();
-    for (size_t h = first; h < end; ++h) odds.push_back(weighted_sum(factors, &scores_[h * width_]));
+    for (size_t h = first; h < end; ++h)
+      odds.push_back(weighted_sum(factors, &scores_[h * width_]));
     const double best = *std::max_element(odds.begin(), odds.end());
     double sum = 0;
     for (double& one : odds) sum += one = std::exp(kSharpness * (one - best));

@@ -29,10 +29,10 @@ void check_lists(const RescoringJob& job, const Options& options) {
   if (job.output_format != "text" && job.output_format != "jsonl") {
     fail("with --input={}, --output must be text or jsonl", job.input_format);
   }
-  refuse_given(options,
-               {"old-lm", "words", "beam", "max-arcs", "max-ngram-order", "nbest-size",
-                "first-pass-scale"},
-               "is for lattices and --input=nbest");
+  refuse_given(
+      options,
+      {"old-lm", "words", "beam", "max-arcs", "max-ngram-order", "nbest-size", "first-pass-scale"},
+      "is for lattices and --input=nbest");
   job.scores.finish(options);
 }
 
@@ -52,7 +52,6 @@ void check_lattices(const RescoringJob& job, const Options& options) {
   }
   require_at_least("nbest-size", job.nbest_size, 1);
   require_at_least("first-pass-scale", job.first_pass_scale.value_or(0), 0);
-  job.lattices.finish();
   lattice_weights(job.setup.weights);
 }
 
@@ -97,6 +96,7 @@ void RescoringJob::finish(const Options& options) {
   }
   if (!tune) refuse_given(options, {"write-config"}, "needs --tune");
   setup.finish(options);
+  lattices.finish(options);
   (reads_lists() ? check_lists : check_lattices)(*this, options);
   // Every hypothesis of a list gets its score.
   if (input_format == "nbest") {

@@ -66,8 +66,9 @@ std::string JobReport::text() const {
 
 void JobReport::close() {
   if (!config_) return;
-  config_->print("# Weights for rnnlm-rescore --config, with the models that they were tuned for\n{}\n",
-                 fmt::join(flags_, "\n"));
+  config_->print(
+      "# Weights for rnnlm-rescore --config, with the models that they were tuned for\n{}\n",
+      fmt::join(flags_, "\n"));
   config_->close();
 }
 

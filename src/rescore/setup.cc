@@ -26,12 +26,15 @@ void LatticeSetup::add_to(Options& options) {
               "The recogniser's words.txt, which names the labels of lattices, G.fst and G.carpa. "
               "By default they are the model's word ids, unless it has subwords");
   options.add("beam", &limits.beam, "Drop paths that cost this much more than the best");
-  options.add("max-arcs", &limits.max_arcs, "The most arcs to score in one lattice");
+  options.add(
+      "max-arcs", &limits.max_arcs,
+      "The most arcs to score in one lattice. The default is for each 30 words of a long one");
   options.add("max-ngram-order", &order,
               "Merge paths that meet with the same last N-1 words; 0 for never");
 }
 
-void LatticeSetup::finish() const {
+void LatticeSetup::finish(const Options& options) {
+  limits.grows_with_length = !options.given("max-arcs");
   require_at_least("beam", limits.beam, 0);
   require_at_least("max-arcs", limits.max_arcs, 1);
 }
@@ -46,8 +49,10 @@ Weights lattice_weights(const GivenWeights& given) {
   const Weights weights = given.over(defaults);
   require_within("weight", weights.weight, 0, 1);
   if (weights.all_models() > 1 + kRounding) {
-    fail("--weight and --add-weight are shares of a lattice's language model score, but add up to {:g}",
-         weights.all_models());
+    fail(
+        "--weight and --add-weight are shares of a lattice's language model score, but add up to "
+        "{:g}",
+        weights.all_models());
   }
   return weights;
 }

@@ -28,7 +28,7 @@ struct LatticeSetup {
   SearchLimits limits{6, 100000};
 
   void add_to(Options& options);
-  void finish() const;
+  void finish(const Options& options);
 };
 
 // The given weights over the defaults for lattices.

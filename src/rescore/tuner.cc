@@ -123,7 +123,8 @@ Tuned tune_weights(Span<HypothesisList> lists, const Weights& start, double unit
     }
     fitted[task] = descend(ExpectedErrors(seen, origin.factors().size()), origin, unit, freedom);
     const Scores factors = fitted[task].factors();
-    for (const HypothesisList* list : unseen) held_out[task] += Ranking(*list, factors).errors(*list);
+    for (const HypothesisList* list : unseen)
+      held_out[task] += Ranking(*list, factors).errors(*list);
   });
   Tuned tuned{fitted.back(), std::nullopt};
   if (folds > 0) tuned.cross_validated.emplace();

@@ -119,8 +119,8 @@ std::string decimal(std::string_view digits, std::string_view fraction) {
   return whole_number(digits) + (fraction.empty() ? "" : " point " + one_by_one(fraction));
 }
 
-std::string take_money(const Currency& currency, std::string_view digits,
-                       std::string_view fraction, std::string_view* text) {
+std::string take_money(const Currency& currency, std::string_view digits, std::string_view fraction,
+                       std::string_view* text) {
   const std::string unit = " " + std::string(currency.unit);
   for (const auto& power : kPowers) {
     std::string scale = " " + std::string(power.second);
@@ -140,7 +140,8 @@ std::string take_money(const Currency& currency, std::string_view digits,
 std::string take_number(const Currency* currency, std::string_view* text) {
   std::string digits(take_digits(text));
   const size_t ungrouped = digits.size();
-  for (std::string_view group; ungrouped <= 3 && !(group = take_digits_after(',', 3, text)).empty();)
+  for (std::string_view group;
+       ungrouped <= 3 && !(group = take_digits_after(',', 3, text)).empty();)
     digits += group;
   const std::string_view fraction = take_digits_after('.', 0, text);
   if (currency) return take_money(*currency, digits, fraction, text);

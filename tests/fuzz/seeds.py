@@ -213,6 +213,9 @@ def hypotheses(make):
     yield "nkey-1 1.5 20 a b\nkey-2 2 19 <s> a new </s>\nother-1 0 0\n"
     yield from ("a" + LATTICES, b"a" + binary_copy(make, LATTICES))
     yield "rkey a b new\nother <s> c\n"
+    yield 'tid\tscore\ttext\tn\nk\t-1.5\tA, b-c $1.50\t1\nk\t-2\t"""a"" 1990s"\t2\no\t0\t\t3\n'
+    yield 'j{"id": "k", "hypotheses": [{"text": "a B.", "score": -1, "total": [1]}]}\n'
+    yield 'j{"id": 7, "hypotheses": [{"text": "a \\u00e9"}, {"text": "", "scores": {}}]}\n'
     yield "ukey talk 0.0 1.5\nother talk\n"
 
 
@@ -301,7 +304,7 @@ TARGETS = {
     examples: "rnnlm/examples/example.cc",
     configs: "nnet/*.cc nnet3/graph*.cc nnet3/component.cc classify/**/*.cc learn/*.cc",
     lattices: "lat/formats/*.cc",
-    hypotheses: "lat/formats/*.cc text/symbols.h",
+    hypotheses: "lat/formats/*.cc rescore/lists/*_lists.cc text/symbols.h",
     text: "text/*",
     carpa: "lat/old_lm/*.cc",
     models: "rnnlm/scorer/*.cc rnnlm/fit/*.cc io/safetensors.cc",

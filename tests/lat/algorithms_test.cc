@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <map>
+#include <numeric>
+#include <utility>
 
 #include "base/random.h"
-#include "lat/error_rate.h"
+#include "lat/oracle.h"
 #include "lat/paths.h"
 
 namespace buna {
@@ -50,23 +52,23 @@ float cost_of(const Path& path) {
   return cost;
 }
 
-// The whole table. Ties go to a substitution, then to an insertion.
-ErrorCounts plain_errors(const Words& reference, const Words& words) {
-  std::vector<ErrorCounts> row(reference.size() + 1, {static_cast<int64_t>(reference.size())});
-  for (size_t i = 0; i < row.size(); ++i) row[i].deletions = static_cast<int64_t>(i);
+int64_t plain_distance(const Words& reference, const Words& words) {
+  std::vector<int64_t> row(reference.size() + 1);
+  std::iota(row.begin(), row.end(), 0);
   for (const int32_t word : words) {
-    const std::vector<ErrorCounts> above = row;
-    for (size_t i = 0; i < row.size(); ++i) {
-      ++row[i].insertions;
-      if (i == 0) continue;
-      ErrorCounts diagonal = above[i - 1], left = row[i - 1];
-      diagonal.substitutions += word != reference[i - 1];
-      ++left.deletions;
-      if (diagonal.errors() <= row[i].errors()) row[i] = diagonal;
-      if (left.errors() < row[i].errors()) row[i] = left;
+    const std::vector<int64_t> above = row;
+    ++row[0];
+    for (size_t i = 1; i < row.size(); ++i) {
+      row[i] = std::min({above[i] + 1, row[i - 1] + 1, above[i - 1] + (word != reference[i - 1])});
     }
   }
   return row.back();
+}
+
+// The oracle's references leave no number free for epsilon.
+Words less_one(Words words) {
+  for (int32_t& word : words) --word;
+  return words;
 }
 
 TEST(BestPaths, AreEverySentenceOnceWithItsLeastCost) {
@@ -88,32 +90,54 @@ TEST(BestPaths, AreEverySentenceOnceWithItsLeastCost) {
   }
 }
 
-TEST(ErrorCounts, AreThoseOfTheWholeTable) {
+TEST(Alignment, HasTheFewestEditsAndSpellsBothSequences) {
   Random random(2);
-  for (int trial = 0; trial < 40; ++trial) {
-    const Words words = draw_words(random, 1 + random.below(120), 5);
-    Words reference = draw_words(random, random.below(120), 5);
-    if (trial % 2 == 0) reference.insert(reference.begin(), words.begin(), words.end());
-    const Lattice lattice = lattice_around(words, 3, random);
-    int64_t fewest = std::numeric_limits<int64_t>::max();
-    for (const Path& path : all_paths(lattice)) {
-      const ErrorCounts wanted = plain_errors(reference, words_of(path));
-      ASSERT_EQ(count_errors(reference, path).summary(), wanted.summary());
-      fewest = std::min(fewest, wanted.errors());
+  for (int trial = 0; trial < 60; ++trial) {
+    const size_t most = trial % 3 == 0 ? 1500 : 12;  // beyond one table, and within it
+    const int kinds = 2 + trial % 7;
+    const Words reference = draw_words(random, random.below(most), kinds);
+    const Words words = draw_words(random, random.below(most), kinds);
+    const std::vector<Edit> edits = align(reference, words);
+    ASSERT_EQ(count_edits(edits).errors(), plain_distance(reference, words));
+    size_t said = 0, heard = 0;
+    for (const Edit edit : edits) {
+      if (edit == Edit::kMatch || edit == Edit::kSubstitution) {
+        ASSERT_EQ(reference.at(said) == words.at(heard), edit == Edit::kMatch);
+      }
+      said += edit != Edit::kInsertion;
+      heard += edit != Edit::kDeletion;
     }
-    ASSERT_EQ(count_oracle_errors(reference, lattice).errors(), fewest);
+    ASSERT_EQ(std::pair(said, heard), std::pair(reference.size(), words.size()));
   }
 }
 
-// The whole table would have ten billion cells.
-TEST(ErrorCounts, OfALongSentenceCostLittleIfTheyAreFew) {
+TEST(Oracle, HasTheErrorsOfTheClosestPath) {
+  Random random(2);
+  for (int trial = 0; trial < 60; ++trial) {
+    const size_t length = 1 + random.below(trial % 2 == 0 ? 8 : 60);
+    const Lattice lattice = lattice_around(draw_words(random, length, 3), 6, random);
+    const Words reference = draw_words(random, random.below(60), 3);
+    int64_t fewest = 1000;
+    for (const Path& path : all_paths(lattice)) {
+      fewest = std::min(fewest, plain_distance(reference, words_of(path)));
+    }
+    const ErrorCounts counts = count_oracle_errors(less_one(reference), lattice, {});
+    ASSERT_EQ(counts.errors(), fewest);
+    ASSERT_GE(counts.substitutions, 0);
+  }
+}
+
+TEST(Oracle, FollowsALongLatticeAcrossAStretchThatItLacks) {
   Random random(3);
-  Words words = draw_words(random, 100'000, 1000);
-  const Lattice lattice = lattice_around(words, 0, random);
-  words[50'000] = kNoWord;
-  words.erase(words.begin() + 100);
-  EXPECT_EQ(count_oracle_errors(words, lattice).summary(),
-            "%WER 0.00 [ 2 / 99999, 1 ins, 0 del, 1 sub ]");
+  const Words said = draw_words(random, 10'000, 1000);
+  Words heard = said;
+  heard.erase(heard.begin() + 2000, heard.begin() + 2500);
+  const int32_t right = std::exchange(heard[7000], 2000);
+  Lattice lattice = lattice_around(heard, 0, random);
+  EXPECT_EQ(count_oracle_errors(less_one(said), lattice, {}).summary(),
+            "%WER 5.01 [ 501 / 10000, 0 ins, 500 del, 1 sub ]");
+  lattice.arcs.insert(lattice.arcs.begin() + 7000, {7000, 7001, right, 100});
+  EXPECT_EQ(count_oracle_errors(less_one(said), lattice, {}).errors(), 500);
 }
 
 }  // namespace

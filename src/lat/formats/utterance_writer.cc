@@ -12,7 +12,6 @@ UtteranceWriter::UtteranceWriter(const std::string& format, const std::string& n
   if (format == "lattice" && !names_table) {
     fail("lattices go to a wspecifier, such as ark:{}; for a transcript, give --output=text", name);
   }
-  if (format == "text" && names_table) fail("--output=text needs a plain file name, not {}", name);
   if (names_table) {
     table_.emplace(name);
   } else {

@@ -12,8 +12,9 @@ class SentenceModel : public SearchModel {
  public:
   // Forgets all states, and starts at the beginning of a text.
   virtual void clear() = 0;
-  // Forgets all states, and starts where a new sentence follows the sentence `labels`.
-  virtual void continue_after(Span<const int32_t> labels) = 0;
+  // Forgets all states, and starts where a new sentence follows the sentence `labels`, or as
+  // clear() does if the model takes no context.
+  virtual void continue_after(Span<const int32_t> /*labels*/) { clear(); }
   // From now on, the labels beyond the table's are these; see Utterance::new_words.
   virtual void set_new_words(const WordTable& /*words*/) {}
 

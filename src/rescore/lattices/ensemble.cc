@@ -127,7 +127,8 @@ void Ensemble::continue_after(Span<const int32_t> labels) {
   for (size_t m = 0; m < scorers_.size(); ++m) {
     WordScorer::State state = WordScorer::kStart;
     for (const int32_t label : labels) {
-      for (const Spelling& word : reading_of(label).words[m]) state = scorers_[m].after(state, word);
+      for (const Spelling& word : reading_of(label).words[m])
+        state = scorers_[m].after(state, word);
     }
     scorers_[m].restart_after(state);
   }
@@ -142,9 +143,8 @@ void Ensemble::set_new_words(const WordTable& words) {
 
 bool Ensemble::knows(int32_t label) {
   const std::vector<Spelling>& words = reading_of(label).words[0];
-  return std::all_of(words.begin(), words.end(), [](const Spelling& word) {
-    return word.terms.own.known;
-  });
+  return std::all_of(words.begin(), words.end(),
+                     [](const Spelling& word) { return word.terms.own.known; });
 }
 
 double Ensemble::surcharge(int32_t label) {

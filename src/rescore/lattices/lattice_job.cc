@@ -121,7 +121,8 @@ class LatticeJob {
     WordTable units;
     const std::vector<int32_t> said = job_.comparison.units_of(*reference, &units);
     const auto errors_of = [&](const std::vector<int32_t>& words) {
-      return count_errors(said, job_.comparison.units_of(text_of(words, utterance, labels_), &units));
+      return count_errors(said,
+                          job_.comparison.units_of(text_of(words, utterance, labels_), &units));
     };
     const auto scale = static_cast<float>(first_pass_scale_);
     return {1, 1,

@@ -10,7 +10,8 @@
 
 namespace buna {
 
-std::string text_of(Span<const int32_t> words, const Utterance& utterance, const WordTable& labels) {
+std::string text_of(Span<const int32_t> words, const Utterance& utterance,
+                    const WordTable& labels) {
   std::string text;
   for (const int32_t word : words) {
     text.append(text.empty() ? "" : " ").append(utterance.spelling(labels, word));
@@ -18,7 +19,8 @@ std::string text_of(Span<const int32_t> words, const Utterance& utterance, const
   return text;
 }
 
-HypothesisList list_of(Span<const Path> paths, const Utterance& utterance, const WordTable& labels) {
+HypothesisList list_of(Span<const Path> paths, const Utterance& utterance,
+                       const WordTable& labels) {
   HypothesisList list{utterance.key};
   for (const Path& path : paths) {
     Scores& scores =

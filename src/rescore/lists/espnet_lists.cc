@@ -44,7 +44,9 @@ class KeyedLines {
   // Requires it to be where `text`, of the same folder, is.
   void keep_up_with(const KeyedLines& text) const {
     if (key_ == text.key_) return;
-    const auto shown = [](std::string_view key) { return key.empty() ? "the end" : in_quotes(key); };
+    const auto shown = [](std::string_view key) {
+      return key.empty() ? "the end" : in_quotes(key);
+    };
     lines_.fail("expected {}, as in {}, found {}", shown(text.key_), text.lines_.where(),
                 shown(key_));
   }

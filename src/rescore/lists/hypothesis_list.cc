@@ -56,7 +56,8 @@ void extend_context(std::string text, std::vector<std::string>* context) {
 Ranking::Ranking(const HypothesisList& list, const Scores& factors)
     : order(list.hypotheses.size()) {
   for (const Hypothesis& hypothesis : list.hypotheses) {
-    if (std::isfinite(totals.emplace_back(weighted_sum(factors, hypothesis.scores.data())))) continue;
+    if (std::isfinite(totals.emplace_back(weighted_sum(factors, hypothesis.scores.data()))))
+      continue;
     fail("the scores of the utterance {} are too large to add up", in_quotes(list.key));
   }
   std::iota(order.begin(), order.end(), 0);

@@ -56,7 +56,8 @@ Hypothesis hypothesis_of(const json& item, size_t position, std::optional<bool>*
 
 class JsonlLists final : public ListReader {
  public:
-  explicit JsonlLists(const std::string& path) : lines_(plain_path(path)), live_(buna::is_live(plain_path(path))) {}
+  explicit JsonlLists(const std::string& path)
+      : lines_(plain_path(path)), live_(buna::is_live(plain_path(path))) {}
 
   std::optional<HypothesisList> next() override {
     while (!ended_ && !ahead_) read_line();

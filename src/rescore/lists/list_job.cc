@@ -116,8 +116,9 @@ class ListJob {
 
   void write(const HypothesisList& list, const Calibration& calibration) {
     const Ranking ranking(list, calibration.weights.factors());
-    out_.write(job_.output_format == "text" ? text_line(list, ranking)
-                                            : json_line(list, calibration, models_, direction_.are_costs()));
+    out_.write(job_.output_format == "text"
+                   ? text_line(list, ranking)
+                   : json_line(list, calibration, models_, direction_.are_costs()));
     const bool empty = list.hypotheses.empty();
     changed_ += !empty && list.hypotheses[ranking.order[0]].text != list.first_choice().text;
     if (!list.reference_length) return report_.add({1});

@@ -28,7 +28,8 @@ bool is_quoted(std::string_view field) {
   return field.size() >= 2 && field.front() == '"' && field.back() == '"';
 }
 
-// Writers of CSV quote every field, or those that hold a quotation mark. Other marks are the text's.
+// Writers of CSV quote every field, or those that hold a quotation mark. Other marks are the
+// text's.
 std::string unquoted(std::string_view field, bool all_are_quoted) {
   if (!is_quoted(field)) return std::string(field);
   std::string text;
@@ -44,7 +45,8 @@ std::string unquoted(std::string_view field, bool all_are_quoted) {
 
 class TsvLists final : public ListReader {
  public:
-  explicit TsvLists(const std::string& path) : lines_(plain_path(path)), live_(buna::is_live(plain_path(path))) {}
+  explicit TsvLists(const std::string& path)
+      : lines_(plain_path(path)), live_(buna::is_live(plain_path(path))) {}
 
   std::optional<HypothesisList> next() override {
     while (!ended_ && whole_.hypotheses.empty()) read_line();
@@ -107,9 +109,9 @@ class TsvLists final : public ListReader {
     // An empty text may have lost its tab.
     if (fields.size() + 1 == width && places_[kTextColumn] + 1 == width) fields.emplace_back();
     if (fields.size() != width) {
-      lines_.fail("expected {} columns, found {}{}", width, fields.size(),
-                  header_.empty() ? "; others than `utterance`, `score` and `text` need a header"
-                                  : "");
+      lines_.fail(
+          "expected {} columns, found {}{}", width, fields.size(),
+          header_.empty() ? "; others than `utterance`, `score` and `text` need a header" : "");
     }
     const bool all_are_quoted = is_quoted(fields[places_[kKeyColumn]]);
     const auto cell = [&](size_t place) { return unquoted(fields[place], all_are_quoted); };

@@ -65,7 +65,7 @@ int32_t NgramModel::find(std::string_view word) const {
 }
 
 WordModel::WordModel(const std::string& path, const std::string& arpa,
-                             const ScoringOptions& options) {
+                     const ScoringOptions& options) {
   if (!is_arpa_file(path)) {
     network_ = std::make_unique<ScoringModel>(path, options);
   } else if (!arpa.empty()) {

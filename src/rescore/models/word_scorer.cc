@@ -15,8 +15,7 @@ constexpr size_t kMostPiecePriors = 1 << 18;
 
 }  // namespace
 
-WordScorer::WordScorer(const WordModel& model, bool priors)
-    : model_(model), ngram_(model.ngram()) {
+WordScorer::WordScorer(const WordModel& model, bool priors) : model_(model), ngram_(model.ngram()) {
   end_.terms.is_end = true;
   if (const ScoringModel* network = model.network()) {
     const Vocabulary& vocabulary = network->vocabulary();

@@ -1,12 +1,14 @@
 // What rescoring reads: lattices, n-best lists, and old language models.
-#include <numeric>
-
 #include "fuzz/harness.h"
-#include "lat/error_rate.h"
 #include "lat/formats/utterance_reader.h"
 #include "lat/formats/utterance_writer.h"
 #include "lat/recordings.h"
 #include "lat/rescorer.h"
+#include "rescore/lattices/ensemble.h"
+#include "rescore/lattices/path_lists.h"
+#include "rescore/lists/list_reader.h"
+#include "rescore/lists/list_scorer.h"
+#include "rescore/lists/list_writer.h"
 
 namespace buna::fuzz {
 namespace {
@@ -50,24 +52,26 @@ void write_and_read(Utterance utterance, const CostScales& scales) {
   });
 }
 
-// One rescorer serves all runs, as it does all the utterances of a job.
+const ModelSet& tiny_models() {
+  static const ModelSet models({tiny_model_directory(), "", "", {}}, {});
+  return models;
+}
+
+// One ensemble serves all runs, as it does all the utterances of a job.
 void rescore(const Utterance& utterance, const OldLm* old_lm) {
-  static const ScoringModel model(read_model(tiny_model_directory()), false);
-  static RescoringModels models = [] {
-    WordMap words{std::vector<int32_t>(kLabels.size()), kLabels.find("<unk>")};
-    std::iota(words.words.begin(), words.words.end(), 0);
-    return RescoringModels{nullptr, &model, nullptr, words, {}, &kLabels};
-  }();
-  static Rescorer rescorer(models, 3);
-  models.old_lm = old_lm;
+  static Ensemble ensemble(tiny_models(), /*backward=*/false, kLabels, 3, /*priors=*/true);
+  ensemble.set_weights({});
+  Rescorer rescorer(old_lm, &kLabels, ensemble);
 
   const RescoringWeights weights;
   const Lattice pruned = rescorer.rescore(utterance, weights, {6, 20}).after;
   best_paths(pruned, weights.scales(), 3);
-  count_oracle_errors(std::vector{kFirstWord, kLastWord}, pruned);
+  count_oracle_errors("a e", utterance, kLabels, {}, 0.1F);
   write_and_read({"", pruned}, weights.scales());
   if (old_lm) return;
-  write_and_read({"", rescorer.add_rnnlm_costs(utterance, 0.5, 200).after}, {1, 0, 0, 0.5});
+  static NetworkModel network(*tiny_models()[0].network(), 3);
+  Rescorer adding(nullptr, nullptr, network);
+  write_and_read({"", adding.add_rnnlm_costs(utterance, network, 0.5, 200).after}, {1, 0, 0, 0.5});
 }
 
 void rescore_all(const std::string& format, const std::string& name) {
@@ -89,12 +93,26 @@ void nbest_lines(std::string_view bytes) { rescore_all("nbest", scratch_file(byt
 void slf(std::string_view bytes) { rescore_all("slf", scratch_file(bytes)); }
 
 void references(std::string_view bytes) {
-  const References lines(file_of(bytes));
-  const Utterance utterance = every_sentence();
-  if (const auto words = lines.find(utterance, kLabels)) {
-    count_oracle_errors(*words, utterance.lattice);
+  const Transcripts lines(file_of(bytes));
+  if (const std::string* text = lines.find("key")) {
+    for (const bool flag : {false, true}) {
+      count_oracle_errors(*text, every_sentence(), kLabels, {flag, true, !flag}, 0.1F);
+    }
   }
 }
+
+void rescore_lists(ListReader& reader) {
+  GivenWeights given;
+  std::vector<HypothesisList> lists;
+  while (std::optional<HypothesisList> list = reader.next()) lists.push_back(std::move(*list));
+  ListScorer(tiny_models()).score(lists);
+  const Calibration calibration = calibrate(lists, given);
+  for (const HypothesisList& list : lists) json_line(list, calibration, tiny_models(), false);
+}
+
+void tsv(std::string_view bytes) { rescore_lists(*open_tsv_lists(scratch_file(bytes))); }
+
+void jsonl(std::string_view bytes) { rescore_lists(*open_jsonl_lists(scratch_file(bytes))); }
 
 void recordings(std::string_view bytes) {
   const auto twice = [left = 2]() mutable {
@@ -126,7 +144,7 @@ Target lattices() { return {{'l', lattice_archive}, {'g', old_lm}}; }
 
 Target hypotheses() {
   return {
-      {'s', slf}, {'n', nbest_lines}, {'a', nbest_archive}, {'r', references}, {'u', recordings}};
+      {'s', slf}, {'n', nbest_lines}, {'a', nbest_archive}, {'r', references}, {'u', recordings}, {'t', tsv}, {'j', jsonl}};
 }
 
 Target carpa() { return {{'c', old_lm}}; }
