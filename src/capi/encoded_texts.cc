@@ -20,13 +20,15 @@ void check_utf8(std::string_view text) {
   if (valid_utf8_length(text) != text.size()) fail("the text is not UTF-8; convert it first");
 }
 
-EncodedTexts::EncodedTexts(const ScoringModel& model, int32_t gap) : model_(model), gap_(gap) {
+EncodedTexts::EncodedTexts(const ScoringModel& model, const Spelling& spelling, int32_t gap)
+    : model_(model), respeller_(spelling), gap_(gap) {
   if (const Subwords* subwords = model.vocabulary().subwords()) speller_.emplace(*subwords);
 }
 
 void EncodedTexts::add(std::string_view text, Boundaries boundaries) {
   check_utf8(text);
   if (starts_with(text, kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  text = respeller_.respell(without_sphinx_id(text));
   std::vector<std::string_view> sentences;
   split_sentences(text, &sentences);
   split_fields(text, &words_);

@@ -8,6 +8,7 @@
 
 #include "rnnlm/scorer/scoring_model.h"
 #include "rnnlm/scorer/token_scores.h"
+#include "text/respeller.h"
 #include "text/sentences.h"
 #include "text/subwords.h"
 
@@ -32,7 +33,7 @@ void check_utf8(std::string_view text);
 class EncodedTexts {
  public:
   // `gap` is the id that stands for the unknown words before a text that starts no sentence.
-  EncodedTexts(const ScoringModel& model, int32_t gap);
+  EncodedTexts(const ScoringModel& model, const Spelling& spelling, int32_t gap);
 
   // Reads it as rnnlm-score reads a line. A <s> or </s> in it overrules `boundaries`.
   void add(std::string_view text, Boundaries boundaries);
@@ -51,6 +52,7 @@ class EncodedTexts {
   void add_sentence(Boundaries boundaries);
 
   const ScoringModel& model_;
+  Respeller respeller_;
   int32_t gap_;
   std::optional<Speller> speller_;
   std::vector<std::string_view> words_;  // of the current sentence

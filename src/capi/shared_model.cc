@@ -69,13 +69,15 @@ bool SharedModel::spell(std::string_view word, std::vector<int32_t>* ids) const 
     return true;
   }
   const size_t first = ids->size();
-  const bool known = model_.spell(word, ids);
+  std::vector<std::string> respelt;
+  if (!spelling_.keeps(word)) spelling_.read(word, /*shouted=*/false, &respelt);
+  const bool known = model_.spell(respelt.size() == 1 ? respelt[0] : word, ids);
   if (model_.reversed()) std::reverse(ids->data() + first, ids->data() + ids->size());
   return known;
 }
 
 WordScores SharedModel::score(Span<const std::string_view> texts, Boundaries boundaries) const {
-  EncodedTexts encoded(model_, gap_);
+  EncodedTexts encoded(model_, spelling_, gap_);
   for (size_t i = 0; i < texts.size(); ++i) {
     try {
       encoded.add(texts[i], boundaries);

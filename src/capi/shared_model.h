@@ -56,6 +56,7 @@ class SharedModel {
   int threads_;
   std::unique_ptr<Device> gpu_;
   ScoringModel model_;
+  Spelling spelling_{model_.vocabulary()};
   Workers<Scorer> scorers_;
   Workers<BatchScorer> serial_scorers_, parallel_scorers_;
   int32_t gap_;  // the id that stands for unknown words before a text

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "export/onnx_network.h"
 #include "text/subwords.h"
+#include "text/symbols.h"
 
 namespace buna {
 namespace {
@@ -45,6 +46,15 @@ Tokens tokens_of(const PackedModel& model) {
   } else {
     rows.resize(model.embedding.vocab_size());
     std::iota(rows.begin(), rows.end(), 0);
+    const int32_t both = model.vocabulary ? model.vocabulary->find(kStartAndEnd) : kNoWord;
+    if (both != kNoWord) {  // the words are a recogniser's tokens, and then our own symbols
+      tokens.sos = tokens.eos = both;
+      const auto is_ours = [&](int64_t row) {
+        return row == model.bos || row == model.eos || row == model.vocabulary->brk();
+      };
+      while (is_ours(rows.back())) rows.pop_back();
+      rows[both] = model.eos;
+    }
   }
   tokens.read_as = rows;
   tokens.read_as[tokens.sos] = model.bos;

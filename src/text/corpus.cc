@@ -16,40 +16,31 @@ namespace buna {
 namespace {
 
 constexpr int64_t kBlocksPerWindow = 1024;
-constexpr uint64_t kHoldOutSeed = 0;  // not the user's seed, so that runs share a dev set
+constexpr int kHoldOutRounds = 3;
+constexpr int64_t kLeastHeldOutEnd = 20;  // words
+constexpr uint64_t kHoldOutSeed = 0;      // not the user's seed, so that runs share a dev set
 
 uint64_t hash_of(Span<const int32_t> sentence) {
   return std::accumulate(sentence.begin(), sentence.end(), uint64_t{0}, mix);
 }
 
-// Utterance ids show as first words that hold a digit and have not been seen before.
-class UtteranceIdDetector {
- public:
-  void add(std::string_view first_word, bool is_new) {
-    ++sentences_;
-    if (!is_new || first_word.find_first_of("0123456789") == std::string_view::npos) return;
-    if (suspects_++ == 0) example_ = first_word;
-  }
-
-  void warn(std::string_view name) const {
-    if (suspects_ < 2 || 2 * suspects_ <= sentences_) return;
-    BUNA_WARN("{}: {} of {} first words are new and hold a digit; {}", name, suspects_, sentences_,
-              utterance_id_advice(example_));
-  }
-
- private:
-  int64_t sentences_ = 0, suspects_ = 0;
-  std::string example_;
-};
-
 }  // namespace
+
+struct Corpus::Candidate {
+  int64_t number;
+  std::vector<int32_t> ids;
+  int64_t copies = 1;  // itself included
+};
 
 Corpus::Corpus(const std::vector<std::string>& paths, const CorpusOptions& options,
                std::optional<Vocabulary> vocabulary)
     : spool_(options.spool_directory, options.window_tokens / kBlocksPerWindow),
-      vocabulary_(vocabulary ? spool_known_words(paths, std::move(*vocabulary))
+      vocabulary_(vocabulary ? spool_known_words(paths, options, std::move(*vocabulary))
                              : spool_new_words(paths, options)),
-      weights_(options.weights) {
+      weights_(options.weights),
+      first_counted_word_(options.known_words ? options.known_words->size() : 0),
+      min_count_(id_of_spooled_.empty() || options.text_version == 1 ? 0
+                                                                     : options.limits.min_count) {
   weights_.resize(paths.size(), 1);
   BUNA_ASSERT(!paths.empty() && options.window_tokens > 0);
   spool_.finish();
@@ -71,21 +62,22 @@ Vocabulary Corpus::spool_new_words(const std::vector<std::string>& paths,
   WordTable words;
   std::vector<int64_t> counts;
   std::vector<int32_t> ids;
+  const Spelling spelling(options.known_words, options.characters);
+  const bool verbatim = options.text_version == 1;
   for (const std::string& path : paths) {
-    SentenceReader reader(plain_path(path));
-    UtteranceIdDetector detector;
+    SentenceReader reader(plain_path(path), verbatim ? nullptr : &spelling);
+    UnspacedTextCheck spaces(reader.lines().name());
     while (reader.next_line()) {
       for (std::string_view text : reader.sentences()) {
-        const int32_t known_before = words.size();
+        if (!verbatim) spaces.add(text);
         ids.clear();
         while (!text.empty()) ids.push_back(words.add(take_field(&text)));
         counts.resize(words.size());
         for (const int32_t id : ids) ++counts[id];
-        detector.add(words[ids[0]], ids[0] >= known_before);
         spool_.add(ids);
       }
     }
-    detector.warn(reader.lines().name());
+    spaces.judge();
     end_text();
   }
 
@@ -100,58 +92,180 @@ Vocabulary Corpus::spool_new_words(const std::vector<std::string>& paths,
   return vocabulary;
 }
 
-Vocabulary Corpus::spool_known_words(const std::vector<std::string>& paths, Vocabulary vocabulary) {
+Vocabulary Corpus::spool_known_words(const std::vector<std::string>& paths,
+                                     const CorpusOptions& options, Vocabulary vocabulary) {
   counts_.resize(vocabulary.size());
+  if (vocabulary.subwords() && options.hold_out) {
+    word_counts_.emplace(options.spool_directory, kBlocksPerWindow);
+  }
+  const Spelling spelling(vocabulary);
   Sentences line;
+  std::vector<std::string_view> words;
   for (const std::string& path : paths) {
-    SentenceReader reader(plain_path(path));
+    SentenceReader reader(plain_path(path), options.text_version == 1 ? nullptr : &spelling);
     TextEncoder encoder(vocabulary);
     while (reader.next_line()) {
       line.clear();
       encoder.encode_line(reader, &line);
       for (const int32_t id : line.ids) ++counts_[id];
-      for (int64_t i = 0; i < line.size(); ++i) spool_.add(line[i]);
+      for (int64_t i = 0; i < line.size(); ++i) {
+        spool_.add(line[i]);
+        if (!word_counts_) continue;
+        split_fields(reader.sentences()[i], &words);
+        const auto count = static_cast<int32_t>(words.size());
+        word_counts_->add({&count, 1});
+      }
     }
     encoder.warn_of_mismatch(reader.lines().name());
     end_text();
   }
+  if (word_counts_) word_counts_->finish();
   return vocabulary;
 }
 
-// Takes one sentence at random from each of as many equal stretches of the text as are needed.
+// A sentence takes its copies with it. Those with the fewest go first, since a model that had never
+// met a common sentence would be the worse for it.
 void Corpus::hold_out(const CorpusOptions& options) {
   BUNA_ASSERT(options.dev_share > 0 && options.dev_share < 0.5 && options.max_dev_tokens > 1);
   const auto tokens = static_cast<double>(spool_.token_count());
+  const auto sentences = static_cast<double>(spool_.sentence_count());
   const double budget = std::min<double>(options.dev_share * tokens, options.max_dev_tokens);
+  const int64_t stretches = std::llround(sentences * budget / tokens);
+  const bool minds_copies = options.text_version > 1;
+  std::vector<Candidate> candidates = draw_candidates(stretches, minds_copies ? kHoldOutRounds : 1);
+  if (minds_copies) count_copies(&candidates);
+  std::stable_sort(candidates.begin(), candidates.end(),
+                   [](const Candidate& a, const Candidate& b) { return a.copies < b.copies; });
+
+  std::unordered_set<uint64_t> hashes;
+  int64_t lost_sentences = 0, lost_tokens = 0;
+  for (const auto& [number, ids, copies] : candidates) {
+    const auto length = static_cast<int64_t>(ids.size());
+    if (dev_.size() == stretches || lost_sentences > options.dev_share * sentences) break;
+    if (dev_.tokens() + length > 2 * budget ||
+        lost_tokens + copies * length > 2 * options.dev_share * tokens) {
+      continue;
+    }
+    if (!minds_copies) {
+      held_out_.push_back(number);
+      for (const int32_t id : ids) --counts_[id];
+      --counts_[vocabulary_.eos()];
+    } else if (!hashes.insert(hash_of(ids)).second) {
+      continue;
+    }
+    add_to_dev(ids, number);
+    lost_sentences += copies;
+    lost_tokens += copies * (length + 1);
+  }
+  if (!hashes.empty()) withhold(hashes);
+  if (dev_.empty() && minds_copies) hold_out_an_end(static_cast<int64_t>(budget));
+  if (dev_.empty()) lend_beginning(options.max_dev_tokens);
+}
+
+// Each round takes one sentence at random from each of so many equal stretches of the text. The
+// later rounds are spares, and are shuffled so that the first few come from all over it too.
+std::vector<Corpus::Candidate> Corpus::draw_candidates(int64_t stretches, int rounds) const {
   const int64_t sentences = spool_.sentence_count();
-  const int64_t stretches = std::llround(static_cast<double>(sentences) * budget / tokens);
   Random random(kHoldOutSeed);
+  std::vector<Candidate> candidates;
   Sentences scratch;
-  for (int64_t stretch = 0, block = -1; stretch < stretches; ++stretch) {
-    const int64_t begin = stretch * sentences / stretches;
+  for (int64_t drawn = 0, block = -1; drawn < rounds * stretches; ++drawn) {
+    const int64_t stretch = drawn % stretches, begin = stretch * sentences / stretches;
     const int64_t number = begin + random.below((stretch + 1) * sentences / stretches - begin);
     if (spool_.block_of(number) != block) {
       block = spool_.block_of(number);
       read_block(block, &scratch);
     }
-    const Span<const int32_t> sentence = scratch[number - spool_.first_sentence_of(block)];
-    if (static_cast<double>(dev_.tokens() + sentence.size()) > 2 * budget) continue;
-    dev_.add(sentence);
-    held_out_.push_back(number);
+    const Span<const int32_t> ids = scratch[number - spool_.first_sentence_of(block)];
+    candidates.push_back({number, {ids.begin(), ids.end()}});
   }
-  for (const int32_t id : dev_.ids) --counts_[id];
-  counts_[vocabulary_.eos()] -= dev_.size();
-  if (dev_.empty()) lend_beginning(options.max_dev_tokens);
+  Span<Candidate> spares(candidates.data() + stretches, candidates.size() - stretches);
+  random.shuffle(spares);
+  return candidates;
+}
+
+void Corpus::count_copies(std::vector<Candidate>* candidates) const {
+  std::unordered_map<uint64_t, int64_t> copies;
+  for (const Candidate& candidate : *candidates) copies[hash_of(candidate.ids)] = 0;
+  Sentences scratch;
+  for (int64_t block = 0; block < spool_.block_count(); ++block) {
+    visit_training_sentences(block, &scratch, [&](Span<const int32_t> sentence, int64_t) {
+      const auto found = copies.find(hash_of(sentence));
+      if (found != copies.end()) ++found->second;
+    });
+  }
+  for (Candidate& candidate : *candidates) candidate.copies = copies[hash_of(candidate.ids)];
+}
+
+// Of the longest sentence in the first block.
+void Corpus::hold_out_an_end(int64_t words) {
+  Sentences block;
+  read_block(0, &block);
+  int64_t longest = 0;
+  for (int64_t i = 1; i < block.size(); ++i) {
+    if (block[i].size() > block[longest].size()) longest = i;
+  }
+  const Span<const int32_t> sentence = block[longest];
+  words = std::min(words - 1, static_cast<int64_t>(sentence.size()) / 4);
+  if (words < kLeastHeldOutEnd) return;
+  kept_words_ = sentence.size() - words;
+  add_to_dev(sentence.subspan(kept_words_, words), longest);
+  withhold({hash_of(sentence)});
 }
 
 void Corpus::lend_beginning(int64_t max_tokens) {
   BUNA_WARN("The text has no sentence to spare, so the dev figures are measured on training text");
-  Sentences block;
-  read_block(0, &block);
-  for (int64_t i = 0; i < block.size() && dev_.tokens() + 1 < max_tokens; ++i) {
-    dev_.add(
-        block[i].subspan(0, std::min<size_t>(block[i].size(), max_tokens - dev_.tokens() - 1)));
+  const Sentences lent = beginning(max_tokens);
+  for (int64_t i = 0; i < lent.size(); ++i) add_to_dev(lent[i], i);
+}
+
+// `ids` are all or part of that sentence. A part is taken to have its share of the words.
+void Corpus::add_to_dev(Span<const int32_t> ids, int64_t sentence) {
+  dev_.add(ids);
+  if (!word_counts_) {
+    dev_words_ += static_cast<int64_t>(ids.size());
+    return;
   }
+  Sentences scratch;
+  const auto entry = [&](const SentenceSpool& spool) {
+    const int64_t block = spool.block_of(sentence);
+    spool.read_block(block, &scratch);
+    return scratch[sentence - spool.first_sentence_of(block)];
+  };
+  const int64_t words = entry(*word_counts_)[0];
+  dev_words_ +=
+      words * static_cast<int64_t>(ids.size()) / static_cast<int64_t>(entry(spool_).size());
+}
+
+// Takes the sentences with these hashes out of training, but for their first kept_words_.
+void Corpus::withhold(const std::unordered_set<uint64_t>& hashes) {
+  std::vector<int64_t> numbers;
+  Sentences scratch;
+  for (int64_t block = 0; block < spool_.block_count(); ++block) {
+    visit_training_sentences(block, &scratch, [&](Span<const int32_t> sentence, int64_t number) {
+      if (hashes.count(hash_of(sentence)) == 0) return;
+      numbers.push_back(number);
+      for (size_t i = kept_words_; i < sentence.size(); ++i) --counts_[sentence[i]];
+      if (kept_words_ == 0) --counts_[vocabulary_.eos()];
+    });
+  }
+  held_out_ = std::move(numbers);
+}
+
+void Corpus::hide_held_out_words(Sentences* sentences) const {
+  for (int32_t& id : sentences->ids) {
+    if (id >= first_counted_word_ && counts_[id] < min_count_) id = vocabulary_.unk();
+  }
+}
+
+Sentences Corpus::beginning(int64_t max_tokens) const {
+  Sentences block, first;
+  read_block(0, &block);
+  for (int64_t i = 0; i < block.size() && first.tokens() + 1 < max_tokens; ++i) {
+    first.add(
+        block[i].subspan(0, std::min<size_t>(block[i].size(), max_tokens - first.tokens() - 1)));
+  }
+  return first;
 }
 
 uint64_t Corpus::fingerprint() const {
@@ -172,6 +286,7 @@ void Corpus::visit_training_sentences(int64_t block, Sentences* scratch, const V
   for (int64_t i = 0; i < scratch->size(); ++i) {
     if (skipped != held_out_.end() && *skipped == first + i) {
       ++skipped;
+      if (kept_words_ > 0) visit((*scratch)[i].subspan(0, kept_words_), first + i);
     } else {
       visit((*scratch)[i], first + i);
     }

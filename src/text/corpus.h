@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <unordered_set>
 #include <vector>
 
 #include "text/sentence_spool.h"
@@ -11,10 +12,16 @@
 
 namespace buna {
 
+constexpr int32_t kTextVersion = 2;
+
 struct CorpusOptions {
   std::string spool_directory = ".";  // gets a nameless file of four bytes a token
   VocabularyLimits limits;            // when no vocabulary is given
-  bool hold_out = false;              // whether to set dev sentences aside
+  bool characters = false;            // whether each CJK character is a word
+  // 1 takes words byte for byte, and holds out sentences whatever their copies. A checkpoint that
+  // was made so can only go on so.
+  int32_t text_version = kTextVersion;
+  bool hold_out = false;  // whether to set dev sentences aside
   double dev_share = 0.05;
   int64_t max_dev_tokens = 50'000;
   int64_t window_tokens = 4'000'000;
@@ -30,7 +37,8 @@ struct CorpusOptions {
 class Corpus {
  public:
   // `paths` are plain or compressed files, or `-`. Without a `vocabulary`, one is made from all the
-  // text, held-out sentences included. A text without words is an Error.
+  // text, held-out sentences included. Words are read by a Spelling. A text without words, with
+  // utterance ids or with no spaces between its words is an Error.
   Corpus(const std::vector<std::string>& paths, const CorpusOptions& options,
          std::optional<Vocabulary> vocabulary = std::nullopt);
 
@@ -47,9 +55,16 @@ class Corpus {
   // Whether the word occurs once, and is not one of the known words.
   bool is_singleton(int32_t word) const { return singletons_[word]; }
 
-  // With `hold_out`, sentences from all over the text; never empty. A text with none to spare lends
-  // its beginning instead, which stays in training, and draws a warning.
+  // With `hold_out`, sentences from all over the text, of which training has no copy; never empty.
+  // A few long sentences give the end of one. A text with nothing to spare lends its beginning,
+  // which stays in training, and draws a warning.
   const Sentences& dev() const { return dev_; }
+  // How many words of the text its ids spell.
+  int64_t dev_words() const { return dev_words_; }
+  // Makes unknown the words that are in the vocabulary only thanks to the held-out text.
+  void hide_held_out_words(Sentences* sentences) const;
+  // The text's first sentences, the last perhaps cut.
+  Sentences beginning(int64_t max_tokens) const;
   // The fraction of `sentences` that are also training sentences. Scans the whole corpus.
   double share_in_training(const Sentences& sentences) const;
 
@@ -60,9 +75,17 @@ class Corpus {
   void read_window(uint64_t seed, int64_t epoch, int64_t index, Sentences* window) const;
 
  private:
+  struct Candidate;
+
   Vocabulary spool_new_words(const std::vector<std::string>& paths, const CorpusOptions& options);
-  Vocabulary spool_known_words(const std::vector<std::string>& paths, Vocabulary vocabulary);
+  Vocabulary spool_known_words(const std::vector<std::string>& paths, const CorpusOptions& options,
+                               Vocabulary vocabulary);
   void hold_out(const CorpusOptions& options);
+  std::vector<Candidate> draw_candidates(int64_t stretches, int rounds) const;
+  void count_copies(std::vector<Candidate>* candidates) const;
+  void hold_out_an_end(int64_t words);
+  void add_to_dev(Span<const int32_t> ids, int64_t sentence);
+  void withhold(const std::unordered_set<uint64_t>& hashes);
   void weigh_counts();
   void find_singletons(const Vocabulary* known_words);
   void end_text() { text_ends_.push_back(spool_.added_sentences()); }
@@ -75,17 +98,22 @@ class Corpus {
   template <typename Visit>
   void visit_training_sentences(int64_t block, Sentences* scratch, const Visit& visit) const;
 
-  // The first four are filled while the vocabulary is made.
+  // The first five are filled while the vocabulary is made.
   SentenceSpool spool_;
-  std::vector<int64_t> text_ends_;      // as numbers of sentences
-  std::vector<int32_t> id_of_spooled_;  // empty if the spool has the vocabulary's ids
+  std::optional<SentenceSpool> word_counts_;  // of each sentence, if its ids are pieces
+  std::vector<int64_t> text_ends_;            // as numbers of sentences
+  std::vector<int32_t> id_of_spooled_;        // empty if the spool has the vocabulary's ids
   std::vector<int64_t> counts_;
   Vocabulary vocabulary_;
   std::vector<double> weights_, weighted_counts_;
   std::vector<bool> singletons_;
   Sentences dev_;
   std::vector<int64_t> held_out_;  // the rising numbers of the sentences that training skips
-  int64_t token_count_ = 0, window_count_ = 0;
+  size_t kept_words_ = 0;          // of each of those, which training has all the same
+  // A word from this id on was taken into the vocabulary for having at least this count.
+  int32_t first_counted_word_;
+  int64_t min_count_;
+  int64_t dev_words_ = 0, token_count_ = 0, window_count_ = 0;
 };
 
 }  // namespace buna

@@ -21,7 +21,11 @@ void split_sentences(std::string_view line, std::vector<std::string_view>* sente
       fail("{} is reserved and cannot be a word of the text", word);
     }
     if (symbol == Symbol::kBos && at > 0) {
-      fail("{} may only start a line; put each sentence on a line of its own", word);
+      std::string_view before = line.substr(0, at);
+      const std::string_view first = take_field(&before);
+      fail("{} may only start a line; {}", word,
+           trim(before).empty() ? utterance_id_advice(first)
+                                : "put each sentence on a line of its own");
     }
     if (symbol == Symbol::kBos || symbol == Symbol::kEos) {
       add_sentence(line.substr(sentence_begin, at - sentence_begin));
@@ -31,11 +35,33 @@ void split_sentences(std::string_view line, std::vector<std::string_view>* sente
   add_sentence(line.substr(sentence_begin));
 }
 
+SentenceReader::SentenceReader(const FileName& name, const Spelling* spelling) : lines_(name) {
+  if (!spelling) return;
+  respeller_.emplace(*spelling);
+  ids_.emplace(*spelling, lines_.name());
+}
+
+std::vector<std::string_view> SentenceReader::sentences_as_given() const {
+  if (!respeller_) return sentences_;
+  std::vector<std::string_view> sentences;
+  split_sentences(respeller_->as_given(), &sentences);
+  return sentences;
+}
+
 bool SentenceReader::next_line() {
   sentences_.clear();
-  if (!lines_.next()) return false;
+  if (!lines_.next()) {
+    if (ids_) ids_->judge();
+    return false;
+  }
+  std::string_view line = lines_.line();
+  if (respeller_) {
+    line = without_sphinx_id(line);
+    ids_->add(line);
+    line = respeller_->respell(line);
+  }
   try {
-    split_sentences(lines_.line(), &sentences_);
+    split_sentences(line, &sentences_);
   } catch (const Error& error) {
     lines_.fail("{}", error.what());
   }

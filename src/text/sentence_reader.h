@@ -1,9 +1,12 @@
 #pragma once
 
+#include <optional>
 #include <string_view>
 #include <vector>
 
 #include "io/line_reader.h"
+#include "text/respeller.h"
+#include "text/text_checks.h"
 
 namespace buna {
 
@@ -14,16 +17,23 @@ void split_sentences(std::string_view line, std::vector<std::string_view>* sente
 // Reads a user's text, a sentence a line.
 class SentenceReader {
  public:
-  explicit SentenceReader(const FileName& name) : lines_(name) {}
+  // With a `spelling`, which must outlive this, the words are those that it gives, and a text with
+  // utterance ids is an Error. Without, they are taken byte for byte, as Kaldi takes them.
+  explicit SentenceReader(const FileName& name, const Spelling* spelling = nullptr);
 
   // Moves to the next line, blank or not. False at the end.
   bool next_line();
   // The line's, from split_sentences(). A line without words has none.
   const std::vector<std::string_view>& sentences() const { return sentences_; }
+  // The same, with the words of Respeller::as_given().
+  std::vector<std::string_view> sentences_as_given() const;
+  bool is_verbatim() const { return !respeller_; }
   const LineReader& lines() const { return lines_; }
 
  private:
   LineReader lines_;
+  std::optional<Respeller> respeller_;
+  std::optional<UtteranceIdCheck> ids_;
   std::vector<std::string_view> sentences_;
 };
 

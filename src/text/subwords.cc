@@ -14,9 +14,6 @@ namespace buna {
 namespace {
 
 constexpr std::string_view kMark = "\xe2\x96\x81";  // U+2581, which stands for a space
-constexpr std::string_view kStartAndEnd = "<sos/eos>";
-// Recognisers add these as ordinary pieces.
-constexpr std::string_view kNotText[] = {"<blk>", "<blank>", "<pad>"};
 constexpr size_t kMostFileBytes = size_t{1} << 28;
 constexpr int32_t kMostRememberedWords = 1 << 20;
 
@@ -24,7 +21,7 @@ constexpr int32_t row_of(Symbol symbol) { return static_cast<int32_t>(symbol); }
 
 bool can_be_in_word(std::string_view piece) {
   return symbol_of(piece) == Symbol::kNone && std::none_of(piece.begin(), piece.end(), is_space) &&
-         std::find(std::begin(kNotText), std::end(kNotText), piece) == std::end(kNotText);
+         !is_blank(piece);
 }
 
 bool spans_words(std::string_view piece) {
@@ -39,7 +36,9 @@ Subwords::Subwords(std::string bytes)
     : bytes_(std::move(bytes)),
       processor_(std::make_unique<sentencepiece::SentencePieceProcessor>()) {
   if (!processor_->LoadFromSerializedProto(bytes_).ok()) {
-    fail("this is not a whole SentencePiece model, such as bpe.model; tokens.txt will not do");
+    fail(
+        "this is not a whole SentencePiece model, such as bpe.model; a tokens.txt of characters is "
+        "for --words");
   }
   const auto find_symbol = [&](int32_t declared, std::string_view name) {
     for (const int32_t id : {find_piece(kStartAndEnd), declared, find_piece(name)}) {
@@ -53,7 +52,11 @@ Subwords::Subwords(std::string bytes)
   for (const SymbolName& name : kSymbolNames) rows_.add(name.usual);
   piece_of_row_.assign(rows_.size(), processor_->unk_id());
   for (int32_t id = 0; id < processor_->GetPieceSize(); ++id) row_of_piece_.push_back(add_row(id));
-  marks_first_piece_ = starts_with(rows_[spell("a").front()], kMark);
+  const std::vector<int32_t> letter = spell("a");
+  marks_first_piece_ = letter.empty() || starts_with(rows_[letter.front()], kMark);
+  const int32_t unk = row_of(Symbol::kUnknown);
+  unknown_word_ = {std::max(row_of_piece_[processor_->PieceToId(kMark)], unk), unk};
+  if (!marks_first_piece_) std::swap(unknown_word_[0], unknown_word_[1]);
   check_word_boundaries();
 }
 
@@ -102,13 +105,8 @@ std::vector<int32_t> Subwords::spell(std::string_view word) const {
   if (symbol == Symbol::kBos || symbol == Symbol::kEos || symbol == Symbol::kBreak) {
     return {row_of(symbol)};
   }
-  std::vector<int32_t> rows;
-  if (symbol == Symbol::kNone) rows = processor_->EncodeAsIds(word);
-  // An unknown word is spelt as an unknown letter is.
-  if (rows.empty()) {
-    rows = {processor_->PieceToId(kMark), processor_->unk_id()};
-    if (!marks_first_piece_) std::swap(rows[0], rows[1]);
-  }
+  if (symbol == Symbol::kEpsilon) return unknown_word_;
+  std::vector<int32_t> rows = processor_->EncodeAsIds(word);
   for (int32_t& id : rows) id = std::max(row_of_piece_[id], row_of(Symbol::kUnknown));
   return rows;
 }

@@ -44,8 +44,11 @@ class Subwords {
   int32_t sos_id() const { return sos_id_; }
   int32_t eos_id() const { return eos_id_; }
 
-  // One or more rows, with <unk> for letters that no piece has. A special symbol is its own row.
+  // The rows of SentencePiece's own pieces: with <unk> for letters that no piece has, and none for
+  // a word that it drops. <s>, </s> and <brk> are their own rows, but <unk> is just five letters.
   std::vector<int32_t> spell(std::string_view word) const;
+  // The rows of a word of one unknown letter.
+  Span<const int32_t> unknown_word() const { return unknown_word_; }
   // The words that `rows` spell, with one space between them.
   std::string text_of(Span<const int32_t> rows) const;
 
@@ -62,7 +65,7 @@ class Subwords {
   std::string bytes_;
   std::unique_ptr<sentencepiece::SentencePieceProcessor> processor_;
   WordTable rows_;
-  std::vector<int32_t> row_of_piece_, piece_of_row_;
+  std::vector<int32_t> row_of_piece_, piece_of_row_, unknown_word_;
   int32_t sos_id_ = kNoWord, eos_id_ = kNoWord;
   bool marks_first_piece_ = true;
 };

@@ -27,4 +27,12 @@ inline Symbol symbol_of(std::string_view word) {
   return Symbol::kNone;
 }
 
+// What icefall and ESPnet call both ends of a sentence.
+constexpr std::string_view kStartAndEnd = "<sos/eos>";
+
+// A recogniser's token that text never has.
+inline bool is_blank(std::string_view token) {
+  return token == "<blk>" || token == "<blank>" || token == "<pad>";
+}
+
 }  // namespace buna

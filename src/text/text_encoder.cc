@@ -1,29 +1,15 @@
 #include "text/text_encoder.h"
 
-#include <utf8proc.h>
-
 #include <algorithm>
 
 #include "base/log.h"
 #include "text/symbols.h"
+#include "text/unicode.h"
 
 namespace buna {
 namespace {
 
 constexpr int64_t kCaseSample = 1000;
-
-// `word` is valid UTF-8.
-std::string change_case(std::string_view word, utf8proc_int32_t (*change)(utf8proc_int32_t)) {
-  std::string result;
-  while (!word.empty()) {
-    utf8proc_int32_t character = 0;
-    word.remove_prefix(utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(word.data()),
-                                        static_cast<utf8proc_ssize_t>(word.size()), &character));
-    utf8proc_uint8_t bytes[4];
-    result.append(bytes, bytes + utf8proc_encode_char(change(character), bytes));
-  }
-  return result;
-}
 
 bool is_most(int64_t part, int64_t whole) { return 2 * part > whole; }
 
@@ -33,10 +19,14 @@ TextEncoder::TextEncoder(const Vocabulary& vocabulary) : vocabulary_(vocabulary)
   if (vocabulary.subwords()) speller_.emplace(*vocabulary.subwords());
 }
 
-// As Vocabulary::spell(), but faster, and with kNoWord if there is no unknown word.
-bool TextEncoder::spell(std::string_view word, std::vector<int32_t>* ids) {
+// As Vocabulary::spell(), but faster, and with kNoWord if there is no unknown word. In a text that
+// is read `verbatim`, every field is a word and <unk> is an unknown one, whatever the pieces.
+bool TextEncoder::spell(std::string_view word, bool verbatim, std::vector<int32_t>* ids) {
   if (!speller_) return ids->emplace_back(vocabulary_.id_or_unknown(word)) != vocabulary_.unk();
-  const Span<const int32_t> pieces = (*speller_)(word);
+  Span<const int32_t> pieces = (*speller_)(word);
+  if (verbatim && (pieces.empty() || symbol_of(word) == Symbol::kUnknown)) {
+    pieces = vocabulary_.subwords()->unknown_word();
+  }
   ids->insert(ids->end(), pieces.begin(), pieces.end());
   return std::find(pieces.begin(), pieces.end(), vocabulary_.unk()) == pieces.end();
 }
@@ -52,7 +42,7 @@ void TextEncoder::encode_line(const SentenceReader& reader, Sentences* sentences
     for (bool is_first = true; !text.empty(); is_first = false) {
       const std::string_view word = take_field(&text);
       const size_t before = sentences->ids.size();
-      if (!spell(word, &sentences->ids)) {
+      if (!spell(word, reader.is_verbatim(), &sentences->ids)) {
         if (vocabulary_.unk() == kNoWord) {
           reader.lines().fail("{} is not in the vocabulary, which has no unknown word",
                               in_quotes(word));
@@ -72,8 +62,8 @@ void TextEncoder::encode_line(const SentenceReader& reader, Sentences* sentences
 void TextEncoder::note_unknown(std::string_view word, bool is_first) {
   if (is_first && unknown_first_++ == 0) first_word_example_ = word;
   if (unknown_++ >= kCaseSample) return;
-  known_in_lower_ += knows(change_case(word, utf8proc_tolower));
-  known_in_upper_ += knows(change_case(word, utf8proc_toupper));
+  known_in_lower_ += knows(lower_case(word));
+  known_in_upper_ += knows(upper_case(word));
 }
 
 std::string TextEncoder::mismatch() const {
@@ -102,16 +92,12 @@ void TextEncoder::warn_of_mismatch(std::string_view name) const {
   if (!message.empty()) BUNA_WARN("{}: {}", name, message);
 }
 
-std::string utterance_id_advice(std::string_view first_word) {
-  return fmt::format("if lines start with utterance ids, such as {}, remove them: cut -d' ' -f2-",
-                     in_quotes(first_word));
-}
-
-Sentences read_sentences(const FileName& name, const Vocabulary& vocabulary) {
-  SentenceReader reader(name);
+Sentences read_sentences(const FileName& name, const Vocabulary& vocabulary,
+                         const Spelling* spelling, std::vector<int32_t>* lengths) {
+  SentenceReader reader(name, spelling);
   TextEncoder encoder(vocabulary);
   Sentences sentences;
-  while (reader.next_line()) encoder.encode_line(reader, &sentences);
+  while (reader.next_line()) encoder.encode_line(reader, &sentences, lengths);
   encoder.warn_of_mismatch(reader.lines().name());
   return sentences;
 }

@@ -31,7 +31,7 @@ class TextEncoder {
   void warn_of_mismatch(std::string_view name) const;
 
  private:
-  bool spell(std::string_view word, std::vector<int32_t>* ids);
+  bool spell(std::string_view word, bool verbatim, std::vector<int32_t>* ids);
   bool knows(std::string_view word) const;
   void note_unknown(std::string_view word, bool is_first);
 
@@ -43,10 +43,10 @@ class TextEncoder {
   std::string first_word_example_;
 };
 
-// What to tell a user whose lines seem to start with ids like `first_word`.
-std::string utterance_id_advice(std::string_view first_word);
-
 // All the sentences of a text that fits in memory, such as a dev set. Warns of a mismatch.
-Sentences read_sentences(const FileName& name, const Vocabulary& vocabulary);
+// `spelling` is as for a SentenceReader, and `lengths` as for encode_line().
+Sentences read_sentences(const FileName& name, const Vocabulary& vocabulary,
+                         const Spelling* spelling = nullptr,
+                         std::vector<int32_t>* lengths = nullptr);
 
 }  // namespace buna

@@ -34,7 +34,8 @@ LineReader& first_entry(LineReader& lines) {
   return lines;
 }
 
-// Lines `word id` in any order, from the current line on. <eps> may be left out.
+// Lines `word id` in any order, from the current line on. <eps> may be left out, and
+// takes the place of a recogniser's blank.
 WordTable read_numbered_words(LineReader& lines) {
   struct Entry {
     int32_t id, word;
@@ -47,10 +48,12 @@ WordTable read_numbered_words(LineReader& lines) {
     if (fields.size() != 2) lines.fail("expected `word id`, found {}", in_quotes(lines.line()));
     const auto id = lines.number<int32_t>(fields[1], "a word id");
     if (id < 0) lines.fail("a word id cannot be negative");
-    if ((id == 0) != (symbol_of(fields[0]) == Symbol::kEpsilon)) {
-      lines.fail("id 0 is for <eps>, and <eps> must have id 0");
+    const std::string_view name =
+        id == 0 && is_blank(fields[0]) ? name_of(Symbol::kEpsilon).usual : fields[0];
+    if ((id == 0) != (symbol_of(name) == Symbol::kEpsilon)) {
+      lines.fail("id 0 is for <eps> or a blank such as <blk>, and <eps> must have id 0");
     }
-    const int32_t word = listed.add(fields[0]);
+    const int32_t word = listed.add(name);
     if (word != static_cast<int32_t>(entries.size())) {
       lines.fail("{} is also on line {}", in_quotes(fields[0]), entries[word].line);
     }

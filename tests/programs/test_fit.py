@@ -333,3 +333,43 @@ def test_the_demo_recipe_takes_a_text(buna, tmp_path):
         assert '"perplexity_known":' in output
     (tmp_path / "conf").write_bytes(b"\xef\xbb\xbfdir=out\r\n\r\ntext=out/data/train.txt\r\n")
     assert "would be overwritten" in buna.run(f"'{ROOT}/egs/kjv/run.sh' --config conf").stderr
+
+
+def test_held_out_text_has_no_copy_in_training_and_its_own_words_are_unknown(buna, tmp_path):
+    (tmp_path / "once").write_text("".join(f"the cat w{i}x\n" for i in range(200)))
+    log = buna(f"cat once once once >thrice; {FIT} --epochs=1 thrice model").stderr
+    assert "Of the 11 dev sentences, 0.0% are also" in log
+    assert "Training on 567 sentences" in log
+    assert summary(buna, "model", "once")["unknown"] == 0
+    unseen = summary(buna, "model", "- <<<'the cat <unk>'")
+    (row,) = metrics(tmp_path / "model")
+    assert row["dev_perplexity"] == pytest.approx(unseen["perplexity"], rel=1e-4)
+    assert row["dev_perplexity_known"] == pytest.approx(unseen["perplexity_known"], rel=1e-4)
+
+
+def test_a_dev_text_unlike_the_training_text_is_not_divergence(buna):
+    buna("tr '\\n' ' ' <train >line; echo ganz andere Worte >other")
+    assert "going back" not in buna(f"{FIT} --epochs=1 --dev=other line model").stderr
+
+
+@pytest.mark.parametrize(
+    "copy",
+    [
+        "cp -r model copy; find copy -type l -delete",
+        "cp -rL model copy; rm -r copy/best*",
+        'cp -r model copy; ln -sfn "$PWD/copy/$(readlink model/best)" copy/best',
+        "cp -r model copy; for f in $(find copy -type l); do t=$(readlink $f); rm $f;"
+        " printf %s $t >$f; done",
+    ],
+)
+def test_a_copy_without_its_links_keeps_its_best_model(buna, tmp_path, copy):
+    command = f"{FIT} --dropout=0 --dev=dev --resume"
+    buna(f"head -12 train >few; {command} --epochs=300 few model; {copy}")
+    buna(f"{command} --epochs=310 few copy")
+    assert model_bytes(tmp_path / "copy") == model_bytes(tmp_path / "model")
+
+
+def test_auto_takes_the_small_network_however_long_the_run(buna):
+    buna("for i in $(seq 50); do cat train; done >long")
+    log = buna("rnnlm-fit --epochs=1e3 --dev=dev --learning-rate=1e3 --max-rollbacks=0 long m || :")
+    assert "Choosing the preset small" in log.stderr

@@ -127,9 +127,48 @@ def test_perplexity_is_per_word_and_per_piece(buna, tmp_path):
 
 
 def test_marks_and_strange_letters_are_unknown_words(buna):
-    lines = ["the \u03a9", "the <unk>", "the <blk>", "the <sos/eos>", "the \u200b"]
+    lines = ["the \u03a9", "the <blk>", "the <sos/eos>"]
     assert len(set(score(buna, lines))) == 1
-    assert json.loads(score(buna, [*lines, NOVEL], flags="--summary")[0])["unknown"] == 5
+    assert json.loads(score(buna, [*lines, NOVEL], flags="--summary")[0])["unknown"] == 3
+
+
+@pytest.mark.parametrize(
+    "line, words",
+    [("the \u200b cat", 2), ("the\u200bcat\u200b", 1), ("the <unk> cat", 3), ("the\u00a0cat", 2)],
+)
+def test_odd_text_has_the_pieces_that_sentencepiece_gives_it(buna, tmp_path, line, words):
+    processor = sentencepiece.SentencePieceProcessor(model_file=str(tmp_path / "bpe.model"))
+    pieces = processor.id_to_piece(processor.encode(line))
+    summary = json.loads(score(buna, [line], flags="--summary")[0])
+    assert (summary["tokens"], summary["pieces"]) == (words + 1, len(pieces) + 1)
+    assert summary["log_prob"] == pytest.approx(sum(piece_scores(buna, "model", pieces)), abs=2e-3)
+
+
+def test_pieces_in_one_case_read_the_other(buna):
+    assert score(buna, [NOVEL.upper()]) == score(buna, [NOVEL])
+
+
+def test_a_piece_that_holds_a_no_break_space_is_still_used(buna, tmp_path):
+    processor = make_pieces(
+        tmp_path / "raw.model", normalization_rule_name="identity", user_defined_symbols=["\u00a0"]
+    )
+    buna(f"{NEW} --subwords=raw.model --epochs=0.1 train raw")
+    summary = json.loads(score(buna, ["the\u00a0cat"], "raw", "--summary")[0])
+    assert (summary["tokens"], summary["pieces"]) == (2, len(processor.encode("the\u00a0cat")) + 1)
+
+
+@pytest.mark.parametrize("dev", ["", "--dev=joined"])
+def test_training_counts_a_word_once_though_sentencepiece_splits_it(buna, tmp_path, dev):
+    (tmp_path / "joined").write_text(
+        "".join(f"the\u200ccat {a}\u200c{b}\n" for a in "acdehiklno" for b in "acdehiklno"),
+        encoding="utf-8",
+    )
+    log = buna(f"{NEW} --subwords=bpe.model --epochs=1 {dev} joined out").stderr
+    (row,) = map(json.loads, (tmp_path / "out/metrics.jsonl").read_text().splitlines())
+    pieces_a_word = math.log(row["dev_perplexity_per_word"]) / math.log(row["dev_perplexity"])
+    summary = json.loads(buna("rnnlm-score --summary out joined").stdout)
+    assert summary["tokens"] == 300
+    assert pieces_a_word == pytest.approx(summary["pieces"] / 300, rel=1e-6 if dev else 0.15), log
 
 
 def test_generated_sentences_are_words(buna):

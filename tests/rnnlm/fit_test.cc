@@ -1,6 +1,9 @@
 #include "rnnlm/fit/fit.h"
 
+#include <fmt/format.h>
 #include <gmock/gmock.h>
+
+#include <filesystem>
 
 #include "learn/weight_average.h"
 #include "matrix/cpu_device.h"
@@ -60,24 +63,53 @@ TEST_P(FitTest, AveragesAreMeansAndCanBeExchangedAndBack) {
 
 BUNA_TEST_ON_EVERY_DEVICE(FitTest);
 
-TEST(PresetTest, GrowsWithTheTextTheDeviceAndTheTime) {
-  constexpr double kTwoCores = 8e10, kGpu = 2e13;
-  EXPECT_EQ(choose_preset({900'000, 10'000, 30, 900, kTwoCores}), "small");
-  EXPECT_EQ(choose_preset({900'000, 10'000, 30, 300, kGpu}), "medium");
-  EXPECT_EQ(choose_preset({50'000, 5'000, 1000, 0, kGpu}), "small");
-  EXPECT_EQ(choose_preset({100'000'000, 200'000, 10, 0, kGpu}), "large");
-  EXPECT_EQ(choose_preset({100'000'000, 200'000, 10, 300, kGpu}), "medium");
-  EXPECT_EQ(choose_preset({100'000'000, 200'000, 10, 3600, kTwoCores}), "small");
+TEST(FirstModelTest, ComesEarlyAndLeavesNoTraceInTheLast) {
+  const TempDir folder;
+  FitOptions options;
+  std::string text;
+  for (int i = 0; i < 2000; ++i) text += fmt::format("a {} b {}\n", i % 7, i % 11);
+  options.texts = {folder.write("text", text)};
+  options.dev = folder.write("dev", text.substr(0, 2000));
+  options.xconfig = folder.write("xconfig",
+                                 "input dim=8 name=input\n"
+                                 "fast-lstm-layer name=lstm cell-dim=6\n"
+                                 "output-layer name=output dim=8 include-log-softmax=false\n");
+  options.epochs = 1;
+  const auto cpu = make_cpu_device(1);
+  // The first step that ends with a model in the directory, or 0, and the last model.
+  const auto run = [&](const std::string& name) {
+    options.directory = folder.path(name);
+    const std::string path = folder.path(name + "/model.json");
+    int64_t first = 0;
+    testing::internal::CaptureStderr();
+    fit(*cpu, options, [&](const FitStatus& status) {
+      if (first == 0 && std::filesystem::exists(path)) first = status.step;
+      return true;
+    });
+    testing::internal::GetCapturedStderr();
+    const ModelDescription last = ModelDescription::read(path);
+    return std::pair(first, last.network_checksum + last.embedding_checksum);
+  };
+  options.first_model_seconds = 1e9;
+  const auto late = run("late");
+  options.first_model_seconds = 0;
+  const auto early = run("early");
+  EXPECT_EQ(late.first, 0);
+  EXPECT_EQ(early.first, 2);
+  EXPECT_EQ(early.second, late.second);
+}
 
-  EXPECT_EQ(preset_recipe("medium", {900'000, 10'000, 30, 300, kGpu}).num_samples, 0);
-  EXPECT_GT(preset_recipe("medium", {900'000, 200'000, 30, 300, kGpu}).num_samples, 0);
-  EXPECT_GT(preset_recipe("small", {900'000, 10'000, 30, 300, kTwoCores}).num_samples, 0);
+TEST(PresetTest, UsesTheFullSoftmaxWhereThatIsCheap) {
+  constexpr double kTwoCores = 8e10, kGpu = 2e13;
+  EXPECT_EQ(preset_recipe("medium", {900'000, 10'000, kGpu}).num_samples, 0);
+  EXPECT_GT(preset_recipe("medium", {900'000, 200'000, kGpu}).num_samples, 0);
+  EXPECT_GT(preset_recipe("small", {900'000, 10'000, kTwoCores}).num_samples, 0);
 }
 
 TEST(PresetTest, TheSmallNetworkIsHeldBackLessOnALongText) {
   const auto expect = [](const char* preset, int64_t tokens, float dropout_epochs, float average) {
     SCOPED_TRACE(tokens);
-    const Recipe recipe = preset_recipe(preset, {tokens, 10'000, 10, 0, 8e10});
+    const Recipe recipe = preset_recipe(preset, {tokens, 10'000, 8e10});
     EXPECT_FLOAT_EQ(recipe.dropout_epochs, dropout_epochs);
     EXPECT_FLOAT_EQ(recipe.average, average);
   };

@@ -124,12 +124,29 @@ TEST_F(TextTest, NamesTheCauseOfAMismatch) {
   EXPECT_THAT(mismatch("a\n", "x y z\n"), HasSubstr("3 of 3 words"));
 }
 
-TEST_F(TextTest, WarnsOfUtteranceIdsInTrainingText) {
-  testing::internal::CaptureStderr();
-  corpus_of("1990 a\nb 2\nc\n");
-  corpus_of("utt-1 a\nutt-2 b\nutt-3 a\n");
-  EXPECT_THAT(testing::internal::GetCapturedStderr(),
-              testing::MatchesRegex("WARNING[^\n]*3 of 3 first words[^\n]*'utt-1'[^\n]*\n"));
+TEST_F(TextTest, RefusesUtteranceIdsInTrainingText) {
+  EXPECT_EQ(corpus_of("1990 a\n1991 b\nc 2\n").sentence_count(), 3);
+  EXPECT_EQ(corpus_of("<s> utt-1 a\n<s> utt-2 b\n").sentence_count(), 2);
+  EXPECT_REFUSED(corpus_of("utt-1 a\nutt-2 b\nutt-3 a\n"),
+                 "start with utterance ids, such as 'utt-1'");
+  EXPECT_REFUSED(corpus_of("a (u1)\nb (u2)\n"), "end with utterance ids, such as '(u1)'");
+}
+
+TEST_F(TextTest, HoldsOutRareSentencesWithTheirCopies) {
+  options.hold_out = true;
+  std::string text = numbered_text(1000) + numbered_text(1000);
+  for (int i = 0; i < 2000; ++i) text += "yes\n";
+  const Corpus corpus = corpus_of(text);
+  EXPECT_NEAR(corpus.dev().size(), 100, 1);
+  EXPECT_EQ(corpus.share_in_training(corpus.dev()), 0);
+  EXPECT_EQ(corpus.sentence_count(), 4000 - 2 * corpus.dev().size());
+  EXPECT_EQ(window_of(corpus, 1, 0, 0).size(), corpus.sentence_count());
+  EXPECT_EQ(corpus.counts()[corpus.vocabulary().find("yes")], 2000);
+
+  Sentences dev = corpus.dev();
+  corpus.hide_held_out_words(&dev);
+  EXPECT_THAT(spell(dev, corpus.vocabulary()),
+              testing::Each(testing::AnyOf("a <unk>", "a b b <unk>")));
 }
 
 TEST_F(TextTest, CountsWordsOfSeveralTexts) {
@@ -214,7 +231,8 @@ TEST_F(TextTest, TrainsOnTinyAndOneLineTexts) {
   options.window_tokens = 1000;
   const Corpus one_line = corpus_of(line);
   EXPECT_EQ(one_line.window_count(), 1);
-  EXPECT_EQ(one_line.token_count(), 1'000'001);
+  EXPECT_EQ(one_line.token_count(), 1'000'001 - one_line.dev().ids.size());
+  EXPECT_EQ(window_of(one_line, 1, 0, 0)[0].size(), 2 * one_line.token_count() - 3);
   EXPECT_EQ(one_line.dev().tokens(), options.max_dev_tokens);
 }
 

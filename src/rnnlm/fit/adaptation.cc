@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/log.h"
+#include "text/respeller.h"
 #include "text/spelling_neighbours.h"
 #include "text/unigram.h"
 #include "text/word_features.h"
@@ -84,11 +85,27 @@ void extend_words(const BaseModel& base, const Vocabulary& vocabulary,
   }
 }
 
+// An old word goes to one new word at most, since two with the same features could never differ.
+void match_respelt_words(const Vocabulary& vocabulary, const Vocabulary& old,
+                         std::vector<int32_t>* old_ids) {
+  const Spelling spelling(old);
+  std::set<int32_t> taken;
+  std::vector<std::string> words;
+  for (int32_t id = 1; id < vocabulary.size(); ++id) {
+    if ((*old_ids)[id] != kNoWord) continue;
+    spelling.read(vocabulary.word(id), false, &words);
+    if (words.size() != 1 || !spelling.has(words[0]) || vocabulary.find(words[0]) != kNoWord)
+      continue;
+    if (taken.insert(old.find(words[0])).second) (*old_ids)[id] = old.find(words[0]);
+  }
+}
+
 }  // namespace
 
 InitialModel adapt_model(BaseModel base, const Vocabulary& vocabulary,
-                         const std::vector<double>& counts) {
-  const std::vector<int32_t> old_ids = match_words(vocabulary, base.model.vocabulary);
+                         const std::vector<double>& counts, bool verbatim) {
+  std::vector<int32_t> old_ids = match_words(vocabulary, base.model.vocabulary);
+  if (!verbatim) match_respelt_words(vocabulary, base.model.vocabulary, &old_ids);
   const auto added = std::count(old_ids.begin(), old_ids.end(), kNoWord);
   BUNA_LOG("Adapting a model of {} words: {} are kept and {} added", base.model.vocabulary.size(),
            vocabulary.size() - added, added);

@@ -106,7 +106,7 @@ class Fitter {
     if (!adapts()) return std::nullopt;
     const double perplexity = model_.score_dev().perplexity();
     BUNA_LOG("Before adaptation, the dev perplexity is {:.2f}", perplexity);
-    return perplexity;
+    return std::max(perplexity, model_.score(data_.training_sample).perplexity());
   }
 
   // The seconds since the last call.
@@ -144,6 +144,13 @@ class Fitter {
     return tokens >= worthwhile && gap >= 1 / kMaxEvaluations && 1 - fraction > gap / 3;
   }
 
+  bool evaluated() const { return progress_.evaluated_tokens > 0; }
+
+  bool first_model_due(double fraction) const {
+    return !evaluated() && !tried_provisional_ && progress_.step > 0 && fraction < 0.5 &&
+           progress_.seconds_trained >= options_.first_model_seconds;
+  }
+
   void train_to_the_end(const FitObserver& observer) {
     BatchStream stream = team_->stream_from(progress_.position);
     Prefetcher<StreamedBatch> batches([&](StreamedBatch& batch) {
@@ -154,7 +161,10 @@ class Fitter {
     lap();
     for (double fraction = fraction_used(); fraction < 1; fraction = fraction_used()) {
       if (evaluation_due(fraction)) evaluate();
-      if (seconds() - progress_.seconds > kCheckpointSeconds) save_checkpoint();
+      if (first_model_due(fraction) || seconds() - progress_.seconds > kCheckpointSeconds) {
+        if (!evaluated() && progress_.step > 0) save_provisional_model();
+        save_checkpoint();
+      }
       step(*batches.next(), fraction);
       if (observer({progress_.step, epochs(), seconds(), fraction_used(),
                     progress_.tokens / progress_.seconds_trained, monitor_.recent_perplexity(),
@@ -211,6 +221,30 @@ class Fitter {
     progress_.curves += point.line();
   }
 
+  // A dev text may be unlike the training text, and a model that has passed once may overfit.
+  bool has_diverged(const ScoreSummary& dev, bool is_first) {
+    if (!std::isfinite(dev.perplexity())) return true;
+    return is_first && monitor_.is_hopeless(dev.perplexity_known()) &&
+           monitor_.is_hopeless(model_.score(data_.training_sample).perplexity_known());
+  }
+
+  // A model to use until the first evaluation, scored on as much of the dev text as is cheap. The
+  // clock decides when, so it must leave no trace in training, and the evaluation replaces it.
+  void save_provisional_model() {
+    tried_provisional_ = true;
+    team_->pause();
+    check_objective();
+    const double dearness = evaluation_cost_ / (kEvaluationShare * progress_.tokens);
+    const auto parts = static_cast<int>(std::min<double>(std::ceil(dearness), data_.dev.size()));
+    const ScoreSummary dev = model_.score_dev(0, parts);
+    if (has_diverged(dev, true)) return;
+    model_.save_as_best(directory_, dev, progress_.step, epochs());
+    dev_perplexity_ = dev.perplexity();
+    std::optional<int64_t> word_tokens = data_.dev_word_tokens;
+    if (word_tokens) word_tokens = *word_tokens * dev.tokens / data_.dev.tokens();
+    progress_.metrics += report_evaluation(progress_, epochs(), seconds(), dev, word_tokens, true);
+  }
+
   void evaluate() {
     team_->pause();
     check_objective();
@@ -218,9 +252,8 @@ class Fitter {
     model_.trainer().catch_up();
     if (progress_.averaged > 0) model_.exchange_with_average();
     const ScoreSummary dev = team_->score_dev();
-    const std::optional<ModelDescription> best = directory_.best();
-    // Later, a high perplexity may be overfitting.
-    if (!best || !std::isfinite(dev.perplexity())) monitor_.check_dev(dev.perplexity_known());
+    const std::optional<ModelDescription> best = evaluated() ? directory_.best() : std::nullopt;
+    if (has_diverged(dev, !best)) throw Divergence{"dev", dev.perplexity_known()};
     if (!best || dev.perplexity() < best->dev_perplexity) {
       model_.save_as_best(directory_, dev, progress_.step, epochs());
     }
@@ -284,6 +317,7 @@ class Fitter {
   FitProgress progress_;
   double earlier_seconds_ = 0, lap_start_ = 0, checkpoint_seconds_ = 0;
   std::optional<double> dev_perplexity_;
+  bool tried_provisional_ = false;
 };
 
 }  // namespace

@@ -3,6 +3,8 @@
 #include <unistd.h>
 
 #include <numeric>
+#include <tuple>
+#include <utility>
 
 #include "base/log.h"
 #include "base/random.h"
@@ -11,6 +13,8 @@
 
 namespace buna {
 namespace {
+
+constexpr int64_t kSampleTokens = 2000;
 
 // Parses it too, so that a mistake is reported before hours of text are read.
 std::string read_checked_xconfig(const std::string& path) {
@@ -44,11 +48,25 @@ std::optional<Vocabulary> fixed_vocabulary(const FitOptions& options,
     fail(
         "a subword model has all its pieces, so --words, --min-count and --max-words do not apply");
   }
+  if (pieces && options.characters)
+    fail("a subword model has its own units, so --characters does not apply");
   if (options.words.empty()) return pieces;
   return Vocabulary::from_word_list(plain_path(options.words));
 }
 
-Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& base) {
+// A model shows by its words alone that text is to be split for it.
+void require_characters(const Vocabulary& vocabulary, const std::string& name) {
+  const std::string_view word = find_cjk_compound(vocabulary);
+  if (word.empty()) return;
+  fail("--characters cannot go with {}, which has longer words, such as {}", name, in_quotes(word));
+}
+
+int32_t text_version_of(const std::optional<Recipe>& earlier) {
+  return earlier ? earlier->text_version : kTextVersion;
+}
+
+Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& base,
+                   int32_t text_version) {
   if (!options.dev.empty() && options.dev != "-" && access(options.dev.c_str(), R_OK) != 0) {
     fail_with_errno("cannot read the dev text " + options.dev);
   }
@@ -58,7 +76,26 @@ Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& ba
   corpus.hold_out = options.dev.empty();
   corpus.weights = options.text_weights();
   if (base) corpus.known_words = &base->model.vocabulary;
-  return {options.texts, corpus, fixed_vocabulary(options, base)};
+  corpus.characters = options.characters;
+  corpus.text_version = text_version;
+  std::optional<Vocabulary> fixed = fixed_vocabulary(options, base);
+  if (options.characters && (fixed || base)) {
+    require_characters(fixed ? *fixed : base->model.vocabulary,
+                       fixed ? options.words : options.init);
+  }
+  return {options.texts, corpus, std::move(fixed)};
+}
+
+// Also gives the number of words, which is less than that of the ids if those are pieces.
+std::pair<Sentences, int64_t> read_dev(const FitOptions& options, const Corpus& corpus,
+                                       int32_t text_version) {
+  if (options.dev.empty()) return {corpus.dev(), corpus.dev_words()};
+  const Spelling spelling(corpus.vocabulary());
+  std::vector<int32_t> lengths;
+  Sentences dev = read_sentences(plain_path(options.dev), corpus.vocabulary(),
+                                 text_version == 1 ? nullptr : &spelling, &lengths);
+  if (dev.empty()) fail("the dev text {} has no sentences", options.dev);
+  return {std::move(dev), lengths.size()};
 }
 
 double epochs_of(const FitOptions& options) {
@@ -79,9 +116,8 @@ Recipe choose_recipe(const FitOptions& options, const JobSize& job,
   if (options.preset != "auto") return preset_recipe(options.preset, job);
   if (base) return adaptation_recipe(base->from_fit);
   if (!options.xconfig.empty()) return {};  // the presets' settings suit only their own sizes
-  const std::string_view chosen = choose_preset(job);
-  BUNA_LOG("Choosing the preset {} for this text, device and time", chosen);
-  return preset_recipe(chosen, job);
+  BUNA_LOG("Choosing the preset small");    // no other has been measured to win at any budget
+  return preset_recipe("small", job);
 }
 
 template <typename Values>
@@ -99,28 +135,28 @@ FitData::FitData(const FitOptions& options, double device_speed,
     : given_xconfig(read_checked_xconfig(options.xconfig)),
       base(read_base(options)),
       reverse(base ? base->model.reversed : options.reverse),
-      corpus(read_corpus(options, base)),
-      dev(options.dev.empty() ? corpus.dev()
-                              : read_sentences(plain_path(options.dev), corpus.vocabulary())),
+      corpus(read_corpus(options, base, text_version_of(earlier))),
+      training_sample(corpus.beginning(kSampleTokens)),
       epochs(epochs_of(options)) {
-  if (dev.empty()) fail("the dev text {} has no sentences", options.dev);
+  int64_t dev_words = 0;
+  std::tie(dev, dev_words) = read_dev(options, corpus, text_version_of(earlier));
   const int64_t words =
       std::accumulate(corpus.counts().begin(), corpus.counts().end(), -corpus.sentence_count());
   if (corpus.counts()[corpus.vocabulary().unk()] == words) {
     fail("every word of the text is unknown; check --words, --min-count and --max-words");
   }
   const Subwords* subwords = corpus.vocabulary().subwords();
-  if (subwords) dev_word_tokens = subwords->count_words(dev.ids) + dev.size();
+  if (subwords) dev_word_tokens = dev_words + dev.size();
   BUNA_LOG("Training on {} sentences with {} {}; the vocabulary has {}", corpus.sentence_count(),
            words, subwords ? "pieces" : "words", corpus.vocabulary().size());
   const double share = corpus.share_in_training(dev);
   BUNA_LOG_AT(share > 0.2 ? "WARNING" : "LOG",
               "Of the {} dev sentences, {:.1f}% are also in the training text", dev.size(),
               100 * share);
-  recipe = choose_recipe(
-      options,
-      {corpus.token_count(), corpus.vocabulary().size(), epochs, options.time_limit, device_speed},
-      base, earlier);
+  if (options.dev.empty()) corpus.hide_held_out_words(&dev);
+  recipe = choose_recipe(options, {corpus.token_count(), corpus.vocabulary().size(), device_speed},
+                         base, earlier);
+  recipe.text_version = text_version_of(earlier);
   recipe.override_with(options);
   if (!given_xconfig.empty()) recipe.xconfig = given_xconfig;
   if (base) recipe.xconfig = base->xconfig;
@@ -130,7 +166,9 @@ FitData::FitData(const FitOptions& options, double device_speed,
       {"xconfig", fmt::format("{:016x}", hash(recipe.xconfig, 0))},
       {"options", options.flags()},
       {"--init", base ? base->checksum : ""}};
-  if (reverse) dev.reverse();
+  if (!reverse) return;
+  dev.reverse();
+  training_sample.reverse();
 }
 
 InitialModel FitData::make_model(const FitOptions& options) {
@@ -139,7 +177,8 @@ InitialModel FitData::make_model(const FitOptions& options) {
     return make_initial_model(corpus.vocabulary(), counts, recipe.xconfig, options.xconfig,
                               options.seed);
   }
-  InitialModel model = adapt_model(std::move(*base), corpus.vocabulary(), counts);
+  InitialModel model =
+      adapt_model(std::move(*base), corpus.vocabulary(), counts, recipe.text_version == 1);
   base.reset();
   return model;
 }

@@ -23,7 +23,8 @@ struct FitData {
   std::optional<BaseModel> base;  // until make_model()
   bool reverse;
   Corpus corpus;
-  Sentences dev;  // in the model's direction
+  // In the model's direction.
+  Sentences dev, training_sample;
   // For a subword model, the dev text's words and ends.
   std::optional<int64_t> dev_word_tokens;
   double epochs;  // at most

@@ -64,10 +64,14 @@ void FitModel::exchange_with_average() {
 ScoreSummary FitModel::score_dev(int part, int parts) {
   Sentences text;
   for (int64_t i = part; i < data_.dev.size(); i += parts) text.add(data_.dev[i]);
-  ScoreSummary dev;
-  dev.add(text, scorer_.score(text, trainer_.embedding().all_words(), true),
-          data_.corpus.vocabulary().unk());
-  return dev;
+  return score(text);
+}
+
+ScoreSummary FitModel::score(const Sentences& text) {
+  ScoreSummary summary;
+  summary.add(text, scorer_.score(text, trainer_.embedding().all_words(), true),
+              data_.corpus.vocabulary().unk());
+  return summary;
 }
 
 void FitModel::save_as_best(const RunDirectory& directory, const ScoreSummary& dev, int64_t step,

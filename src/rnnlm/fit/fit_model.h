@@ -27,6 +27,7 @@ class FitModel {
   void add_to_average(int64_t count);
   void exchange_with_average();
 
+  ScoreSummary score(const Sentences& text);
   // Every `parts`-th sentence, from number `part`.
   ScoreSummary score_dev(int part = 0, int parts = 1);
   // Its scores are shifted, where they can be, so that log Z has a mean of zero on `dev`.

@@ -11,7 +11,10 @@ namespace buna {
 void FitOptions::add_to(Options& options) {
   options.add("dev", &dev, "Text that picks the best model; by default some is held out");
   options.add("words", &words,
-              "The vocabulary: `word id` lines or a word a line; by default the text's words");
+              "The vocabulary: `word id` lines, such as a recogniser's words.txt or tokens.txt, or "
+              "a word a line; by default the text's words");
+  options.add("characters", &characters,
+              "Every Chinese, Japanese or Korean character is a word. Other words stay whole");
   options.add("subwords", &subwords,
               "A SentencePiece model, such as a recogniser's bpe.model, whose pieces are the "
               "vocabulary. The text stays in words");
@@ -20,7 +23,7 @@ void FitOptions::add_to(Options& options) {
   options.add("weights", &weights,
               "How often each TEXT is seen in an epoch, such as 1,0.5,3; by default once");
   options.add("preset", &preset,
-              "small, medium or large; auto chooses by the text, the device and the time");
+              "small, medium or large; auto is small, the only one that has been tuned");
   options.add("xconfig", &xconfig, "The network, in place of the preset's");
   options.add("init", &init,
               "A model to adapt: Buna's, Kaldi's or packed. The text's new words are added");
@@ -120,6 +123,7 @@ std::vector<double> FitOptions::text_weights() const {
 std::string FitOptions::flags() const {
   std::string text = fmt::format("--seed={} --reverse={} {}", seed, reverse, learners.flags());
   if (!weights.empty()) text += fmt::format(" --weights={}", fmt::join(text_weights(), ","));
+  if (characters) text += " --characters";
   if (!freeze.empty()) text += " --freeze=" + freeze;
   return text;
 }

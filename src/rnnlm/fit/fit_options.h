@@ -18,10 +18,11 @@ struct FitOptions {
   std::string dev, words, subwords, weights;
   std::string preset = "auto", xconfig, init, freeze;
   VocabularyLimits vocabulary;
-  bool reverse = false;
+  bool characters = false, reverse = false;
 
   double epochs = 0, time_limit = 0;  // 0 is unset
   bool resume = false;
+  double first_model_seconds = 40;  // of training, in a run that is not yet half over
 
   uint64_t seed = 0;
   FitLearners learners;

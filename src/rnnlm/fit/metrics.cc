@@ -9,16 +9,18 @@
 namespace buna {
 
 std::string report_evaluation(const FitProgress& progress, double epochs, double seconds,
-                              const ScoreSummary& dev, std::optional<int64_t> word_tokens) {
+                              const ScoreSummary& dev, std::optional<int64_t> word_tokens,
+                              bool provisional) {
   const double train_perplexity = std::exp(-log_probability(progress.sums));
   const double per_word = std::exp(-dev.log_prob / word_tokens.value_or(dev.tokens));
   const std::string detail = word_tokens
                                  ? fmt::format("per piece ({:.2f} per word)", per_word)
                                  : fmt::format("({:.2f} on known words)", dev.perplexity_known());
   BUNA_LOG(
-      "Epoch {:.2f}: dev perplexity {:.2f} {}, training {:.2f}, log Z "
+      "Epoch {:.2f}: {}dev perplexity {:.2f} {}, training {:.2f}, log Z "
       "{:.2f} +- {:.2f}",
-      epochs, dev.perplexity(), detail, train_perplexity, dev.log_z_mean(), dev.log_z_deviation());
+      epochs, provisional ? "provisional " : "", dev.perplexity(), detail, train_perplexity,
+      dev.log_z_mean(), dev.log_z_deviation());
   nlohmann::ordered_json line{{"step", progress.step},
                               {"epochs", epochs},
                               {"tokens", progress.tokens},
@@ -30,6 +32,7 @@ std::string report_evaluation(const FitProgress& progress, double epochs, double
                               {"log_z_mean", dev.log_z_mean()},
                               {"log_z_deviation", dev.log_z_deviation()}};
   if (word_tokens) line["dev_perplexity_per_word"] = per_word;
+  if (provisional) line["provisional"] = true;
   return line.dump() + "\n";
 }
 

@@ -10,9 +10,11 @@
 namespace buna {
 
 // Logs an evaluation, and returns its line for metrics.jsonl. If the tokens of `dev` are pieces,
-// `word_tokens` is the number of words and ends that they spell.
+// `word_tokens` is the number of words and ends that they spell. A `provisional` one is of part of
+// the dev text.
 std::string report_evaluation(const FitProgress& progress, double epochs, double seconds,
-                              const ScoreSummary& dev, std::optional<int64_t> word_tokens);
+                              const ScoreSummary& dev, std::optional<int64_t> word_tokens,
+                              bool provisional = false);
 
 // Training since the point before.
 struct CurvePoint {

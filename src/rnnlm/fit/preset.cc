@@ -26,33 +26,27 @@ void for_settings(R& recipe, const FitOptions& options, const Visit& visit) {
   visit("embedding-decay", recipe.embedding_decay, options.embedding_decay);
   visit("average", recipe.average, options.average);
   visit("default-rate-scale", recipe.default_rate_scale, std::optional<float>());
+  visit("text-version", recipe.text_version, std::optional<int32_t>());
 }
 
 struct Preset {
   std::string_view name;
   int dim, layers;
-  // A smaller network does better on less text than this, or if it is to see fewer words in all.
-  double least_epoch_tokens, least_tokens;
   float most_ease;  // the limit of ease_for_long_text(); 1 is no easing
   std::string_view flags;
-
-  // Forward and backward, with about 2,000 candidates for each output.
-  double operations_per_token() const { return 6.0 * dim * ((8 * layers + 1) * dim + 2000); }
 };
 
 constexpr std::string_view kFlagsOfEveryPreset =
     "--weight-decay=0.25 --activation-penalty=2 --temporal-penalty=1 --average=0.3";
 
 constexpr Preset kPresets[] = {
-    {"small", 256, 1, 0, 0, 2.5F, "--dropout=0.3 --word-dropout=0.05 --default-rate-scale=1.67"},
-    {"medium", 640, 2, 5e5, 2e7, 1,
+    {"small", 256, 1, 2.5F, "--dropout=0.3 --word-dropout=0.05 --default-rate-scale=1.67"},
+    {"medium", 640, 2, 1,
      "--dropout=0.4 --word-dropout=0.1 --weight-dropout=0.3 --default-rate-scale=0.67"},
-    {"large", 1024, 2, 1e7, 2e8, 1,
+    {"large", 1024, 2, 1,
      "--dropout=0.2 --weight-dropout=0.1 --minibatch-size=4096 --num-samples=2048 "
      "--default-rate-scale=0.5"}};
 
-// How long a user who sets no time limit is assumed to be ready to wait.
-constexpr double kPatienceSeconds = 4 * 3600;
 // The full softmax is used if it takes no longer than this for a minibatch.
 constexpr double kFullSoftmaxSeconds = 0.01, kTypicalMinibatch = 2048;
 
@@ -115,17 +109,6 @@ void Recipe::read_flags(std::string_view text) {
 
 void check_preset_name(std::string_view name) {
   if (name != "auto") find_preset(name);
-}
-
-std::string_view choose_preset(const JobSize& job) {
-  const auto text = static_cast<double>(job.epoch_tokens);
-  const double operations = job.speed * (job.seconds > 0 ? job.seconds : kPatienceSeconds);
-  std::string_view chosen;
-  for (const Preset& preset : kPresets) {
-    const double tokens = std::min(job.epochs * text, operations / preset.operations_per_token());
-    if (text >= preset.least_epoch_tokens && tokens >= preset.least_tokens) chosen = preset.name;
-  }
-  return chosen;
 }
 
 Recipe preset_recipe(std::string_view name, const JobSize& job) {

@@ -23,6 +23,7 @@ struct Recipe {
   float weight_decay = 0.1F, embedding_decay = 0;
   float average = 0;
   float default_rate_scale = 1;  // times the learner's default rate
+  int32_t text_version = 1;      // see CorpusOptions; a new run has the latest
 
   // Takes the settings that the user gave, apart from the xconfig.
   void override_with(const FitOptions& options);
@@ -33,19 +34,15 @@ struct Recipe {
   void read_flags(std::string_view text);
 };
 
-// What the choice of a preset goes by.
+// What a preset's settings go by.
 struct JobSize {
   int64_t epoch_tokens = 0;
   int32_t vocab_size = 0;
-  double epochs = 0;
-  double seconds = 0;  // 0 is no limit
-  double speed = 0;    // Device::nominal_speed()
+  double speed = 0;  // Device::nominal_speed()
 };
 
 // Throws Error unless `name` is auto, small, medium or large.
 void check_preset_name(std::string_view name);
-// The largest preset that the job can train well.
-std::string_view choose_preset(const JobSize& job);
 Recipe preset_recipe(std::string_view name, const JobSize& job);
 // For going on from a trained model.
 Recipe adaptation_recipe(bool from_fit);

@@ -65,6 +65,7 @@ class Record {
     const nlohmann::json object = nlohmann::json::parse(line, nullptr, false);
     for (const auto& item : object.items()) {
       if (item.value().is_number()) numbers_[item.key()] = item.value();
+      if (item.value().is_boolean() && item.value().get<bool>()) numbers_[item.key()] = 1;
     }
   }
 
@@ -122,7 +123,9 @@ class Page {
     last_ = &points_.back();
     for (const Record& record : evaluations_) {
       if (record["epochs"] >= (*last_)["epochs"]) last_ = &record;
-      if (!best_ || record["dev_perplexity"] < (*best_)["dev_perplexity"]) best_ = &record;
+      if (!best_ || (*best_)["provisional"] == 1 ||
+          record["dev_perplexity"] < (*best_)["dev_perplexity"])
+        best_ = &record;
     }
     has_pieces_ = best_ && !std::isnan((*best_)[kPerWord]);
   }

@@ -3,7 +3,10 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
+#include <vector>
 
 #include "base/error.h"
 #include "io/fields.h"
@@ -35,6 +38,24 @@ void write_durably(const fs::path& path, const Write& write) {
   output.close();
 }
 
+// The network is linked last, since readers take it for the sign of a finished model.
+constexpr std::array<const char*, 3> kBestFiles = {kDescription, kFeatureEmbedding, kNetwork};
+
+bool is_best_folder(const fs::path& path) {
+  const std::string name = path.filename();
+  return starts_with(name, kBestPrefix) && fs::is_directory(fs::symlink_status(path)) &&
+         name.find_first_not_of("0123456789+", name.find('.') + 1) == std::string::npos;
+}
+
+// Some ways of copying leave a link as a file that holds the name of its target.
+bool holds_model(const fs::path& folder) {
+  constexpr uintmax_t kLongestLink = 64;
+  return std::all_of(kBestFiles.begin(), kBestFiles.end(), [&](const char* name) {
+    return fs::is_regular_file(fs::symlink_status(folder / name)) &&
+           (name != std::string_view(kDescription) || fs::file_size(folder / name) > kLongestLink);
+  });
+}
+
 }  // namespace
 
 RunDirectory::RunDirectory(const std::string& path, bool resume) : root_(path) {
@@ -50,6 +71,7 @@ RunDirectory::RunDirectory(const std::string& path, bool resume) : root_(path) {
   if (has_checkpoint()) {
     if (!resume)
       fail("{} holds an earlier run; add --resume to go on with it, or name a new directory", path);
+    recover_best();
   } else {
     for (const fs::directory_entry& entry : fs::directory_iterator(root_)) {
       if (is_temporary(entry)) continue;
@@ -97,30 +119,67 @@ std::optional<ModelDescription> RunDirectory::best() const {
 
 void RunDirectory::replace_best(const NetworkSpec& network, ConstView table,
                                 const ModelDescription& description) const {
-  std::string name = fmt::format("{}{}", kBestPrefix, description.step);
-  while (!fs::create_directory(root_ / name)) name += "+";  // a resumed run may repeat a step
-  write_durably(root_ / name / kNetwork, [&](KaldiWriter& out) { write_nnet3(network, out); });
-  write_durably(root_ / name / kFeatureEmbedding,
-                [&](KaldiWriter& out) { write_matrix(out, table); });
-  ModelDescription with_files = description;
-  for (const char* file : {kNetwork, kFeatureEmbedding}) {
-    with_files.file_checksums[file] = file_checksum(root_ / name / file);
-  }
-  with_files.write(root_ / name / kDescription);
+  const fs::path folder = write_best_folder(network, table, description);
   if (fs::exists(root_ / kWordEmbedding)) {  // Kaldi's scripts would pair it with the new network
     fs::rename(root_ / kWordEmbedding, root_ / "word_embedding.old.mat");
   }
-  sync_folder(root_);
-  link(kBest, name);
-  link_best_files();
+  make_best(folder);
   remove_leftovers();
 }
 
-// The network is last, since readers take it for the sign of a finished model.
-void RunDirectory::link_best_files() const {
-  for (const char* file : {kDescription, kFeatureEmbedding, kNetwork}) {
-    link(file, fs::path(kBest) / file);
+fs::path RunDirectory::write_best_folder(const NetworkSpec& network, ConstView table,
+                                         const ModelDescription& description) const {
+  fs::path folder = root_ / fmt::format("{}{}", kBestPrefix, description.step);
+  while (!fs::create_directory(folder)) folder += "+";  // a resumed run may repeat a step
+  write_durably(folder / kNetwork, [&](KaldiWriter& out) { write_nnet3(network, out); });
+  write_durably(folder / kFeatureEmbedding, [&](KaldiWriter& out) { write_matrix(out, table); });
+  ModelDescription with_files = description;
+  for (const char* file : {kNetwork, kFeatureEmbedding}) {
+    with_files.file_checksums[file] = file_checksum(folder / file);
   }
+  with_files.write(folder / kDescription);
+  return folder;
+}
+
+void RunDirectory::make_best(const fs::path& folder) const {
+  sync_folder(root_);
+  link(kBest, folder.filename());
+  link_best_files();
+}
+
+// Unless `best` names a folder with a model, it is pointed at the latest model that is here in any
+// form. A model is only ever replaced by a better one, so that is the best.
+void RunDirectory::recover_best() const {
+  if (fs::is_symlink(root_ / kBest)) {
+    const fs::path target = fs::read_symlink(root_ / kBest);
+    if (!target.has_parent_path() && is_best_folder(root_ / target) && holds_model(root_ / target))
+      return;
+  }
+  std::vector<fs::path> places;
+  for (const fs::directory_entry& entry : fs::directory_iterator(root_)) {
+    if (is_best_folder(entry)) places.push_back(entry);
+  }
+  places.insert(places.end(), {root_ / kBest, root_});
+  fs::path latest;
+  int64_t latest_step = -1;
+  for (const fs::path& place : places) {
+    if (!holds_model(place)) continue;
+    const int64_t step = ModelDescription::read(place / kDescription).step;
+    if (step <= latest_step) continue;
+    latest = place;
+    latest_step = step;
+  }
+  if (latest.empty()) return;
+  // The others are about to go, so a copy that was cut short is an error here.
+  const NetworkSpec network = read_nnet3(plain_path(latest / kNetwork));
+  const Matrix table = read_matrix(plain_path(latest / kFeatureEmbedding));
+  if (latest != root_ && is_best_folder(latest)) return make_best(latest);
+  make_best(
+      write_best_folder(network, table.view(), ModelDescription::read(latest / kDescription)));
+}
+
+void RunDirectory::link_best_files() const {
+  for (const char* file : kBestFiles) link(file, fs::path(kBest) / file);
 }
 
 void RunDirectory::link(const std::string& name, const fs::path& target) const {
@@ -137,10 +196,11 @@ void RunDirectory::link(const std::string& name, const fs::path& target) const {
 void RunDirectory::remove_leftovers() const {
   const fs::path current = fs::is_symlink(root_ / kBest) ? fs::read_symlink(root_ / kBest) : "";
   for (const fs::directory_entry& entry : fs::directory_iterator(root_)) {
-    const std::string name = entry.path().filename();
-    const bool model = starts_with(name, kBestPrefix) &&
-                       name.find_first_not_of("0123456789+", name.find('.') + 1) == name.npos;
-    if (model && name != current) fs::remove_all(entry);
+    if (!is_best_folder(entry) || entry.path().filename() == current) continue;
+    // The description goes first, so that what a kill leaves is not taken for a model.
+    for (const char* file : kBestFiles) fs::remove(entry.path() / file);
+    remove_temporaries(entry);
+    if (fs::is_empty(entry)) fs::remove(entry);
   }
   remove_temporaries(root_);
   remove_temporaries(root_ / "config");

@@ -18,7 +18,8 @@ namespace buna {
 class RunDirectory {
  public:
   // Makes the directory if need be. Refuses one that holds anything, unless `resume` is set and it
-  // holds a checkpoint.
+  // holds a checkpoint. A copy that has lost its links, or has files in their place, gets them
+  // back.
   RunDirectory(const std::string& path, bool resume);
 
   std::string checkpoint_path() const;
@@ -38,6 +39,10 @@ class RunDirectory {
                     const ModelDescription& description) const;
 
  private:
+  std::filesystem::path write_best_folder(const NetworkSpec& network, ConstView table,
+                                          const ModelDescription& description) const;
+  void make_best(const std::filesystem::path& folder) const;
+  void recover_best() const;
   void link(const std::string& name, const std::filesystem::path& target) const;
   void link_best_files() const;
   void remove_leftovers() const;

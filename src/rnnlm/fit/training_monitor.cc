@@ -38,10 +38,6 @@ double TrainingMonitor::hopeless_perplexity() const {
   return kTimesChance * std::max<double>(vocab_size_, base_perplexity_.value_or(0));
 }
 
-void TrainingMonitor::check_dev(double perplexity) const {
-  if (!(perplexity < hopeless_perplexity())) throw Divergence{"dev", perplexity};
-}
-
 bool TrainingMonitor::point_due(double fraction_used) const {
   return since_point_.weight > 0 && fraction_used - last_point_.fraction_used >= 1 / kCurvePoints;
 }

@@ -27,8 +27,8 @@ class TrainingMonitor {
 
   // Adds the objective of some steps, and what a unigram gives their words. Throws Divergence.
   void add(const ObjectiveSums& sums, double unigram_log_prob);
-  // Throws Divergence if it is far worse than chance and than the base model.
-  void check_dev(double perplexity) const;
+  // Whether it is far worse than chance and than the base model.
+  bool is_hopeless(double perplexity) const { return !(perplexity < hopeless_perplexity()); }
   std::optional<double> recent_perplexity() const { return recent_perplexity_; }
 
   bool point_due(double fraction_used) const;

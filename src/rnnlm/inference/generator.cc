@@ -15,6 +15,7 @@
 #include "io/options.h"
 #include "io/utf8.h"
 #include "rnnlm/scorer/scorer.h"
+#include "text/respeller.h"
 #include "text/subwords.h"
 #include "text/symbols.h"
 
@@ -97,8 +98,11 @@ struct Plan {
     const Vocabulary& vocabulary = model.vocabulary();
     const Subwords* subwords = vocabulary.subwords();
     banned = {vocabulary.bos(), vocabulary.brk()};
-    // Kaldi's word lists have the backoff symbol of G.fst.
-    if (const int32_t id = vocabulary.find("#0"); id != kNoWord) banned.push_back(id);
+    // Kaldi's word lists have the backoff symbol of G.fst, and icefall's more of its kind.
+    for (int number = 0; vocabulary.find(fmt::format("#{}", number)) != kNoWord; ++number) {
+      banned.push_back(vocabulary.find(fmt::format("#{}", number)));
+    }
+    if (const int32_t id = vocabulary.find(kStartAndEnd); id != kNoWord) banned.push_back(id);
     if (subwords) banned.push_back(vocabulary.unk());
     banned_first = banned;
     // The first piece must not lengthen the prompt's last word.
@@ -110,7 +114,9 @@ struct Plan {
 
   void read_prompt() {
     std::vector<std::string_view> words;
-    split_fields(options.prompt, &words);
+    const Spelling spelling(model.vocabulary());
+    Respeller respeller(spelling);
+    split_fields(respeller.respell(options.prompt), &words);
     if (!words.empty() && symbol_of(words[0]) == Symbol::kBos) words.erase(words.begin());
     for (const std::string_view word : words) {
       const Symbol symbol = symbol_of(word);

@@ -54,22 +54,37 @@ double best_weight(const std::vector<Shares>& words) {
 Interpolation::Interpolation(const std::string& arpa_path, double weight)
     : path_(arpa_path), trie_(plain_path(arpa_path), &words_), weight_(weight) {}
 
-std::vector<WordScore> Interpolation::ngram_scores(const ScoredLines& lines) {
+// The n-gram model may spell a word in another way than the text and the network do.
+int32_t Interpolation::find(std::string_view given, std::string_view respelt) const {
+  for (const std::string_view spelling : {given, respelt}) {
+    if (const int32_t word = words_.find(spelling); has(word)) return word;
+  }
+  std::vector<std::string> own;
+  reader_.read(given, &own);
+  return own.size() == 1 ? words_.find(own[0]) : kNoWord;
+}
+
+// If the network took a word for what is another one to the n-gram model, it does not know it.
+std::vector<WordScore> Interpolation::ngram_scores(ScoredLines* lines) {
   std::vector<WordScore> scores;
   size_t unknown = 0;
-  for (std::string_view rest : lines.sentences) {
+  for (size_t i = 0; i < lines->sentences.size(); ++i) {
     ArpaTrie::History history = trie_.start();
-    while (!rest.empty()) {
-      const int32_t word = words_.find(take_field(&rest));
-      const bool known = word != trie_.unk() && trie_.find(ArpaTrie::kRoot, word);
+    for (std::string_view rest = lines->sentences[i], others = lines->respelt[i]; !rest.empty();) {
+      const std::string_view given = take_field(&rest), respelt = take_field(&others);
+      const int32_t word = find(given, respelt);
+      if (given != respelt && word != words_.find(respelt) && has(words_.find(respelt))) {
+        lines->scores[scores.size()].known = false;
+      }
+      const bool known = has(word);
       scores.push_back({-trie_.advance(known ? word : trie_.unk(), &history), known});
       unknown += !known;
     }
     scores.push_back({-trie_.advance(trie_.eos(), &history), true});
   }
-  const size_t words = scores.size() - lines.sentences.size();
+  const size_t words = scores.size() - lines->sentences.size();
   if (!std::exchange(checked_, true) && 2 * unknown > words) {
-    BUNA_WARN("{} lacks {} of {} words; are they in the same case?", path_, unknown, words);
+    BUNA_WARN("{} lacks {} of {} words; is it a model of this language?", path_, unknown, words);
   }
   return scores;
 }
@@ -77,7 +92,7 @@ std::vector<WordScore> Interpolation::ngram_scores(const ScoredLines& lines) {
 void Interpolation::tune(LineScorer& dev) {
   std::vector<Shares> words;
   for (ScoredLines lines; dev.next(&lines);) {
-    const std::vector<WordScore> ngram = ngram_scores(lines);
+    const std::vector<WordScore> ngram = ngram_scores(&lines);
     for (size_t i = 0; i < ngram.size(); ++i) words.emplace_back(lines.scores[i], ngram[i]);
   }
   if (words.empty()) fail("the dev text {} has no sentences", dev.name());
@@ -91,7 +106,7 @@ void Interpolation::tune(LineScorer& dev) {
 // A model without weight takes no part, and its words do not count as known.
 void Interpolation::apply(ScoredLines* lines) {
   if (weight_ == 0) return;
-  const std::vector<WordScore> ngram = ngram_scores(*lines);
+  const std::vector<WordScore> ngram = ngram_scores(lines);
   size_t i = 0;
   for (std::string_view rest : lines->sentences) {
     for (bool ended = false; !ended; ++i) {

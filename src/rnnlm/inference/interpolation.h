@@ -8,10 +8,12 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "rnnlm/inference/line_scorer.h"
 #include "text/arpa_trie.h"
+#include "text/word_reader.h"
 
 namespace buna {
 
@@ -26,11 +28,14 @@ class Interpolation {
   void apply(ScoredLines* lines);
 
  private:
-  std::vector<WordScore> ngram_scores(const ScoredLines& lines);
+  bool has(int32_t word) const { return word != trie_.unk() && trie_.find(ArpaTrie::kRoot, word); }
+  int32_t find(std::string_view given, std::string_view respelt) const;
+  std::vector<WordScore> ngram_scores(ScoredLines* lines);
 
   std::string path_;
   WordTable words_;
   ArpaTrie trie_;
+  WordReader reader_{words_, nullptr, WordReader::Text::kTokenized};
   double weight_;
   bool checked_ = false;  // whether a text's words have been compared with the model's
 };

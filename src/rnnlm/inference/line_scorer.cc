@@ -5,9 +5,10 @@
 namespace buna {
 
 LineScorer::LineScorer(const ScoringModel& model, int threads, const FileName& text,
-                       bool blank_lines)
+                       bool blank_lines, bool verbatim)
     : model_(model),
-      reader_(text),
+      spelling_(model.vocabulary()),
+      reader_(text, verbatim ? nullptr : &spelling_),
       scorer_(model, threads),
       encoder_(model.vocabulary()),
       blank_lines_(blank_lines) {}
@@ -34,11 +35,14 @@ Sentences LineScorer::read(ScoredLines* lines) {
     if (unknown_word_advice_)
       require_known_words(reader_, model_.vocabulary(), *unknown_word_advice_);
     encoder_.encode_line(reader_, &window, &lengths_);
-    for (const std::string_view text : reader_.sentences()) lines->sentences.emplace_back(text);
+    for (const std::string_view text : reader_.sentences()) lines->respelt.emplace_back(text);
+    for (const std::string_view text : reader_.sentences_as_given())
+      lines->sentences.emplace_back(text);
     if (reader_.sentences().empty()) {
       if (!blank_lines_) continue;
       window.end_sentence();
       lines->sentences.emplace_back();
+      lines->respelt.emplace_back();
     }
     lines->line_ends.push_back(lines->sentences.size());
   }

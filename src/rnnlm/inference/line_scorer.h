@@ -21,8 +21,8 @@ struct WordScore {
 };
 
 struct ScoredLines {
-  std::vector<std::string> sentences;
-  std::vector<size_t> line_ends;  // in sentences
+  std::vector<std::string> sentences, respelt;  // as they were given, and as the model spells them
+  std::vector<size_t> line_ends;                // in sentences
   // Each sentence's words from first to last, and then its end.
   std::vector<WordScore> scores;
 };
@@ -31,8 +31,9 @@ struct ScoredLines {
 class LineScorer {
  public:
   // With `blank_lines`, a line without words is an empty sentence, and otherwise nothing. `model`
-  // must outlive this.
-  LineScorer(const ScoringModel& model, int threads, const FileName& text, bool blank_lines);
+  // must outlive this. `verbatim` takes words as Kaldi does, and not by a Spelling.
+  LineScorer(const ScoringModel& model, int threads, const FileName& text, bool blank_lines,
+             bool verbatim = false);
 
   const std::string& name() const { return reader_.lines().name(); }
   // Makes a word that the model lacks an Error that ends in `advice`.
@@ -47,6 +48,7 @@ class LineScorer {
                  const int32_t** length, std::vector<WordScore>* words) const;
 
   const ScoringModel& model_;
+  Spelling spelling_;
   SentenceReader reader_;
   BatchScorer scorer_;
   TextEncoder encoder_;

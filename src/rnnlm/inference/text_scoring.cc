@@ -1,6 +1,6 @@
 #include "rnnlm/inference/text_scoring.h"
 
-#include <optional>
+#include <memory>
 #include <vector>
 
 #include "io/option_checks.h"
@@ -11,17 +11,17 @@
 namespace buna {
 namespace {
 
-std::optional<Interpolation> make_interpolation(const ScoringModel& model,
-                                                const TextScoringOptions& options) {
-  if (options.arpa.empty()) return std::nullopt;
+std::unique_ptr<Interpolation> make_interpolation(const ScoringModel& model,
+                                                  const TextScoringOptions& options) {
+  if (options.arpa.empty()) return nullptr;
   if (model.reversed() || model.vocabulary().subwords()) {
     fail("--arpa needs a model that predicts the next word, as an n-gram does, and not {}",
          model.reversed() ? "the one before" : "the next piece");
   }
-  Interpolation interpolation(options.arpa, options.arpa_weight);
+  auto interpolation = std::make_unique<Interpolation>(options.arpa, options.arpa_weight);
   if (!options.dev.empty()) {
     LineScorer dev(model, options.scoring.device.num_threads, plain_path(options.dev), false);
-    interpolation.tune(dev);
+    interpolation->tune(dev);
   }
   return interpolation;
 }
@@ -81,7 +81,7 @@ void score_text(const std::string& model_path, const TextScoringOptions& options
   }
   const ScoringModel model(model_path, options.scoring);
   LineScorer scorer(model, options.scoring.device.num_threads, text, !options.summary);
-  std::optional<Interpolation> interpolation = make_interpolation(model, options);
+  const std::unique_ptr<Interpolation> interpolation = make_interpolation(model, options);
   ScoreSummary totals;
   for (ScoredLines lines; scorer.next(&lines, &totals);) {
     if (interpolation) interpolation->apply(&lines);
