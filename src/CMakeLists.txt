@@ -46,8 +46,12 @@ target_link_libraries(buna_export PRIVATE onnx_messages)
 buna_library(capi buna_rescore)
 
 # The C interface. SOVERSION changes only if a program built against an older buna.h could break.
-add_library(buna SHARED $<TARGET_OBJECTS:buna_capi>)
+add_library(buna SHARED $<TARGET_OBJECTS:buna_capi> startup/private_openfst.cc)
 target_link_libraries(buna PRIVATE buna_rescore)
+# A static SentencePiece is hidden like all else. The sanitizers do not allow RTLD_DEEPBIND.
+if(sentencepiece_LINK_LIBRARIES MATCHES "\\.so" AND NOT BUNA_SANITIZE)
+  target_sources(buna PRIVATE startup/private_sentencepiece.cc)
+endif()
 target_include_directories(buna INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/capi>)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/capi/exports.map)
 target_link_options(buna PRIVATE LINKER:--version-script=${exports})

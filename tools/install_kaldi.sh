@@ -10,6 +10,11 @@ dir=$(realpath -m -- "${1:-$(dirname "$0")/../build/kaldi}")
 if "$dir/bin/rnnlm-train" --help >/dev/null 2>&1; then
   exit 0
 fi
+# micromamba would delete an environment that is there.
+if [[ -n ${1-} && -d $dir && -n $(ls -A -- "$dir") ]]; then
+  echo "$0: $dir is not empty, and has no working Kaldi. Remove it, or give another folder." >&2
+  exit 1
+fi
 if ! command -v micromamba >/dev/null; then
   echo "$0: micromamba is not on the PATH. Install it, or set KALDI_BIN to a folder that" \
     "holds Kaldi's programs." >&2

@@ -19,6 +19,8 @@ help_message+="
   --train-options 'OPTIONS'   more options for nnet-train"
 # shellcheck source=utils/parse_options.sh
 source "$here/../../utils/parse_options.sh"
+# shellcheck source=utils/replace.sh
+source "$here/../../utils/replace.sh"
 (($# == 0)) || option_error "unexpected argument $1; see --help"
 [[ -f $here/conf/$net.xconfig ]] || option_error "there is no --net $net; see --help"
 [[ -n $data ]] || option_error "give the data's folder with --data; see --help"
@@ -39,14 +41,12 @@ data_file() {
 train_and_test() {
   local more
   read -ra more <<<"$train_options"
-  [[ ! -e $dir/model.new/final.model ]] ||
-    option_error "$dir/model.new has the model of a run that was stopped; move or remove it"
-  rm -rf -- "$dir/model.new"
+  refuse_inputs_in "$dir/model" "$data" "$1" "$2"
+  begin_afresh "$dir/model"
   nnet-train --config="$here/conf/$net.conf" --xconfig="$here/conf/$net.xconfig" --seed="$seed" \
     --use-gpu="$use_gpu" ${epochs:+"--epochs=$epochs"} --keep-epochs=1 "${@:3}" "${more[@]}" \
     -- "$1" "$dir/model.new" >&2
-  rm -rf -- "$dir/model"
-  mv -- "$dir/model.new" "$dir/model"
+  put_in_place "$dir/model"
   nnet-predict --print-args=false --use-gpu="$use_gpu" --output=report --top-k="${top_k:-1}" \
     -- "$dir/model/final.model" "$2"
 }

@@ -67,7 +67,10 @@ def main() -> None:
             with torch.inference_mode():
                 logits[key] = model(**inputs).logits[0].numpy()
         np.savez(args.out / f"{name}.npz", **logits)
-        listing.write_text("".join(f"{key} {text}\n" for key, text in verses.items()))
+        # A listing is the sign that its logits are whole.
+        unfinished = listing.with_suffix(".new")
+        unfinished.write_text("".join(f"{key} {text}\n" for key, text in verses.items()))
+        unfinished.replace(listing)
 
 
 if __name__ == "__main__":

@@ -19,14 +19,17 @@ help_message="Usage: $0 [--dir DIR] [--base-epochs N] [--time-limit SECONDS] [--
 A second run keeps DIR/old, the unadapted model."
 # shellcheck source=utils/parse_options.sh
 source "$here/../../utils/parse_options.sh"
+# shellcheck source=utils/replace.sh
+source "$here/../../utils/replace.sh"
 (($# == 0)) || option_error "unexpected argument $1; see --help"
 
 [[ $sample == spread || $sample == first ]] || option_error "--sample is spread or first"
 
 mkdir -p -- "$dir"
 cd -- "$dir"
-"$here/verses.sh" gen1:1-mal4:6 >old.txt
-"$here/verses.sh" mat1:1-rev22:21 >new.txt
+"$here/verses.sh" gen1:1-mal4:6 >old.txt.new
+"$here/verses.sh" mat1:1-rev22:21 >new.txt.new
+for file in old.txt new.txt; do mv -f $file.new $file; done
 awk -v sample="$sample" -v total="$(wc -w <new.txt)" '{
   seen += NF
   wanted = sample == "first" ? seen <= 50000 : taken + NF <= 50000 * seen / total
@@ -36,8 +39,9 @@ awk -v sample="$sample" -v total="$(wc -w <new.txt)" '{
 
 common=(--print-args=false --use-gpu="$use_gpu")
 rnnlm-fit "${common[@]}" --resume --epochs="$base_epochs" old.txt old
-rm -rf adapted
-rnnlm-fit "${common[@]}" --init=old --time-limit="$time_limit" little.txt adapted
+begin_afresh adapted
+rnnlm-fit "${common[@]}" --init=old --time-limit="$time_limit" little.txt adapted.new
+put_in_place adapted
 
 for model in old adapted; do
   rnnlm-score "${common[@]}" --per-word $model rest.txt | tr ' ' '\n' | paste - - >$model.scores

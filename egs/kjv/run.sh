@@ -17,6 +17,8 @@ help_message="Usage: $0 [--text FILE] [--dir DIR] [--time-limit SECONDS] [--use-
   --resume true go on with a run that was stopped"
 # shellcheck source=utils/parse_options.sh
 source "$here/../../utils/parse_options.sh"
+# shellcheck source=utils/replace.sh
+source "$here/../../utils/replace.sh"
 (($# == 0)) || option_error "unexpected argument $1; see --help"
 
 read_text() {
@@ -31,13 +33,17 @@ read_text() {
 
 # Test lines are left blank in the training text, so that errors give the user's line numbers.
 split_text() {
-  [[ ! $text -ef $data/train.txt && ! $text -ef $data/test.txt ]] ||
-    option_error "$text would be overwritten; choose another --dir"
+  local file
+  for file in "$data"/{train,test}.txt{,.new} "$dir/examples.txt"; do
+    [[ ! $text -ef $file ]] || option_error "$text would be overwritten; choose another --dir"
+  done
+  refuse_inputs_in "$dir/model" "$text"
   mkdir -p -- "$data"
   read_text | (cd -- "$data" && LC_ALL=C awk '
     { held = /[^ \t\r]/ && ++sentences % 20 == 10 }
-    { print (held ? "" : $0) > "train.txt"; print (held ? $0 : "") > "test.txt" }
+    { print (held ? "" : $0) > "train.txt.new"; print (held ? $0 : "") > "test.txt.new" }
     END { exit sentences < 10 }') || option_error "cannot use $text; it needs at least ten lines"
+  for file in "$data"/{train,test}.txt; do mv -f -- "$file.new" "$file"; done
 }
 
 dev_option=()
@@ -52,12 +58,10 @@ else
   split_text
 fi
 
-# An earlier model stays until the new one is finished.
-$resume || rm -rf -- "$dir/model.new"
+$resume || begin_afresh "$dir/model"
 rnnlm-fit --print-args=false --resume --use-gpu="$use_gpu" --time-limit="$time_limit" \
   "${dev_option[@]}" -- "$data/train.txt" "$dir/model.new"
-rm -rf -- "$dir/model"
-mv -- "$dir/model.new" "$dir/model"
+put_in_place "$dir/model"
 
 score() { rnnlm-score --print-args=false --use-gpu="$use_gpu" "$@"; }
 

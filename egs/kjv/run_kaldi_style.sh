@@ -12,7 +12,7 @@ embedding_dim=256
 num_epochs=10
 num_jobs_final=2
 words_per_split=200000
-use_gpu=optional
+use_gpu=
 help_message="Usage: $0 [options]        Paths are relative to this script's folder.
 
   --stage N             start at: 0 text, 1 config, 2 preparation, 3 training, 4 evaluation (0)
@@ -23,7 +23,7 @@ help_message="Usage: $0 [options]        Paths are relative to this script's fol
   --num-epochs N        passes over the text (10)
   --num-jobs-final N    jobs side by side at the end of training (2)
   --words-per-split N   the text of one job (200000)
-  --use-gpu yes|no|optional"
+  --use-gpu yes|no|optional   by default, as train_rnnlm.sh chooses"
 # shellcheck source=egs/kjv/cmd.sh
 source ./cmd.sh
 # shellcheck source=egs/kjv/path.sh
@@ -33,10 +33,10 @@ source utils/parse_options.sh
 (($# == 0)) || option_error "unexpected argument $1; see --help"
 
 text=$dir/source_text
-config=$dir/config
+config=$dir/source_config # apart from that of an earlier model, until preparation succeeds
 
 if ((stage <= 0)); then
-  [[ -f $data/train.txt ]] || ./prepare_data.sh "$data"
+  [[ -e $data/train.txt || -e $data/dev.txt || -e $data/test.txt ]] || ./prepare_data.sh "$data"
   mkdir -p -- "$text"
   cp -- "$data/train.txt" "$data/dev.txt" "$text"
 fi

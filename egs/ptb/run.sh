@@ -17,6 +17,8 @@ help_message="Usage: $0 --data DIR [--dir DIR] [--time-limit SECONDS] [--use-gpu
   --resume true go on with a run that was stopped"
 # shellcheck source=utils/parse_options.sh
 source "$here/../../utils/parse_options.sh"
+# shellcheck source=utils/replace.sh
+source "$here/../../utils/replace.sh"
 (($# == 0)) || option_error "unexpected argument $1; see --help"
 [[ -n $data ]] || option_error "--data is needed; see --help"
 
@@ -27,12 +29,11 @@ for part in train valid test; do
   [[ -f ${text[$part]} ]] || option_error "$data has neither ptb.$part.txt nor ptb.$part.txt.gz"
 done
 
-# An earlier model stays until the new one is finished.
-$resume || rm -rf -- "$dir/model.new"
+refuse_inputs_in "$dir/model" "${text[@]}"
+$resume || begin_afresh "$dir/model"
 rnnlm-fit --print-args=false --resume --use-gpu="$use_gpu" --time-limit="$time_limit" --epochs=100 \
   --dev="${text[valid]}" -- "${text[train]}" "$dir/model.new"
-rm -rf -- "$dir/model"
-mv -- "$dir/model.new" "$dir/model"
+put_in_place "$dir/model"
 
 echo "On the test text; the usual figure is \"perplexity\", which scores <unk> as a word:"
 rnnlm-score --print-args=false --use-gpu="$use_gpu" --summary -- "$dir/model" "${text[test]}"

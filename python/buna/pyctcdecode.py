@@ -6,7 +6,7 @@ text = decoder.decode(logits)
 
 import bisect
 from collections import deque
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from pyctcdecode import Alphabet, BeamSearchDecoderCTC, constants
@@ -23,6 +23,12 @@ __all__ = ["LanguageModel", "build_ctcdecoder"]
 # An exact score needs a product with the whole vocabulary, which costs the same for this many
 # states as for one.
 _FREE_BATCH = 16
+
+
+def _case_of(words: Iterable[str]) -> Callable[[str], str]:
+    """What puts a word in the case of these, if they have only one."""
+    letters = "".join(word for word in words if not word.startswith(("<", "[")))
+    return str.lower if letters.islower() else str.upper if letters.isupper() else str
 
 
 class _Node:
@@ -45,25 +51,31 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
 
     def __init__(
         self,
-        model: Model | Path,
+        kenlm_model: Model | Path,
         unigrams: Iterable[str] | None = None,
         alpha: float = constants.DEFAULT_ALPHA,
         beta: float = constants.DEFAULT_BETA,
         unk_score_offset: float = constants.DEFAULT_UNK_LOGP_OFFSET,
         score_boundary: bool = constants.DEFAULT_SCORE_LM_BOUNDARY,
     ) -> None:
-        self.model = forward_model(model)
+        self.model = forward_model(kenlm_model)
+        self.fold = _case_of(self.model.vocabulary)
         self.alpha, self.beta = alpha, beta
         self.unk_score_offset, self.score_boundary = unk_score_offset, score_boundary
         self._spells_words = len(self.model.ids_of_pieces) > 0
         if unigrams is None and not self._spells_words:
             unigrams = (word for word in self.model.vocabulary if not word.startswith("<"))
-        self.unigrams = sorted({word for word in unigrams or () if word in self.model})
+        self.unigrams = sorted(
+            filter(self.model.__contains__, set(map(self._spelt, unigrams or ())))
+        )
         self._listed = frozenset(self.unigrams)
         self._newest: deque[_Node] = deque(maxlen=_FREE_BATCH - 1)
 
     def __getstate__(self) -> dict[str, object]:
         return {**vars(self), "_newest": deque(maxlen=self._newest.maxlen)}
+
+    def _spelt(self, word: str) -> str:
+        return word if word.startswith(("<", "[")) else self.fold(word)
 
     def reset_params(self, **params: Any) -> None:
         for name in ("alpha", "beta", "unk_score_offset", "score_boundary"):
@@ -78,6 +90,7 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
         return _Node(self.model.state(bos=self.score_boundary))
 
     def score_partial_token(self, partial_token: str) -> float:
+        partial_token = self._spelt(partial_token)
         at = bisect.bisect_left(self.unigrams, partial_token)
         following = self.unigrams[at] if at < len(self.unigrams) else ""
         if not self.unigrams or following.startswith(partial_token):
@@ -86,7 +99,7 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
 
     def score(self, prev_state: Any, word: str, is_last_word: bool = False) -> tuple[float, object]:
         # The last word is empty if the speech ends with a space.
-        score, node = self._step(prev_state, word) if word else (0.0, prev_state)
+        score, node = self._step(prev_state, self._spelt(word)) if word else (0.0, prev_state)
         if is_last_word and self.score_boundary:
             score += self._successor(node, END)[0]
         return self.alpha * LN10 * score + (self.beta if word else 0.0), node
@@ -115,7 +128,7 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
 
 def build_ctcdecoder(
     labels: Sequence[str],
-    model: Model | Path,
+    kenlm_model_path: Model | Path | None = None,
     unigrams: Iterable[str] | None = None,
     alpha: float = constants.DEFAULT_ALPHA,
     beta: float = constants.DEFAULT_BETA,
@@ -124,9 +137,14 @@ def build_ctcdecoder(
 ) -> BeamSearchDecoderCTC:
     """pyctcdecode.build_ctcdecoder, with a Buna model in place of KenLM's."""
     alphabet = Alphabet.build_alphabet(list(labels))
+    if kenlm_model_path is None:
+        return BeamSearchDecoderCTC(alphabet)
     language_model = LanguageModel(
-        model, unigrams, alpha, beta, unk_score_offset, lm_score_boundary
+        kenlm_model_path, unigrams, alpha, beta, unk_score_offset, lm_score_boundary
     )
     if language_model.unigrams:
-        verify_alphabet_coverage(alphabet, language_model.unigrams)
+        folded = Alphabet(
+            [language_model.fold(label) for label in alphabet.labels], alphabet.is_bpe
+        )
+        verify_alphabet_coverage(folded, language_model.unigrams)
     return BeamSearchDecoderCTC(alphabet, language_model)

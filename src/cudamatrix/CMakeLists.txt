@@ -5,7 +5,7 @@ if(DEFINED ENV{CUDAARCHS})
 endif()
 set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The kinds of GPU to build for")
 
-add_library(buna_cudamatrix STATIC select_device.cc)
+add_library(buna_cudamatrix STATIC cuda_build.cc select_device.cc)
 target_link_libraries(buna_cudamatrix PUBLIC buna_matrix)
 
 set(with_cuda ${BUNA_CUDA})
@@ -13,6 +13,8 @@ if(BUNA_CUDA STREQUAL AUTO)
   find_package(CUDAToolkit 12.0 QUIET)
   set(with_cuda ${CUDAToolkit_FOUND})
 endif()
+set_source_files_properties(cuda_build.cc PROPERTIES
+  COMPILE_DEFINITIONS BUNA_WITH_CUDA=$<IF:$<BOOL:${with_cuda}>,true,false>)
 if(NOT with_cuda)
   message(STATUS "Building without CUDA")
   target_sources(buna_cudamatrix PRIVATE without_cuda.cc nccl/without_nccl.cc)

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <future>
 
+#include "cudamatrix/cuda_build.h"
 #include "io/options.h"
 #include "lat/formats/kaldi_lattice.h"
 #include "lat/in_order.h"
@@ -72,6 +73,7 @@ void ArchiveRescoring::finish(const Options& options, const std::vector<std::str
     fail("--bos-symbol and --eos-symbol are required; see the model's special_symbol_opts.txt");
   }
   if (!std::isfinite(lm_scale)) fail("--lm-scale must be a finite number");
+  ignore_gpu_without_cuda(&scoring.device);
   const auto last = args.end() - 4;
   model.word_embedding = last[0];
   model.network = last[1];

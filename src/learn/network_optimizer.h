@@ -40,6 +40,7 @@ class NetworkOptimizer {
   // backward pass must tell of its gradients, or null.
   GradientObserver* begin_pass(Stitch stitch);
   void update(int sequences, Stitch stitch);
+  NaturalGradient* natural_gradient() { return natural_gradient_.get(); }  // or null
 
   // All that training changes, parameters included. Valid until the next pass.
   std::vector<View> state() const;

@@ -22,6 +22,17 @@ Matrix starting_basis(int rank, int dim) {
   return basis;
 }
 
+int all_rows(const Spliced& x, const SharedRows& shared) {
+  return x.rows() / shared.own * shared.all;
+}
+
+template <typename T>
+void sum_over_processes(Span<T> values, const SharedRows& shared) {
+  if (!shared.collectives) return;
+  shared.collectives->start_sum(values);
+  shared.collectives->finish();
+}
+
 }  // namespace
 
 Preconditioner::Workspace::Workspace(Device& device)
@@ -56,7 +67,7 @@ void Preconditioner::apply(const Spliced& x, Side side, View gradient, bool froz
   if (basis.empty()) return;
   finish_update();
   // The first x also gives the first estimate, which more rounds refine if x has rows enough.
-  const int first_rounds = x.rows() > basis.rows ? 3 : 1;
+  const int first_rounds = all_rows(x, work.shared) > basis.rows ? 3 : 1;
   for (int round = 0; calls_ == 0 && round < first_rounds; ++round) {
     project(x, work);
     device_.natural_gradient_update(prepare_update(x, work));
@@ -69,6 +80,7 @@ void Preconditioner::apply(const Spliced& x, Side side, View gradient, bool froz
   const View projections = work.projections.view();
   const View squares = work.squared_projections.resize(1, basis.rows);
   device_.column_sums({Summand::kProduct, projections, squares, projections});
+  sum_over_processes(extent_of(squares), work.shared);
   device_.natural_gradient_scale(
       {estimate(), squared_norm_.data(), squares.data, work.factor.data()});
   if (learns) pending_ = prepare_update(x, work);
@@ -131,26 +143,31 @@ void Preconditioner::finish_update() {
 
 void Preconditioner::project(const Spliced& x, Workspace& work) {
   const View projections = work.projections.resize(x.rows(), basis_.view().rows);
+  const double weight = work.shared.idle ? 0 : 1;
   double beta = 0;
   if (x.ones) {  // the projections' room holds the column for a moment
     device_.fill(projections.col_range(0, 1), 1);
-    device_.sum_squares(projections.col_range(0, 1), 1, 0, squared_norm_.data());
+    device_.sum_squares(projections.col_range(0, 1), weight, 0, squared_norm_.data());
     beta = 1;
   }
   for (const auto& [values, scale] : x.pieces) {
-    device_.sum_squares(values, double{scale} * scale, beta, squared_norm_.data());
+    device_.sum_squares(values, weight * scale * scale, beta, squared_norm_.data());
     beta = 1;
   }
   apply_weights(device_, x, basis_.view(), projections, true);
+  if (work.shared.idle) device_.fill(projections, 0);
+  sum_over_processes(Span<double>(squared_norm_.data(), 1), work.shared);
 }
 
 NaturalGradientUpdate Preconditioner::prepare_update(const Spliced& x, Workspace& work) {
   const View product = product_.resize(basis_.view().rows, basis_.view().cols);
   outer_products(device_, work.projections.view(), x, product, true);
+  sum_over_processes(extent_of(product), work.shared);
+  const int rows = all_rows(x, work.shared);
   const float eta = options_.calls_history > 0
                         ? 1 / options_.calls_history
-                        : -std::expm1(-static_cast<float>(x.rows()) / options_.rows_history);
-  return {estimate(), product, squared_norm_.data(), x.rows(), std::min(eta, 0.9F)};
+                        : -std::expm1(-static_cast<float>(rows) / options_.rows_history);
+  return {estimate(), product, squared_norm_.data(), rows, std::min(eta, 0.9F)};
 }
 
 }  // namespace buna

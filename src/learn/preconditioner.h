@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "matrix/collectives.h"
 #include "matrix/device_array.h"
 #include "nnet/spliced.h"
 
@@ -23,6 +24,14 @@ struct PreconditionerOptions {
   float calls_history = 0;
 };
 
+// The rows of X, when several processes hold some of them each. All then keep the estimate that one
+// would have with every row, and their preconditioned gradients add up to that one's.
+struct SharedRows {
+  Collectives* collectives = nullptr;  // null if this process has them all
+  int own = 1, all = 1;                // X has `own` rows for every `all` of the whole
+  bool idle = false;                   // X only stands in, for a process that has none
+};
+
 class Preconditioner {
  public:
   // Memory that any number of preconditioners can share.
@@ -30,6 +39,7 @@ class Preconditioner {
     explicit Workspace(Device& device);
     DeviceMatrix projections, squared_projections, gradient_projections;
     DeviceArray<float> factor;
+    SharedRows shared;
   };
   // Which dimension of the gradient goes with the columns of X.
   enum class Side { kRows, kColumns };

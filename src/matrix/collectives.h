@@ -1,6 +1,7 @@
 #pragma once
 
 #include "base/span.h"
+#include "matrix/matrix.h"
 
 namespace buna {
 
@@ -21,5 +22,11 @@ class Collectives {
   // Later operations of the device come after all that was started.
   virtual void finish() = 0;
 };
+
+// The memory from a view's first element to its last.
+inline Span<float> extent_of(View view) {
+  if (view.empty()) return {};
+  return {view.data, static_cast<size_t>((view.rows - 1) * view.stride + view.cols)};
+}
 
 }  // namespace buna

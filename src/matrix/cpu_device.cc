@@ -1,6 +1,5 @@
 #include "matrix/cpu_device.h"
 
-#include <cblas.h>
 #include <sys/mman.h>
 
 #include <algorithm>
@@ -39,10 +38,7 @@ void free_zeros(void* memory, size_t /*bytes*/) { operator delete(memory, kAlign
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(int threads) : context_(*this, threads) {
-    // OpenBLAS's own threads would compete with the pool's, and spin when idle.
-    openblas_set_num_threads(1);
-  }
+  explicit CpuDevice(int threads) : context_(*this, threads) {}
 
   std::string description() const override {
     const int threads = context_.pool.size();

@@ -42,10 +42,4 @@ class GradientExchange {
   DeviceMatrix rows_;
 };
 
-// The memory from a view's first element to its last.
-inline Span<float> extent_of(View view) {
-  if (view.empty()) return {};
-  return {view.data, static_cast<size_t>((view.rows - 1) * view.stride + view.cols)};
-}
-
 }  // namespace buna

@@ -1,5 +1,6 @@
 #include <fmt/core.h>
 
+#include "cudamatrix/cuda_build.h"
 #include "cudamatrix/select_device.h"
 #include "io/options.h"
 #include "rnnlm/training/archive_training.h"
@@ -27,6 +28,7 @@ void run(Options& options) {
               "A file for the overall objective, as JSON");
   options.ignore("batchnorm-test-mode");
   const std::vector<std::string> args = options.parse(kUsage, 3);
+  ignore_gpu_without_cuda(&device);
   evaluation.rnnlm = args[0];
   evaluation.embedding = args[1];
   fmt::print("{:g}\n", evaluate_archive(*select_device(device), evaluation, args[2]));

@@ -1,4 +1,5 @@
 #include "base/error.h"
+#include "cudamatrix/cuda_build.h"
 #include "io/options.h"
 #include "rnnlm/inference/text_scoring.h"
 
@@ -29,6 +30,7 @@ void run(Options& options) {
   if (!options.given("bos-symbol") || !options.given("eos-symbol")) {
     fail("--bos-symbol and --eos-symbol are required; see the model's special_symbol_opts.txt");
   }
+  ignore_gpu_without_cuda(&scoring.device);
   files.network = args[0];
   files.word_embedding = args[1];
   Output out(plain_path("-"));

@@ -1,3 +1,4 @@
+#include "cudamatrix/cuda_build.h"
 #include "cudamatrix/select_device.h"
 #include "io/options.h"
 #include "rnnlm/training/archive_training.h"
@@ -21,6 +22,7 @@ void run(Options& options) {
   device.add_to(options);
   const std::vector<std::string> args = options.parse(kUsage, 1);
   training.check();
+  ignore_gpu_without_cuda(&device);
   train_on_archive(*select_device(device), training, args[0]);
 }
 

@@ -3,6 +3,9 @@
 // So the process has one core while its libraries are loaded.
 #include <sched.h>
 
+// Null in a program that multiplies no matrices.
+extern "C" [[gnu::weak]] void openblas_set_num_threads(int threads);
+
 namespace buna {
 namespace {
 
@@ -20,6 +23,8 @@ void keep_to_one_core() {
 
 [[gnu::constructor]] void take_back_cores() {
   sched_setaffinity(0, sizeof(allowed_cores), &allowed_cores);
+  // A build of OpenBLAS on OpenMP counts its threads later.
+  if (openblas_set_num_threads) openblas_set_num_threads(1);
 }
 
 }  // namespace

@@ -58,7 +58,7 @@ class FeatureChooser {
     if (!options_.special_words.empty()) ids.clear();
     for (const std::string& word : options_.special_words) {
       ids.push_back(vocabulary_.find(word));
-      if (ids.back() <= 0) fail("the special word {} is not in the vocabulary", in_quotes(word));
+      if (ids.back() < 0) fail("the special word {} is not in the vocabulary", in_quotes(word));
     }
     std::vector<bool> is_special(vocabulary_.size());
     for (const int32_t id : ids) {

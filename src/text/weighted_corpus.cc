@@ -108,10 +108,13 @@ void WeightedCorpus::write_splits(const Vocabulary& vocabulary, bool map_unknown
     fail("the splits would overwrite the text in {}; choose another directory", directory);
   }
   const auto split_path = [&](int32_t index) { return root / fmt::format("{}.txt", index + 1); };
-  fs::remove(root / "info/num_splits");
-  for (int32_t stale = splits; fs::remove(split_path(stale));) ++stale;
 
+  // All of the text has been read once before any earlier file is replaced.
   LineDealer dealer(vocabulary, map_unknown);
+  Output dev(plain_path(root / "dev.txt"));
+  const std::string dev_mismatch =
+      dealer.deal(dev_path, "1", [&](int64_t /*line*/) { return &dev; });
+  if (!dev_mismatch.empty()) BUNA_WARN("{}: {}", dev_path, dev_mismatch);
   for (int32_t first = 0; first < splits; first += kMaxOpenFiles) {
     const int32_t end = std::min(splits, first + kMaxOpenFiles);
     std::deque<Output> outputs;
@@ -127,15 +130,14 @@ void WeightedCorpus::write_splits(const Vocabulary& vocabulary, bool map_unknown
         if (!mismatch.empty() && first + copy == 0) BUNA_WARN("{}: {}", path, mismatch);
       }
     }
+    fs::remove(root / "info/num_splits");
     for (Output& output : outputs) {
       if (output.position() == 0) BUNA_WARN("{} is empty; use fewer splits", output.name());
       output.close();
     }
   }
-  Output dev(plain_path(root / "dev.txt"));
-  const std::string mismatch = dealer.deal(dev_path, "1", [&](int64_t /*line*/) { return &dev; });
-  if (!mismatch.empty()) BUNA_WARN("{}: {}", dev_path, mismatch);
   dev.close();
+  for (int32_t stale = splits; fs::remove(split_path(stale));) ++stale;
   write_file(plain_path(root / "info/num_splits"), fmt::format("{}\n", splits));
 }
 

@@ -153,6 +153,18 @@ def test_a_stop_signal_cancels_its_own_jobs_only(cluster, tmp_path):
     assert finish(other)[0] == -signal.SIGINT
 
 
+@pytest.mark.parametrize("hold", [["requeuehold"], ["requeuehold", "State=SpecialExit"]])
+def test_a_task_that_slurm_holds(slurm, tmp_path, monkeypatch, hold):
+    monkeypatch.setenv("SQUEUE_PARTITION", "another")
+    submitter = slurm.start(tmp_path, "JOB=1", "log", *SLEEPER)
+    process_of(tmp_path, 1)
+    slurm("scontrol", *hold, job_of(tmp_path / "q/log.log") + "_1")
+    status, errors = finish(submitter)
+    assert status == 1 and "the job cannot start" in errors
+    monkeypatch.delenv("SQUEUE_PARTITION")
+    slurm.wait_for_queue(lambda jobs: not jobs)
+
+
 def test_a_refused_submission(cluster, tmp_path):
     status, errors = cluster.run(tmp_path, "--gpu", "1", "log", "true")
     assert status == 1 and re.search("could not submit the job: .*gpu", errors, re.S)
@@ -201,6 +213,18 @@ def test_srun_starts_ranks(on_slurm):
         for model in ("one", "two")
     )
     assert two == pytest.approx(one, rel=1e-3)
+
+
+def test_the_shell_of_srun_pty_starts_one_rank_or_several(on_slurm, tmp_path):
+    (tmp_path / "session").write_text(
+        f"""[[ $SLURM_PROCID == 0 ]] || exit 0
+        {FIT} --epochs=1 train one 2>one.log
+        srun --overlap -n 2 --mpi=pmix bash -c '{FIT} --epochs=1 train two; exit' 2>two.log"""
+    )
+    on_slurm("script -qec 'srun -n 2 --mpi=pmix --pty bash session' /dev/null")
+    one, two = ((tmp_path / f"{name}.log").read_text() for name in ("one", "two"))
+    assert "Wrote one" in one and "ranks" not in one
+    assert "Wrote two" in two and "2 ranks" in two
 
 
 def test_a_rank_that_dies_under_srun_ends_the_job(on_slurm, tmp_path):

@@ -343,8 +343,8 @@ def test_three_processes_train_what_one_does(buna, mpirun, tmp_path, text):
 
 def test_a_recipe_keeps_the_model_of_a_stopped_run(buna, tmp_path):
     buna("mkdir -p exp/model.new && touch exp/model.new/final.model mushroom.train mushroom.test")
-    assert "was stopped" in buna(f"! {ROOT}/egs/fann/run.sh --data . --dir exp").stderr
-    assert (tmp_path / "exp/model.new/final.model").exists()
+    buna(f"! {ROOT}/egs/fann/run.sh --data . --dir exp")
+    assert (tmp_path / "exp/model.replaced/model.new/final.model").exists()
 
 
 @pytest.mark.parametrize("net", ["bow", "cnn", "lstm", "sentences"])

@@ -145,6 +145,66 @@ def test_a_status_that_is_slow_to_cross_the_network_is_waited_for(sh):
     assert sh("queue.pl log true").stderr == ""
 
 
+def mock_slurm(sh, answer, row, then=""):
+    """A task that is `row` on the cluster that sbatch names. Other clusters do not know it."""
+    flag = "-M far " if "far" in answer else ""
+    stand_in(sh, "sbatch", f"echo '{answer}'; echo \"${{@: -1}}\" >script")
+    stand_in(
+        sh,
+        "squeue",
+        f'[[ " $* " == *" {flag}"* && ! $SQUEUE_PARTITION ]] || exec echo "1|CANCELLED|0|None|1"\n'
+        f"{'echo CLUSTER: far' if flag else ''}\necho '{row}'\n{then}",
+    )
+    stand_in(sh, "scancel", 'echo "$*$SCANCEL_STATE" >>cancelled')
+
+
+RUN_THE_TASK = 'SLURM_ARRAY_TASK_ID=1 "$(<script)"'
+
+
+@pytest.mark.parametrize("answer", ["Submitted batch job 7 on cluster far", "7;far"])
+def test_a_job_is_followed_and_cancelled_on_its_own_cluster(sh, tmp_path, answer):
+    mock_slurm(sh, answer, "1|RUNNING|0|None|1", RUN_THE_TASK)
+    assert sh("slurm.pl -M far log true").stderr == ""
+    mock_slurm(sh, answer, "1|RUNNING|0|None|1", "kill -TERM $PPID")
+    assert "its jobs were cancelled" in sh.run("slurm.pl -M far log true").stderr
+    assert (tmp_path / "cancelled").read_text() == "-M far 7\n"
+
+
+def test_the_users_filters_neither_hide_nor_spare_a_job(sh, tmp_path):
+    sh.env.update(SQUEUE_PARTITION="other", SCANCEL_STATE="PENDING")
+    mock_slurm(sh, "7", "1|RUNNING|0|None|1", RUN_THE_TASK)
+    assert sh("slurm.pl log true").stderr == ""
+    mock_slurm(sh, "7", "1|RUNNING|0|None|1", "kill -TERM $PPID")
+    sh.run("slurm.pl log true")
+    assert (tmp_path / "cancelled").read_text() == "7\n"
+
+
+@pytest.mark.parametrize(
+    "state, reason, priority",
+    [
+        ("PENDING", "user env retrieval failed requeued held", 0),
+        ("PENDING", "the words of some plug-in", 0),
+        ("PENDING", "QOSMaxWallDurationPerJobLimit", 1),
+        ("SPECIAL_EXIT", "None", 0),
+    ],
+)
+def test_a_task_that_will_never_start_is_given_up(sh, tmp_path, state, reason, priority):
+    mock_slurm(sh, "7", f"1|{state}|0|{reason}|{priority}")
+    result = sh.run("timeout 60 slurm.pl log true")
+    assert result.returncode == 1 and re.search(f"cannot start .*{reason}", result.stderr)
+    assert (tmp_path / "cancelled").read_text() == "7\n"
+
+
+def test_the_users_own_hold_is_waited_for_but_not_for_ever(sh):
+    mock_slurm(sh, "7", "1|PENDING|0|JobHeldUser|0", RUN_THE_TASK)
+    assert "job 7 is held" in sh("slurm.pl log true").stderr
+    mock_slurm(sh, "7", "1|PENDING|0|JobHeldUser|0")
+    impatient = "from launcher import main, scheduler, slurm; scheduler.SECONDS_ON_HOLD = 0\n"
+    impatient += "main.launch(slurm.Slurm().run)"
+    result = sh.run(f"PYTHONPATH='{UTILS}' timeout 60 python3 -c '{impatient}' log true")
+    assert result.returncode == 1 and "was held and not released" in result.stderr
+
+
 def submitted(sh, command):
     """The arguments that reach a submit command which refuses them."""
     for name in ("sbatch", "qsub"):

@@ -15,6 +15,7 @@ FIT = (
     "rnnlm-fit --use-gpu=no --num-threads=1 --xconfig=xconfig --minibatch-size=128 --num-samples=4 "
     "--dev=dev"
 )
+NATURAL = "--natural-gradient --learner=sgd --learning-rate=1"
 REGULARIZERS = (
     "--sequence-dropout=0.1 --word-dropout=0.1 --weight-dropout=0.2 --activation-penalty=1 "
     "--temporal-penalty=1 --embedding-decay=0.1 --average=0.5"
@@ -48,6 +49,8 @@ def assert_same_model(buna, a, b):
         (5, "--epochs=0.2 --minibatch-size=40 --num-samples=0 --learner=adam --l1=1e-5"),
         (2, "--epochs=1 --learner=adagrad --average-multiplier --backstitch-scale=0.3"),
         (2, "--epochs=1 --freeze=embedding"),
+        (2, f"--epochs=1 {NATURAL} --backstitch-scale=0.3"),
+        (5, f"--epochs=0.1 --minibatch-size=40 {NATURAL}"),
         (2, "--epochs=1 --average=0.5 --l1=1e-4 --regularize-interval=5"),
     ],
 )
@@ -64,9 +67,10 @@ def test_the_manuals_command(buna, mpirun):
     assert "Wrote exp/model" in buna(command.replace("--dev", "--epochs=1 --dev")).stderr
 
 
-def test_one_worker_with_a_count_of_one_is_serial_training(buna, mpirun, tmp_path):
-    buna(f"{FIT} --epochs=2 {REGULARIZERS} train one")
-    buna(f"{mpirun(2)} {FIT} --epochs=2 {REGULARIZERS} --async-count=1 train worker")
+@pytest.mark.parametrize("options", [REGULARIZERS, NATURAL])
+def test_one_worker_with_a_count_of_one_is_serial_training(buna, mpirun, tmp_path, options):
+    buna(f"{FIT} --epochs=2 {options} train one")
+    buna(f"{mpirun(2)} {FIT} --epochs=2 {options} --async-count=1 train worker")
     assert_same_model(buna, "one", "worker")
     tables = [(tmp_path / m / "feat_embedding.final.mat").read_bytes() for m in ("one", "worker")]
     assert tables[0] == tables[1]
@@ -126,6 +130,13 @@ def test_a_lost_rank_ends_the_job(buna, mpirun):
     buna.env["BUNA_RANK_TIMEOUT"] = "3"
     log = log_after_signal(buna, mpirun, signal.SIGSTOP)
     assert "is lost: it has been silent for 3 seconds" in log
+
+
+def test_a_program_in_the_shell_of_srun_pty_is_one_rank(buna, mpirun):
+    buna.env.update(SLURM_STEP_NUM_TASKS="4", SLURM_PTY_PORT="1", PMI_SIZE="4")
+    assert "ranks" not in buna(f"{FIT} --epochs=0.1 train one").stderr
+    del buna.env["PMI_SIZE"]
+    assert "2 ranks" in buna(f"{mpirun(2)} {FIT} --epochs=0.1 train two").stderr
 
 
 def test_refusals(buna, mpirun):

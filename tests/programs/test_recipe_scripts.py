@@ -125,14 +125,6 @@ def test_a_failed_job_stops_training_and_a_stage_resumes_it(recipe):
     assert dev_scores(exp) == dev_scores(exp / "../whole")[1:]
 
 
-def test_a_gpu_is_asked_for_only_when_it_is_wanted(recipe):
-    prepare(recipe)
-    recipe.env["CUDA_VISIBLE_DEVICES"] = ""
-    assert "no GPU is usable" in failure(recipe, f"{TRAIN} --num-epochs 1 --use-gpu yes exp")
-    launched = (recipe.folder / "launched").read_text().splitlines()
-    assert all(("--gpu 1" in line) == ("train.0" in line) for line in launched)
-
-
 def test_a_stop_signal_reaches_the_launchers(recipe):
     prepare(recipe)
     slow = recipe.folder / "own/slow.pl"
@@ -280,10 +272,18 @@ def test_pruned_rescoring_needs_no_kaldi(recipe, buna):
     got = lattice_files.all_paths(gzip.decompress((odd / "out/lat.2.gz").read_bytes()).decode())
     lattice_files.assert_same_paths(got, {"y": wanted})
 
+    def results():
+        return [(odd / "out" / name).read_bytes() for name in ("lat.1.gz", "lat.2.gz", "num_jobs")]
+
+    before = results()
     recipe(f"truncate -s -9 {path}/in/lat.2.gz; rm scored")
     assert "a job failed" in failure(recipe, command)
-    assert not list(odd.glob("out/*lat.2*")) and not (recipe.folder / "scored").exists()
-    assert not (odd / "out/num_jobs").exists()
+    assert results() == before and not (recipe.folder / "scored").exists()
+    recipe(f"echo 1 >{path}/in/num_jobs; {command}")
+    assert sorted(path.name for path in (odd / "out").iterdir()) == ["lat.1.gz", "log", "num_jobs"]
+    recipe(f"ln -sf ../out/lat.1.gz {path}/in/lat.1.gz")
+    assert "would overwrite" in failure(recipe, command)
+    recipe(f"cp --remove-destination {path}/out/lat.1.gz {path}/in")
     assert "would overwrite" in failure(recipe, f"{command}/../in")
     lattice_files.write_words(odd / "lang/words.txt", ["<eps>", "a"])
     assert "differ from id 1 on" in failure(recipe, command)

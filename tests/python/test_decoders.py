@@ -1,4 +1,5 @@
 import importlib.util
+import inspect
 import math
 import multiprocessing
 import pickle
@@ -59,6 +60,26 @@ def test_pyctcdecode_adds_the_sentences_score(any_model, logits):
     assert decoder.decode_beams(logits, lm_start_state=state)[0][-1] < total
     with multiprocessing.get_context("fork").Pool(2) as pool:
         assert decoder.decode_batch(pool, [logits] * 2) == [RIGHT] * 2
+
+
+def test_the_arguments_have_pyctcdecodes_names(home, logits):
+    for name in "build_ctcdecoder", "LanguageModel":
+        ours, theirs = (
+            {p.name: p.default for p in inspect.signature(getattr(m, name)).parameters.values()}
+            for m in (buna.pyctcdecode, pyctcdecode)
+        )
+        assert list(ours.items()) == list(theirs.items())
+    build = buna.pyctcdecode.build_ctcdecoder
+    assert build(labels=LABELS, kenlm_model_path=str(home / "exp/model")).decode(logits) == RIGHT
+    assert build(LABELS).decode(logits) == WRONG
+
+
+def test_a_recogniser_in_upper_case_gets_the_same_scores(any_model, logits):
+    lower, upper = (
+        buna.pyctcdecode.build_ctcdecoder(labels, any_model).decode_beams(logits)[0]
+        for labels in (LABELS, [label.upper() for label in LABELS])
+    )
+    assert upper[0] == RIGHT.upper() and upper[-1] == pytest.approx(lower[-1], abs=1e-4)
 
 
 @pytest.mark.parametrize("boundary", [True, False])

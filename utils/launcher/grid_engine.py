@@ -7,7 +7,7 @@ import re
 from xml.etree import ElementTree
 
 from .request import Request
-from .scheduler import NoAnswer, Scheduler, TaskState, ask
+from .scheduler import Job, NoAnswer, Scheduler, TaskState, ask
 
 
 class GridEngine(Scheduler):
@@ -25,15 +25,14 @@ class GridEngine(Scheduler):
     """
     task_variable = "SGE_TASK_ID"
     threads_variable = "NSLOTS"
-    job_id_pattern = r"^(?:Your job\S* )?(\d+)\b"
-    cancel_program = "qdel"
+    job_pattern = r"^(?:Your job\S* )?(\d+)\b"
 
     def array_flags(self, request: Request, output: str) -> list[str]:
         # qsub has no way to take these characters literally.
         output = os.devnull if re.search(r"[\s,:$]", output) else output
         return ["-t", f"{request.tasks[0]}:{request.tasks[-1]}", "-o", output, "-e", output]
 
-    def task_states(self, job: str) -> dict[int, TaskState]:
+    def task_states(self, job: Job) -> dict[int, TaskState]:
         try:
             listing = ElementTree.fromstring(ask("qstat", "-xml", "-g", "d"))
         except ElementTree.ParseError as error:
@@ -42,14 +41,17 @@ class GridEngine(Scheduler):
         failure = ""
         for entry in listing.iter("job_list"):
             task = entry.findtext("tasks", "")
-            if entry.findtext("JB_job_number") != job or not task.isdecimal():
+            if entry.findtext("JB_job_number") != job.id or not task.isdecimal():
                 continue
             if "E" in entry.findtext("state", ""):  # it would wait for an administrator
-                failure = failure or self._why_it_cannot_start(job)
+                failure = failure or self._why_it_cannot_start(job.id)
                 states[int(task)] = TaskState(ended=True, failure=failure)
             else:
                 states[int(task)] = TaskState(ended=False)
         return states
+
+    def cancel(self, job: Job) -> None:
+        ask("qdel", job.id)
 
     @staticmethod
     def _why_it_cannot_start(job: str) -> str:

@@ -21,6 +21,7 @@ from .request import LaunchError, Request
 SECONDS_FOR_MARKER = 3  # after a task has left the queue
 SECONDS_FOR_MARKER_OF_SUCCESS = 90  # if it may have succeeded; NFS can hide a new file for a minute
 SECONDS_OF_SILENCE = 600  # from the scheduler, before the jobs are given up
+SECONDS_ON_HOLD = 600  # for the user to release a task
 SECONDS_BETWEEN_QUESTIONS = 10  # at most; short jobs are asked about sooner
 
 LOCAL_FILE_SYSTEMS = ("btrfs", "ext2/ext3", "f2fs", "overlayfs", "tmpfs", "xfs", "zfs")
@@ -54,12 +55,23 @@ exit $((status != 0))  # Grid Engine would act on 99 and 100
 """
 
 
+class Job(NamedTuple):
+    """An id is unique only within its cluster."""
+
+    id: str
+    cluster: str = ""  # empty for the local one
+
+    def __str__(self) -> str:
+        return f"{self.id} on cluster {self.cluster}" if self.cluster else self.id
+
+
 class TaskState(NamedTuple):
     """What a scheduler says of a task."""
 
     ended: bool
     failure: str = ""  # what the scheduler did to it, such as "was cancelled"
     may_have_succeeded: bool = False
+    held_by_user: bool = False
 
 
 class NoAnswer(Exception):
@@ -67,9 +79,16 @@ class NoAnswer(Exception):
 
 
 def ask(*command: str) -> str:
+    # These are the user's filters, which would hide a job or spare it.
+    env = {k: v for k, v in os.environ.items() if not k.startswith(("SQUEUE_", "SCANCEL_"))}
     try:
         result = subprocess.run(
-            command, capture_output=True, errors="replace", timeout=60, start_new_session=True
+            command,
+            env=env,
+            capture_output=True,
+            errors="replace",
+            timeout=60,
+            start_new_session=True,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
         raise NoAnswer(str(error)) from error
@@ -97,16 +116,19 @@ class Scheduler(ABC):
     options_without_rules: tuple[str, ...] = ()
     task_variable: str  # in a task's environment
     threads_variable: str
-    job_id_pattern: str  # finds the id in what the submit command prints
-    cancel_program: str
+    job_pattern: str  # its groups find the fields of a Job in what the submit command prints
 
     @abstractmethod
     def array_flags(self, request: Request, output: str) -> list[str]:
         """For the submit command. `output` is a file for what the scheduler itself prints."""
 
     @abstractmethod
-    def task_states(self, job: str) -> dict[int, TaskState]:
+    def task_states(self, job: Job) -> dict[int, TaskState]:
         """Of those tasks that the scheduler still knows. Raises NoAnswer."""
+
+    @abstractmethod
+    def cancel(self, job: Job) -> None:
+        """Raises NoAnswer."""
 
     def run(self, request: Request, stop: StopRequest) -> Iterator[tuple[int, str]]:
         options = dict(request.options)
@@ -164,7 +186,7 @@ class Scheduler(ABC):
             file.write(os.fsencode(text))
         os.chmod(path, 0o755)
 
-    def _submit(self, command: str, record: str) -> str:
+    def _submit(self, command: str, record: str) -> Job:
         # In a session of its own, so that Ctrl-C cannot come between the job and its id.
         result = subprocess.run(
             ["bash", "-f", "-c", command],
@@ -174,17 +196,17 @@ class Scheduler(ABC):
             start_new_session=True,
         )
         answer = (result.stdout + result.stderr).strip()
-        match = re.search(self.job_id_pattern, result.stdout, re.M)
+        match = re.search(self.job_pattern, result.stdout, re.M)
         if not match:
             raise LaunchError(f"could not submit the job: {answer}\nThe command was: {command}")
         job_log.write(record, [command, answer])
-        return match[1]
+        return Job(*match.groups(""))
 
 
 class ArrayJob:
     """Follows submitted tasks to their ends. Markers tell of most, the scheduler of the rest."""
 
-    def __init__(self, scheduler: Scheduler, job: str, request: Request, markers: str) -> None:
+    def __init__(self, scheduler: Scheduler, job: Job, request: Request, markers: str) -> None:
         self._scheduler = scheduler
         self._job = job
         self._request = request
@@ -192,6 +214,7 @@ class ArrayJob:
         self._open = set(request.tasks)
         self._statuses: dict[int, int] = {}
         self._ended_at: dict[int, float] = {}  # of tasks that the scheduler no longer runs
+        self._held_at: dict[int, float] = {}
         self._answered_at = time.monotonic()
         self._may_be_queued = False  # though it counts as failed
         # Of a task that the scheduler has forgotten, as Grid Engine does at once.
@@ -248,13 +271,16 @@ class ArrayJob:
         for task in sorted(self._open):
             if reason := self._verdict(task, states.get(task, self._forgotten)):
                 self._open.remove(task)
+                self._may_be_queued = True
                 if task not in self._statuses:
-                    self._may_be_queued = True
                     self._end_log(task, reason)
                 yield task, reason
 
     def _verdict(self, task: int, state: TaskState) -> str:
         """Why the task failed, or nothing if it is too soon to say."""
+        if state.held_by_user:
+            return self._verdict_on_hold(task)
+        self._held_at.pop(task, None)
         if not state.ended:
             self._ended_at.pop(task, None)
             return ""
@@ -267,13 +293,20 @@ class ArrayJob:
             return ""
         return "vanished from the queue without an exit status: it was deleted or killed outright"
 
+    def _verdict_on_hold(self, task: int) -> str:
+        minutes = f"{SECONDS_ON_HOLD // 60} minutes"
+        if not self._held_at:
+            say(f"job {self._job} is held; release it within {minutes}")
+        waited = time.monotonic() - self._held_at.setdefault(task, time.monotonic())
+        return f"was held and not released within {minutes}" if waited > SECONDS_ON_HOLD else ""
+
     def _end_log(self, task: int, reason: str) -> None:
         lines = [f"The job {reason}", f"Finished at {job_log.now()} with status 1"]
         job_log.write(self._request.log(task), lines)
 
     def _cancel(self) -> None:
         try:
-            ask(self._scheduler.cancel_program, self._job)
+            self._scheduler.cancel(self._job)
         except NoAnswer as error:
             if self._open:
                 say(f"job {self._job} may still be in the queue: {error}")

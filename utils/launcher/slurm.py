@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import re
+
 from .main import describe_status
 from .request import Request
-from .scheduler import NoAnswer, Scheduler, TaskState, ask
+from .scheduler import Job, NoAnswer, Scheduler, TaskState, ask
 
 FAILURES = {
     "BOOT_FAIL": "had a node that did not boot",
@@ -16,18 +18,30 @@ FAILURES = {
     "TIMEOUT": "reached its time limit",
 }
 
-# Why a task may be pending for ever.
-DEAD_ENDS = ("BadConstraints", "DependencyNeverSatisfied", "launch failed requeued held")
+# The states and reasons of a task that will not start by itself. Holds have many names.
+DEAD_END = re.compile(
+    r"held|hold|SPECIAL_EXIT|BadConstraints|NeverSatisfied|PartitionTimeLimit|Max\w+PerJob", re.I
+)
 
 
-def task_state(state: str, wait_status: str, reason: str) -> TaskState:
+def task_state(state: str, wait_status: str, reason: str, priority: str = "") -> TaskState:
     if state in FAILURES:
         return TaskState(ended=True, failure=f"{FAILURES[state]} (Slurm says {state})")
-    if state == "PENDING" and reason in DEAD_ENDS:
-        return TaskState(ended=True, failure=f"cannot start (Slurm says {reason})")
+    if (state, reason) == ("PENDING", "JobHeldUser"):
+        return TaskState(ended=False, held_by_user=True)
+    # Whatever the reason, a priority of 0 is a hold.
+    if DEAD_END.search(state) or (
+        state == "PENDING" and (priority == "0" or DEAD_END.search(reason))
+    ):
+        why = reason if state == "PENDING" else f"{state}, {reason}"
+        return TaskState(ended=True, failure=f"cannot start (Slurm says {why})")
     if state == "FAILED" and wait_status.isdecimal() and (signal := int(wait_status) & 127):
         return TaskState(ended=True, failure=describe_status(128 + signal))
     return TaskState(state in ("COMPLETED", "FAILED"), may_have_succeeded=state == "COMPLETED")
+
+
+def on_its_cluster(job: Job) -> list[str]:
+    return ["-M", job.cluster] if job.cluster else []
 
 
 class Slurm(Scheduler):
@@ -45,8 +59,7 @@ class Slurm(Scheduler):
     options_without_rules = ("max_jobs_run",)
     task_variable = "SLURM_ARRAY_TASK_ID"
     threads_variable = "SLURM_CPUS_PER_TASK"
-    job_id_pattern = r"^(?:Submitted batch job )?(\d+)\b"
-    cancel_program = "scancel"
+    job_pattern = r"^(?:Submitted batch job )?(\d+)\b(?:(?: on cluster |;)(\S+))?"
 
     def array_flags(self, request: Request, output: str) -> list[str]:
         tasks = f"{request.tasks[0]}-{request.tasks[-1]}"
@@ -54,13 +67,17 @@ class Slurm(Scheduler):
             tasks += f"%{limit}"
         return ["--array", tasks, "--open-mode=append", "--output", output.replace("%", "%%")]
 
-    def task_states(self, job: str) -> dict[int, TaskState]:
-        columns = "ArrayTaskID:|,State:|,exit_code:|,Reason:"
+    def task_states(self, job: Job) -> dict[int, TaskState]:
+        columns = "ArrayTaskID:|,State:|,exit_code:|,Reason:|,PriorityLong:"
+        tasks = [*on_its_cluster(job), "--array", "-t", "all", "-j", job.id]
         try:
-            listing = ask("squeue", "--noheader", "--array", "-t", "all", "-j", job, "-O", columns)
+            listing = ask("squeue", "--noheader", *tasks, "-O", columns)
         except NoAnswer as error:
             if "Invalid job id" in str(error):
                 return {}
             raise
-        rows = ([field.strip() for field in line.split("|", 3)] for line in listing.splitlines())
+        rows = ([field.strip() for field in line.split("|", 4)] for line in listing.splitlines())
         return {int(row[0]): task_state(*row[1:]) for row in rows if row[0].isdecimal()}
+
+    def cancel(self, job: Job) -> None:
+        ask("scancel", *on_its_cluster(job), job.id)

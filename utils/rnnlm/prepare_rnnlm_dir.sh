@@ -24,72 +24,93 @@ source "$(dirname -- "$(realpath -- "$0")")/internal/common.sh"
 text=$1 config=$2 dir=$3
 [[ $stage =~ ^-?[0-9]+$ ]] || die "--stage must be a whole number, not $stage"
 [[ ! $text -ef $dir/text ]] || die "$dir/text is for the splits; move the text elsewhere"
-words=$dir/config/words.txt
-weights=$dir/config/data_weights.txt
-features=$dir/config/features.txt
-
-# write FILE STEP ARGUMENTS...: the file takes its name only if the step succeeds.
-write() {
-  rnnlm-recipe "${@:2}" >"$1.tmp" || { rm -f -- "$1.tmp" && exit 1; }
-  mv -f -- "$1.tmp" "$1"
-}
+# The files that a trained model needs are made here, so a run that fails leaves that model whole.
+new=$dir/.buna-prepare
+# Such a run has finished none of its stages.
+[[ ! -s $new/stage ]] || ((stage <= $(<"$new/stage"))) || stage=$(<"$new/stage")
+((stage <= 1)) || config=$dir/config
+words=$config/words.txt
+weights=$config/data_weights.txt
+features=$config/features.txt
 
 # visible_bytes FILE: all but a byte-order mark and white space.
 visible_bytes() { LC_ALL=C sed '1s/^\xef\xbb\xbf//' <"$1" | LC_ALL=C tr -d '[:space:]'; }
 
-# checksum FILE: of DIR/FILE, however it was saved. A missing file counts as empty.
-checksum() { { [[ ! -e $dir/$1 ]] || visible_bytes "$dir/$1"; } | cksum; }
+# checksum FILE: however it was saved. A missing file counts as empty.
+checksum() { { [[ ! -e $1 ]] || visible_bytes "$1"; } | cksum; }
 
-# note_change FILE PART...: if DIR/FILE is not what it last was, sets aside those parts of an earlier
-# model, which would be misread with it. The last checksum is stored, since the config may have
-# been edited in place.
+# keep FILE NAME: a copy and not a link, since training writes the numbered models again.
+keep() {
+  cp -L -- "$dir/$1" "$new/kept"
+  mv -T --backup=numbered -- "$new/kept" "$dir/$2"
+}
+
+# note_change FILE SUCCESSOR PART...: if SUCCESSOR is not what DIR/FILE last was, sets aside that
+# file and those parts of an earlier model, which would be misread with it. The last checksum is
+# stored, since the config may have been edited in place.
 note_change() {
-  local record=$dir/.${1##*/}.cksum now part
-  now=$(checksum "$1")
-  if [[ -s $record && $(<"$record") != "$now" ]]; then
-    for part in "${@:2}"; do
+  local record=$dir/.${1##*/}.cksum present last next part
+  present=$(checksum "$dir/$1") next=$(checksum "$2") last=$present
+  [[ ! -s $record ]] || last=$(<"$record")
+  if [[ $last != "$next" ]]; then
+    [[ ! -e $dir/$1 || $present != "$last" ]] || ! $trained || keep "$1" "${1%.txt}.old.txt"
+    for part in "${@:3}"; do
       [[ -e $dir/$part ]] || continue
-      mv --backup=numbered -- "$dir/$part" "$dir/${part/final/old}"
+      keep "$part" "${part/final/old}"
+      rm -- "$dir/$part"
       echo "$0: $1 has changed, so the earlier $dir/$part is now ${part/final/old}" >&2
     done
   fi
-  echo "$now" >"$record"
+  echo "$next" >"$new/record"
+  mv -f -- "$new/record" "$record"
+}
+
+# take FILE...: each becomes the new one, or is removed if there is none.
+take() {
+  local file
+  for file; do
+    if [[ -e $new/$file ]]; then mv -f -- "$new/$file" "$dir/$file"; else rm -f -- "$dir/$file"; fi
+  done
 }
 
 ((stage > 0)) || rnnlm-recipe validate-config-dir -- "$text" "$config"
-
-# For a model that was made before there were such records.
-if [[ -e $dir/final.raw && ! -e $dir/.words.txt.cksum ]]; then
-  note_change config/words.txt
-  note_change word_feats.txt
-fi
-
-if ((stage <= 1)); then
-  mkdir -p -- "$dir/config" "$dir/log"
-  for file in words.txt data_weights.txt oov.txt xconfig features.txt; do
-    [[ ! $config/$file -ef $dir/config/$file ]] || continue
-    rm -f -- "$dir/config/$file"
-    [[ ! -e $config/$file ]] || cp -- "$config/$file" "$dir/config/$file"
-  done
-  write "$dir/special_symbol_opts.txt" get-special-symbol-opts <"$words"
-fi
-require_files "$words" "$dir/config/oov.txt"
-note_change config/words.txt final.raw {word,feat}_embedding.final.mat
-unknown=$(visible_bytes "$dir/config/oov.txt")
+require_files "$words" "$config/oov.txt"
+unknown=$(visible_bytes "$config/oov.txt")
 encoding=(--vocab-file="$words" --data-weights-file="$weights" --unk-word="$unknown")
 symbols=$(rnnlm-recipe get-special-symbol-opts --with-vocab-size <"$words")
+trained=false
+[[ ! -e $dir/final.raw ]] || trained=true
+rm -rf -- "$new"
+mkdir -p -- "$new/config" "$dir/config" "$dir/log"
+echo "$stage" >"$new/stage"
+made=()
+
+if ((stage <= 1)); then
+  for file in words.txt data_weights.txt oov.txt xconfig features.txt; do
+    [[ ! $config/$file -ef $dir/config/$file ]] || continue
+    [[ ! -e $config/$file ]] || cp -- "$config/$file" "$new/config/$file"
+    made+=("config/$file")
+  done
+  rnnlm-recipe get-special-symbol-opts <"$words" >"$new/special_symbol_opts.txt"
+  made+=(special_symbol_opts.txt)
+fi
 
 ((stage > 2)) || rnnlm-recipe ensure-counts-present -- "$text"
 
 if ((stage <= 3)); then
-  rm -f -- "$dir/word_feats.txt"
   if [[ -f $features ]]; then
-    write "$dir/unigram_probs.txt" get-unigram-probs "${encoding[@]}" -- "$text"
-    write "$dir/word_feats.txt" get-word-features --unigram-probs="$dir/unigram_probs.txt" \
-      --treat-as-bos='#0' -- "$words" "$features"
+    rnnlm-recipe get-unigram-probs "${encoding[@]}" -- "$text" >"$new/unigram_probs.txt"
+    rnnlm-recipe get-word-features --unigram-probs="$new/unigram_probs.txt" --treat-as-bos='#0' \
+      -- "$words" "$features" >"$new/word_feats.txt"
+    made+=(unigram_probs.txt)
   fi
-  note_change word_feats.txt feat_embedding.final.mat
+  made+=(word_feats.txt)
 fi
+
+note_change config/words.txt "$words" final.raw {word,feat}_embedding.final.mat
+((stage > 3)) || note_change word_feats.txt "$new/word_feats.txt" feat_embedding.final.mat
+take "${made[@]}"
+rm -r -- "$new"
 
 if ((stage <= 4)); then
   splits=$(rnnlm-recipe get-num-splits -- "$words_per_split" "$text" "$weights")
@@ -115,9 +136,11 @@ if ((stage <= 6)); then
 fi
 
 if ((stage <= 7)); then
-  rm -f -- "$dir/sampling.lm"
   splits=$(read_count "$dir/text/info/num_splits")
-  ! $sampling ||
+  if $sampling; then
     run_jobs "" "$dir/log/prepare_sampling_lm" sampling_lm "$dir" "$splits" "$symbols" "$unigram_factor"
+  else
+    rm -f -- "$dir/sampling.lm"
+  fi
 fi
 echo "$0: $dir is ready for training"

@@ -19,7 +19,7 @@ num_samples=512
 sample_group_size=2
 num_egs_threads=10
 num_threads=
-use_gpu=optional
+use_gpu=
 use_gpu_for_diagnostics=false
 cleanup=false
 cleanup_strategy=keep_latest
@@ -28,7 +28,7 @@ help_message="Trains in a directory from prepare_rnnlm_dir.sh. In each iteration
 the text each, and their models are averaged. The model that is best on the dev text is the final one.
 
 Usage: $0 [options] DIR
- e.g.: $0 --num-epochs 10 --num-jobs-final 3 --cmd slurm.pl --use-gpu yes exp/rnnlm
+ e.g.: $0 --num-epochs 10 --num-jobs-final 3 --cmd slurm.pl exp/rnnlm
 
   --stage N                           the iteration to start at (0)
   --cmd COMMAND                       runs the jobs (run.pl)
@@ -49,7 +49,8 @@ Usage: $0 [options] DIR
   --num-egs-threads N                 threads that draw samples, at most (10)
   --num-threads N                     cores to ask COMMAND for, for each training job (when sampling,
                                       two thirds of --num-egs-threads)
-  --use-gpu yes|no|optional|wait      yes and wait also ask COMMAND for a GPU (optional)
+  --use-gpu yes|no|optional|wait      yes and wait also ask COMMAND for a GPU (yes on a queue, given
+                                      a build with CUDA and no --num-threads; else optional)
   --use-gpu-for-diagnostics true|false   the same for scoring the dev text (false)
   --cleanup true|false                delete old models on the way (false)
   --cleanup-strategy keep_latest|keep_best   the very latest and the very best stay in any case
@@ -68,6 +69,12 @@ done
 [[ $num_samples =~ ^[0-9]+$ ]] || die "--num-samples must be a whole number"
 [[ $cleanup_strategy =~ ^keep_(latest|best)$ ]] ||
   die "--cleanup-strategy must be keep_latest or keep_best, not $cleanup_strategy"
+
+if [[ -z $use_gpu ]]; then
+  use_gpu=optional
+  has_cuda=$(rnnlm-recipe has-cuda)
+  runs_here || [[ -n $num_threads ]] || ! $has_cuda || use_gpu=yes
+fi
 
 # A job waits for a GPU that another job holds alone, where `yes` would have it fail.
 train_cmd=$cmd dev_cmd=$cmd dev_gpu=no

@@ -254,6 +254,8 @@ bool gemm_by_blas(Context& context, const Gemm& op) {
   const int depth = op.transpose_a ? op.a.rows : op.a.cols;
   const int64_t threads = context.pool.size();
   if (!tuned || std::min<int64_t>({op.c.rows / threads, op.c.cols, depth}) < kLarge) return false;
+  // Its threads are the host program's to set, and would compete with the pool's.
+  if (openblas_get_num_threads() > 1) return false;
   require_blas_memory(context.pool.size());
   context.pool.for_each(threads, [&](int64_t task, int) {
     const auto first = static_cast<int>(op.c.rows * task / threads);

@@ -54,6 +54,12 @@ void write_sentence_costs(const ScoringModel& model, int threads, bool reverse,
                           const std::string& out) {
   std::filesystem::create_directories(work_directory);
   const std::string ids = work_directory + "/text.int", scores = work_directory + "/loglikes.rnn";
+  for (const std::string& output : {ids, scores, out}) {
+    std::error_code missing;
+    if (!std::filesystem::is_regular_file(in, missing)) break;
+    if (!std::filesystem::equivalent(in, output, missing)) continue;
+    fail("{} would overwrite the input, {}", output, in);
+  }
   write_keyed_ids(model.vocabulary(), reverse || model.reversed(), in, ids);
   Output word_scores(plain_path(scores));
   score_keyed_ids(model, threads, plain_path(ids), "the model", word_scores);

@@ -11,6 +11,7 @@
 #include "nnet3/average.h"
 #include "rnnlm/model_description.h"
 #include "rnnlm/model_directory.h"
+#include "rnnlm/recipe/staged_model.h"
 #include "text/symbols.h"
 #include "text/unigram.h"
 #include "text/word_features.h"
@@ -34,20 +35,6 @@ WordTable read_word_ids(const std::string& path) {
     if (words.add(fields[0]) != id) lines.fail("{} is repeated", in_quotes(fields[0]));
   }
   return words;
-}
-
-// Removes the files of any earlier model, its network first, which makes it unfinished. Writing
-// over them would follow their links.
-void clear_model(const fs::path& out, const fs::path& source) {
-  fs::create_directories(out / "config");
-  if (fs::equivalent(out / "config", source / "config")) {
-    fail("{} would overwrite the model that it is made from", out.string());
-  }
-  for (const char* file :
-       {kNetwork, kDescription, kSubwords, kWordEmbedding, kFeatureEmbedding, kWordFeatures,
-        kSymbols, kUnigram, kWords, kUnknownWord, kFeatures, kDataWeights, kXconfig}) {
-    fs::remove(out / file);
-  }
 }
 
 // Those that exist.
@@ -92,7 +79,8 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
   if (!(new_word_probability > 0 && new_word_probability <= 1)) {
     fail("a new word's probability must be above 0 and at most 1, not {}", new_word_probability);
   }
-  const fs::path from = in, to = out;
+  const fs::path from = in;
+  StagedModel::refuse_to_replace(out, words_path);
   LanguageModel old = read_model_directory(in);
   if (old.vocabulary.subwords()) fail("{} has subwords, and so can spell any word already", in);
   if (!fs::exists(from / kFeatures) || !fs::exists(from / kFeatureEmbedding)) {
@@ -127,8 +115,9 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
       old_ids, features_of(old.vocabulary, old_probs),
       features_of(vocabulary, std::vector<double>(vocabulary.size(), new_word_probability))));
 
-  clear_model(to, from);
-  write_vocabulary_files(out, vocabulary);
+  StagedModel staged(out, from);
+  const fs::path& to = staged.folder();
+  write_vocabulary_files(to, vocabulary);
   if (!probs.empty()) write_unigram_probs(plain_path(to / kUnigram), probs);
   write_word_features(plain_path(to / kWordFeatures), word_features);
   write_matrix(plain_path(to / kWordEmbedding),
@@ -145,6 +134,7 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
     after.write(to / kDescription);
   }
   copy_files(from, to, {kFeatures, kDataWeights, kXconfig, kFeatureEmbedding, kNetwork});
+  staged.commit();
 }
 
 void average_models(const Experiment& experiment, int64_t first, int64_t last,
@@ -157,16 +147,18 @@ void average_models(const Experiment& experiment, int64_t first, int64_t last,
     networks.push_back(plain_path(experiment.network(std::to_string(x))));
     embeddings.push_back(plain_path(experiment.embedding(std::to_string(x))));
   }
-  const fs::path &from = experiment.root(), to = out;
+  const fs::path& from = experiment.root();
   if (networks.empty()) fail("{} has none of the models {} to {}", from.string(), first, last);
 
-  clear_model(to, from);
+  StagedModel staged(out, from);
+  const fs::path& to = staged.folder();
   copy_files(
       from, to,
       {kWords, kUnknownWord, kFeatures, kDataWeights, kXconfig, kSymbols, kUnigram, kWordFeatures});
   const std::vector<double> equal(networks.size(), 1);
   average_files(embeddings, equal, plain_path(to / experiment.embedding("final").filename()), true);
   average_files(networks, equal, plain_path(to / kNetwork), true);
+  staged.commit();
   BUNA_LOG("Wrote the average of {} models to {}", networks.size(), out);
 }
 

@@ -31,6 +31,18 @@ int32_t read_count(const fs::path& path, std::string_view prefix, std::string_vi
   fail("{} has no line `{}COUNT`", path.string(), prefix);
 }
 
+// Makes a link a copy of what it leads to, which training is about to write again.
+void detach(const fs::path& link) {
+  if (!fs::is_symlink(link)) return;
+  if (!fs::exists(link)) {
+    fs::remove(link);
+    return;
+  }
+  const fs::path copy = temporary_path(link.parent_path(), "final");
+  fs::copy_file(link, copy, fs::copy_options::overwrite_existing);
+  fs::rename(copy, link);
+}
+
 }  // namespace
 
 Experiment::Experiment(const std::string& path)
@@ -70,6 +82,7 @@ std::vector<int32_t> Experiment::restart_from(int32_t first) const {
     fail("cannot start from model {}: {} or {} is missing", first,
          network(to_string(first)).string(), embedding(to_string(first)).string());
   }
+  for (const fs::path& link : {network("final"), embedding("final")}) detach(link);
   fs::create_directories(root_ / "metrics");
   for (const fs::directory_entry& entry : fs::directory_iterator(root_ / "metrics")) {
     const std::string name = entry.path().filename();
@@ -78,9 +91,6 @@ std::vector<int32_t> Experiment::restart_from(int32_t first) const {
   }
   remove_temporaries(root_);
   remove_temporaries(root_ / "metrics");
-  for (const fs::path& link : {network("final"), embedding("final")}) {
-    if (fs::is_symlink(link)) fs::remove(link);
-  }
   std::vector<int32_t> unscored;
   for (int32_t x = 1; x < first; ++x) {
     if (has_model(x) && !fs::exists(dev_metrics(x))) unscored.push_back(x);

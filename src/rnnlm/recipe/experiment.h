@@ -29,7 +29,7 @@ class Experiment {
   int32_t iteration_count() const;
 
   // Readies the directory to train on from model `first`: forgets what an earlier run recorded from
-  // there on, and its choice of a final model. Returns the earlier models that lack a score.
+  // there on. A final model stays until finish(). Returns the earlier models that lack a score.
   std::vector<int32_t> restart_from(int32_t first) const;
 
   // The trained model, still present, with the highest finite dev log-probability; of equals, the

@@ -3,6 +3,7 @@
 #include <limits>
 
 #include "base/error.h"
+#include "cudamatrix/cuda_build.h"
 #include "io/option_checks.h"
 #include "rnnlm/recipe/closed_scoring.h"
 #include "rnnlm/recipe/derived_models.h"
@@ -36,6 +37,11 @@ void get_schedule(const RecipeStep& step, Options& options) {
     fmt::print("{} {} {:.15g} {:.15g} {:.15g} {:.15g}\n", jobs, before, rate,
                rate * embedding_factor, 1.0 / jobs, embedding_l2 / jobs);
   }
+}
+
+void has_cuda(const RecipeStep& step, Options& options) {
+  step.parse(options);
+  fmt::print("{}\n", built_with_cuda());
 }
 
 void restart(const RecipeStep& step, Options& options) {
@@ -98,6 +104,7 @@ void compute_perplexity(const RecipeStep& step, Options& options) {
   scoring.normalize = true;
   scoring.device.add_to(options);
   const Arguments args = step.parse(options);
+  ignore_gpu_without_cuda(&scoring.device);
   fmt::print("{:g}\n", closed_perplexity(ScoringModel(args[0], scoring), scoring.device.num_threads,
                                          args[1]));
 }
@@ -119,6 +126,7 @@ std::vector<RecipeStep> model_steps() {
   return {
       {"get-schedule", "DIR", "Prints by iteration: jobs, splits done, two rates, two L2 factors",
        get_schedule},
+      {"has-cuda", "", "Prints whether these programs were built with CUDA", has_cuda},
       {"restart", "DIR MODEL", "Forgets scores from a model on; prints earlier ones that lack any",
        restart},
       {"show-progress", "DIR MODEL", "Compares a model with the one before it", show_progress},

@@ -59,9 +59,12 @@ void ObjectiveTracker::end_interval() {
 void ObjectiveTracker::finish() {
   if (minibatches_ > interval_start_) end_interval();
   if (total_.weight == 0) fail("there are no examples, or none with any weight");
-  BUNA_LOG("Overall objf is {} over {:.4g} words (weighted) in {} minibatches; exact = {}",
-           sum_text(total_, total_.linearized), total_.weight, minibatches_,
-           sum_text(total_, -total_.log_normalizer));
+  // Kaldi's generate_plots.py knows this line by these names of its function and file.
+  log_line(
+      "LOG", "PrintStatsOverall", "rnnlm-training.cc", __LINE__,
+      fmt::format("Overall objf is {} over {:.4g} words (weighted) in {} minibatches; exact = {}",
+                  sum_text(total_, total_.linearized), total_.weight, minibatches_,
+                  sum_text(total_, -total_.log_normalizer)));
 }
 
 }  // namespace buna

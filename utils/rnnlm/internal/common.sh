@@ -52,6 +52,9 @@ launcher_word() {
   printf "\$'%s'" "$word"
 }
 
+# Whether $cmd is run.pl, by itself or under another launcher such as retry.pl.
+runs_here() { [[ " ${cmd:?} " =~ [[:space:]/]run\.pl[[:space:]] ]]; }
+
 declare -A job_logs=() # by the launcher's process id, what the names of its logs start with
 
 # start_jobs COUNT LOG FUNCTION ARGUMENTS...: has $cmd run a function of job.sh, in the background,

@@ -64,7 +64,8 @@ evaluate() {
     "ark:rnnlm-get-egs $3 text/dev.txt ark:- |"
 }
 
-# Rescoring. These take OLD_LM DIR IN OUT, then arguments of their own, then N.
+# Rescoring. These take OLD_LM DIR IN OUT, then arguments of their own, then N. OUT is a folder
+# within the user's, which gets its files when all jobs have succeeded.
 
 begin_rescoring() {
   export old_lm=$1 model=$2
@@ -167,6 +168,12 @@ list_best_paths() {
 rescore_nbest() {
   local weight=$5 stage=$6 test=$7 costs=lmwt.rnn reverse=false
   begin_rescoring "$@"
+  # A later stage goes on from the lists of a run that failed, or else of the last one.
+  if ((stage <= 5)); then
+    rm -rf -- "$archives"
+  elif [[ ! -e $archives/words_text && -d $out/../archives.$n ]]; then
+    cp -rLT -- "$out/../archives.$n" "$archives"
+  fi
   mkdir -p -- "$archives"
   cd -- "$archives"
   if [[ $8 == backward ]]; then

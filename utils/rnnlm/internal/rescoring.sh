@@ -19,7 +19,11 @@ check_inputs() {
   [[ ! $in -ef $out ]] || die "the output would overwrite the lattices in $in"
   job_count=$(read_count "$in/num_jobs")
   local n
-  for ((n = 1; n <= job_count; ++n)); do require_files "$in/lat.$n.gz"; done
+  for ((n = 1; n <= job_count; ++n)); do
+    require_files "$in/lat.$n.gz"
+    [[ ! $(dirname -- "$(realpath -- "$in/lat.$n.gz")") -ef $out ]] ||
+      die "the output would overwrite the lattices that $in/lat.$n.gz leads to"
+  done
   $skip_scoring || [[ -x local/score.sh ]] ||
     die "cannot run local/score.sh; give --skip-scoring true to do without it"
 }
@@ -42,13 +46,33 @@ require_kaldi() {
   done
 }
 
+# Replaces an earlier run's results. Without num_jobs, a mixture cannot pass for one run's.
+take_results() {
+  local n table old
+  for ((n = 1; n <= job_count; ++n)); do require_files "$unfinished/lat.$n.gz"; done
+  rm -f -- "$out/num_jobs"
+  for ((n = 1; n <= job_count; ++n)); do
+    mv -f -- "$unfinished/lat.$n.gz" "$out"
+    for table in "$unfinished/archives.$n"/{,temp/}*; do
+      [[ -f $table ]] || continue
+      mkdir -p -- "$out/$(dirname -- "${table#"$unfinished"/}")"
+      mv -f -- "$table" "$out/${table#"$unfinished"/}"
+    done
+  done
+  for old in "$out"/lat.*.gz; do
+    [[ ! $old =~ \.([1-9][0-9]*)\.gz$ ]] || ((BASH_REMATCH[1] <= job_count)) || rm -- "$old"
+  done
+  echo "$job_count" >"$out/num_jobs"
+  rm -r -- "$unfinished"
+}
+
 # rescore_and_score LOG FUNCTION ARGUMENTS...
 rescore_and_score() {
-  mkdir -p -- "$out/log"
-  # If a job fails, an earlier run's archive must not pass for its own.
-  rm -f -- "$out/num_jobs" "$out"/lat.[0-9]*.gz
+  unfinished=$out/.unfinished # where the jobs write
+  mkdir -p -- "$out/log" "$unfinished"
+  rm -f -- "$unfinished"/lat.*.gz
   run_jobs "$job_count" "$out/log/$1" "$2" "$old_lm" \
-    "$(realpath -- "$dir")" "$(realpath -- "$in")" "$(realpath -- "$out")" "${@:3}"
-  echo "$job_count" >"$out/num_jobs"
+    "$(realpath -- "$dir")" "$(realpath -- "$in")" "$(realpath -- "$unfinished")" "${@:3}"
+  take_results
   $skip_scoring || local/score.sh --cmd "$cmd" "$data" "$lang" "$out"
 }

@@ -1,7 +1,8 @@
 // The leader is a master that trains on nothing. It gives a worker a turn: `count` minibatches, and
 // the present values of the network and of the table's rows that those touch. The worker steps its
 // own copy after each minibatch but the last, and returns the sum of their gradients. The master
-// takes one step with that sum, whatever other turns have changed meanwhile.
+// takes one step with that sum, whatever other turns have changed meanwhile. Each worker keeps its
+// own estimates for the network's natural gradient; a pause makes the latest worker's everyone's.
 #include <numeric>
 
 #include "base/log.h"
@@ -70,6 +71,11 @@ class AsynchronousTeam final : public TeamOfRanks {
  private:
   size_t workers() const { return ranks_.size() - 1; }
 
+  std::vector<View> estimates() {
+    NaturalGradient* natural = trainer_.core_trainer().optimizer().natural_gradient();
+    return natural ? natural->state() : std::vector<View>();
+  }
+
   // Returns the row's place in touched_.
   int32_t touch(int32_t row) { return row_numbers_.number(row, &touched_); }
 
@@ -100,6 +106,9 @@ class AsynchronousTeam final : public TeamOfRanks {
   void end_steps() override {
     if (!next_steps_.empty()) give_turn();
     while (idle_workers_.size() < workers()) apply_next_result();
+    const int latest = idle_workers_.back();
+    order(latest, {Task::kCollectState});
+    courier_.receive(latest, estimates());
   }
 
   void give_turn() {
@@ -148,7 +157,8 @@ class AsynchronousTeam final : public TeamOfRanks {
 
   // A worker.
 
-  void obey(const Order& /*order*/) override {
+  void obey(const Order& order) override {
+    if (order.task == Task::kCollectState) return courier_.send(0, estimates());
     const Turn turn{receive_list<FitStep>(ranks_, 0), receive_list<int32_t>(ranks_, 0)};
     receive_values(turn.rows);
     for (const int32_t row : turn.rows) touch(row);
@@ -192,8 +202,9 @@ class AsynchronousTeam final : public TeamOfRanks {
     const ConstView words = trainer_.embedding().look_up(batch_.active_words);
     const View word_gradient =
         trainer_.trains_embedding() ? word_gradient_.resize(words.rows, words.cols) : View();
-    trainer_.core_trainer().computation().differentiate(
-        batch_, words, step_.data(), objective_.on_device(), nullptr, word_gradient);
+    CoreTrainer& core = trainer_.core_trainer();
+    core.computation().differentiate(batch_, words, step_.data(), objective_.on_device(),
+                                     core.optimizer().begin_pass(Stitch::kNone), word_gradient);
     if (word_gradient.empty()) return {};
     const SparseView words_of_features = batch_.words_of_features.view();
     const View row_gradient = row_gradient_.resize(words_of_features.rows, words.cols);

@@ -93,6 +93,7 @@ class SynchronousTeam final : public TeamOfRanks, private GradientObserver {
   void pass(Stitch stitch, ObjectiveSums* sums) {
     CoreTrainer& core = trainer_.core_trainer();
     EmbeddingTrainer* embedding_trainer = embedding_->trainer();
+    core.optimizer().begin_pass(stitch);
     const ConstView words = embedding_->look_up(batch_);
     View gradient = embedding_trainer ? word_gradient_.resize(words.rows, words.cols) : View();
     core.computation().differentiate(batch_, words, step_.data(), sums, this, gradient);
@@ -102,8 +103,22 @@ class SynchronousTeam final : public TeamOfRanks, private GradientObserver {
     if (embedding_trainer) embedding_trainer->update(batch_, gradient, stitch);
   }
 
-  void gradient_ready(int group, const Spliced& /*input*/, ConstView /*output_gradient*/) override {
-    exchange_.start_sum(own_term(trainer_.network().parameters().groups()[group].gradient));
+  void gradient_ready(int group, const Spliced& input, ConstView output_gradient) override {
+    const ParameterGroup& parameters = trainer_.network().parameters().groups()[group];
+    const View gradient = own_term(parameters.gradient);
+    NaturalGradient* natural = trainer_.core_trainer().optimizer().natural_gradient();
+    if (!natural) return exchange_.start_sum(gradient);
+    if (parameters.kind == ParameterGroup::Kind::kPeepholes) {
+      exchange_.start_sum(gradient);
+      exchange_.finish();
+      natural->share_rows({});
+      natural->gradient_ready(group, input, output_gradient);
+      return;
+    }
+    const int own = batch_.shape.sequences;
+    natural->share_rows({&exchange_.collectives(), own, own + batch_.shape.other_sequences, idle_});
+    natural->gradient_ready(group, input, output_gradient);
+    exchange_.start_sum(gradient);
   }
 
   // A rank that has no sequence still goes through the pass, to join each sum in its turn.
