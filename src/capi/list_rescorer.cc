@@ -8,6 +8,7 @@
 #include "base/thread_pool.h"
 #include "capi/flags.h"
 #include "rescore/lists/list_scorer.h"
+#include "rescore/lists/score_direction.h"
 
 namespace buna {
 namespace {

@@ -40,9 +40,9 @@ Ensemble::Reading Ensemble::read(std::string_view text) {
     std::vector<std::string> words;
     scorer.model().read(text, &words);
     if (backward_) std::reverse(words.begin(), words.end());
-    std::vector<Spelling>& spellings = reading.words.emplace_back();
+    std::vector<SpeltWord>& spellings = reading.words.emplace_back();
     for (const std::string& word : words) {
-      Spelling& spelling = spellings.emplace_back();
+      SpeltWord& spelling = spellings.emplace_back();
       scorer.spell(word, &spelling);
       reading.hash = std::accumulate(spelling.ids.begin(), spelling.ids.end(),
                                      mix(reading.hash, spelling.ngram_id), mix);
@@ -70,7 +70,7 @@ double Ensemble::cost_of(size_t model, Span<const WordTerms> words) const {
 void Ensemble::name_successor(const Reading& reading, Step* step) {
   for (size_t m = 0; m < scorers_.size(); ++m) {
     WordScorer::State state = model_states_[step->state * scorers_.size() + m];
-    for (const Spelling& word : reading.words[m]) {
+    for (const SpeltWord& word : reading.words[m]) {
       scorers_[m].ask(state, word);
       if (!word.terms.is_end) state = scorers_[m].after(state, word);
     }
@@ -127,7 +127,7 @@ void Ensemble::continue_after(Span<const int32_t> labels) {
   for (size_t m = 0; m < scorers_.size(); ++m) {
     WordScorer::State state = WordScorer::kStart;
     for (const int32_t label : labels) {
-      for (const Spelling& word : reading_of(label).words[m])
+      for (const SpeltWord& word : reading_of(label).words[m])
         state = scorers_[m].after(state, word);
     }
     scorers_[m].restart_after(state);
@@ -142,15 +142,15 @@ void Ensemble::set_new_words(const WordTable& words) {
 }
 
 bool Ensemble::knows(int32_t label) {
-  const std::vector<Spelling>& words = reading_of(label).words[0];
+  const std::vector<SpeltWord>& words = reading_of(label).words[0];
   return std::all_of(words.begin(), words.end(),
-                     [](const Spelling& word) { return word.terms.own.known; });
+                     [](const SpeltWord& word) { return word.terms.own.known; });
 }
 
 double Ensemble::surcharge(int32_t label) {
   double sum = 0;
   for (size_t m = 0; m < scorers_.size(); ++m) {
-    for (const Spelling& word : reading_of(label).words[m]) sum += cost_of(m, {&word.terms, 1});
+    for (const SpeltWord& word : reading_of(label).words[m]) sum += cost_of(m, {&word.terms, 1});
   }
   return sum;
 }

@@ -36,7 +36,7 @@ class Ensemble final : public SentenceModel {
  private:
   // A label as each model reads it: no word, one, or several.
   struct Reading {
-    std::vector<std::vector<Spelling>> words;  // by model
+    std::vector<std::vector<SpeltWord>> words;  // by model
     uint64_t hash = 0;
   };
   struct History {

@@ -47,7 +47,7 @@ void WeightedRecordings::calibrate_on(const Recording& recording) {
   std::vector<HypothesisList> lists;
   for (const Utterance& utterance : recording) {
     Lattice lattice = utterance.lattice;
-    trim_and_sort(&lattice);
+    if (!unroll_and_sort(&lattice)) lattice = {};
     lists.push_back(list_of(best_paths(lattice, {}, std::numeric_limits<int>::max()), utterance,
                             models_.labels()));
   }

@@ -31,7 +31,7 @@ class ListScorer {
   std::vector<WordScorer> scorers_;
   std::vector<Hypothesis*> askers_;  // of each word that waits for its answer
   std::vector<std::string> words_;
-  Spelling spelling_;
+  SpeltWord spelling_;
 };
 
 // Its text, with a byte for the end of each hypothesis.

@@ -55,7 +55,7 @@ float WordScorer::prior_of_pieces(Span<const int32_t> ids) {
   return entry->second = std::accumulate(scores.begin(), scores.end(), 0.F);
 }
 
-void WordScorer::spell_for_network(std::string_view word, Spelling* spelling) {
+void WordScorer::spell_for_network(std::string_view word, SpeltWord* spelling) {
   std::vector<int32_t>& ids = spelling->ids;
   if (speller_) {
     const Span<const int32_t> pieces = (*speller_)(word);
@@ -72,7 +72,7 @@ void WordScorer::spell_for_network(std::string_view word, Spelling* spelling) {
   if (ids.size() > 1) term.prior += prior_of_pieces(ids);
 }
 
-void WordScorer::spell(std::string_view word, Spelling* spelling) {
+void WordScorer::spell(std::string_view word, SpeltWord* spelling) {
   spelling->terms = {};
   if (scorer_) spell_for_network(word, spelling);
   if (!ngram_) return;
@@ -94,14 +94,14 @@ WordScorer::State WordScorer::add_node(HistoryId history, const ArpaTrie::Histor
 }
 
 // Leaves the history that follows in ngram_history_.
-float WordScorer::advance_ngram(State state, const Spelling& word) {
+float WordScorer::advance_ngram(State state, const SpeltWord& word) {
   const auto first = suffixes_.begin() + nodes_[state].first_suffix;
   ngram_history_.assign(first, first + nodes_[state].suffix_count);
   const double cost = ngram_->trie.advance(word.ngram_id, &ngram_history_);
   return std::isinf(cost) ? kLogProbOfUnseen : static_cast<float>(-cost);
 }
 
-WordScorer::State WordScorer::after(State state, const Spelling& word) {
+WordScorer::State WordScorer::after(State state, const SpeltWord& word) {
   HistoryId history = history_of(state);
   for (const int32_t id : word.ids) history = scorer_->successor(history, id);
   if (!ngram_) return history;
@@ -115,7 +115,7 @@ WordScorer::State WordScorer::next_sentence(State state) {
   return ngram_ ? add_node(history, ngram_->trie.start()) : history;
 }
 
-void WordScorer::ask(State state, const Spelling& word) {
+void WordScorer::ask(State state, const SpeltWord& word) {
   WordTerms& terms = asked_.emplace_back(word.terms);
   if (ngram_) (scorer_ ? terms.arpa : terms.own).log_prob = advance_ngram(state, word);
   HistoryId history = history_of(state);

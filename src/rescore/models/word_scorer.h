@@ -14,7 +14,7 @@
 namespace buna {
 
 // A word as a model has it.
-struct Spelling {
+struct SpeltWord {
   std::vector<int32_t> ids;  // the network's, in the order in which it reads them
   int32_t ngram_id = kNoWord;
   WordTerms terms;  // but for their log_prob
@@ -32,14 +32,14 @@ class WordScorer {
 
   const WordModel& model() const { return model_; }
   // `word` is one from WordModel::read().
-  void spell(std::string_view word, Spelling* spelling);
-  const Spelling& end() const { return end_; }
+  void spell(std::string_view word, SpeltWord* spelling);
+  const SpeltWord& end() const { return end_; }
 
   // The state that follows, which takes no work from the network.
-  State after(State state, const Spelling& word);
+  State after(State state, const SpeltWord& word);
   // The start of a sentence that follows the one that led to `state`.
   State next_sentence(State state);
-  void ask(State state, const Spelling& word);
+  void ask(State state, const SpeltWord& word);
   // For each word that was asked about since the last call. Valid until the next one.
   Span<const WordTerms> answer();
 
@@ -59,8 +59,8 @@ class WordScorer {
 
   HistoryId history_of(State state) const { return ngram_ ? nodes_[state].history : state; }
   State add_node(HistoryId history, const ArpaTrie::History& suffixes);
-  float advance_ngram(State state, const Spelling& word);
-  void spell_for_network(std::string_view word, Spelling* spelling);
+  float advance_ngram(State state, const SpeltWord& word);
+  void spell_for_network(std::string_view word, SpeltWord* spelling);
   float prior_of_pieces(Span<const int32_t> ids);
   void forget_nodes();
 
@@ -71,7 +71,7 @@ class WordScorer {
   std::optional<Speller> speller_;
   int32_t gap_ = 0;  // the id that stands for an unknown word
   std::unordered_map<uint64_t, float> piece_priors_;
-  Spelling end_;
+  SpeltWord end_;
 
   std::vector<Node> nodes_;
   std::vector<int64_t> suffixes_;
