@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <deque>
 
 #include "base/log.h"
 #include "base/progress.h"
@@ -30,6 +31,12 @@ std::vector<std::string> training_files(const TrainingJobOptions& options) {
   return files;
 }
 
+Selection take_last(Selection& all, int count) {
+  Selection taken{all.data, {all.samples.end() - count, all.samples.end()}};
+  all.samples.resize(all.size() - count);
+  return taken;
+}
+
 // The same samples for every seed, so that runs can be compared.
 Selection hold_out(Selection& all, double share) {
   const auto count = static_cast<int>(std::lround(share * all.size()));
@@ -37,8 +44,7 @@ Selection hold_out(Selection& all, double share) {
     fail("--held-out={} of {} samples leaves one side empty", share, all.size());
   }
   Random(0).shuffle(all.samples);
-  Selection held{all.data, {all.samples.end() - count, all.samples.end()}};
-  all.samples.resize(all.size() - count);
+  Selection held = take_last(all, count);
   std::sort(all.samples.begin(), all.samples.end());
   return held;
 }
@@ -67,14 +73,14 @@ class TrainingJob {
 
     train_data_ = prepare_data(std::move(train_data_), files.front(), *classifier_);
     train_ = Selection::all_of(*train_data_);
-    if (options.held_out > 0) test_ = hold_out(train_, options.held_out);
-    if (!options.test.empty()) {
-      test_data_ =
-          prepare_data(read_dataset({&options.test, 1}, options.data), options.test, *classifier_);
-      test_ = Selection::all_of(*test_data_);
-    }
-    ranks.require_same(fmt::format("{} {} {} {}", train_.size(), test_.size(), options.trainer.seed,
-                                   classifier_->spec().xconfig),
+    if (!options.dev.empty()) dev_ = read_selection(options.dev, options.data, &dev_data_);
+    if (!options.test.empty()) test_ = read_selection(options.test, options.data, &test_data_);
+    if (options.held_out > 0) (has_test() ? dev_ : test_) = hold_out(train_, options.held_out);
+    const bool chooses =
+        options.report_interval > 0 && (options.keep_best || options.desired_error);
+    if (chooses && !has_dev() && options.held_out > 0) dev_ = take_last(test_, test_.size() / 2);
+    ranks.require_same(fmt::format("{} {} {} {} {}", train_.size(), dev_.size(), test_.size(),
+                                   options.trainer.seed, classifier_->spec().xconfig),
                        "the data, seed or network");
   }
 
@@ -99,7 +105,14 @@ class TrainingJob {
   }
 
  private:
+  bool has_dev() const { return dev_.size() > 0; }
   bool has_test() const { return test_.size() > 0; }
+
+  Selection read_selection(const std::string& path, DataSettings& settings,
+                           std::unique_ptr<Dataset>* data) const {
+    *data = prepare_data(read_dataset({&path, 1}, settings), path, *classifier_);
+    return Selection::all_of(**data);
+  }
 
   void describe() const {
     int64_t count = 0;
@@ -108,9 +121,10 @@ class TrainingJob {
       BUNA_VLOG(1, "{} is {} x {}", parameter.name, parameter.values.rows, parameter.values.cols);
     }
     BUNA_LOG(
-        "Network: {} inputs, {} layers, {} outputs, {} parameters; {} training and {} test samples",
+        "Network: {} inputs, {} layers, {} outputs, {} parameters; {} training{} and {} test "
+        "samples",
         classifier_->spec().input.dim, classifier_->layers().size(), classifier_->output_dim(),
-        count, train_.size(), test_.size());
+        count, train_.size(), has_dev() ? fmt::format(", {} dev", dev_.size()) : "", test_.size());
   }
 
   // Returns whether a signal stopped it.
@@ -133,7 +147,7 @@ class TrainingJob {
       const double error = report(average, seconds);
       if (options_.desired_error && error <= *options_.desired_error) {
         if (options_.print_level == 0) {
-          BUNA_LOG("Desired error reached on the {} data", has_test() ? "test" : "training");
+          BUNA_LOG("Desired error reached on the {} data", has_dev() ? "dev" : "training");
         }
         break;
       }
@@ -161,17 +175,22 @@ class TrainingJob {
       json += R"(, "train": )" + format_json(train);
       error = train.loss;
     }
-    if (has_test()) {
-      const Evaluation test = measure(test_);
-      line += fmt::format(", test loss {:.6g}", test.loss);
+    const auto add = [&](const char* name, const Selection& selection) {
+      const Evaluation result = measure(selection);
+      line += fmt::format(", {} loss {:.6g}", name, result.loss);
       if (classifier_->output_dim() > 1)
-        line += fmt::format(", accuracy {:.2f}%", 100 * test.accuracy);
-      if (test.top_k > 1)
-        line += fmt::format(", top-{} {:.2f}%", test.top_k, 100 * test.top_k_accuracy);
-      json += R"(, "test": )" + format_json(test);
-      if (options_.keep_best && keep_best({test.loss, error + test.loss, -test.accuracy}))
+        line += fmt::format(", accuracy {:.2f}%", 100 * result.accuracy);
+      if (result.top_k > 1)
+        line += fmt::format(", top-{} {:.2f}%", result.top_k, 100 * result.top_k_accuracy);
+      json += fmt::format(R"(, "{}": {})", name, format_json(result));
+      return result;
+    };
+    if (has_test()) add("test", test_);
+    if (has_dev()) {
+      const Evaluation dev = add("dev", dev_);
+      if (options_.keep_best && keep_best({dev.loss, error + dev.loss, -dev.accuracy}))
         line += " ***";
-      error = test.loss;
+      error = dev.loss;
     }
     directory_.add_metrics(json + "}");
     if (options_.print_level == 0) BUNA_LOG("{}", line);
@@ -201,10 +220,13 @@ class TrainingJob {
   void write_other_formats() const {
     if (!options_.libcudann_file.empty()) write_libcudann(options_.libcudann_file, *classifier_);
     if (options_.parameter_directory.empty()) return;
+    std::deque<Matrix> values;
+    std::vector<NamedParameter> named;
     for (const ClassifierParameter& parameter : classifier_->parameters()) {
-      write_parameter(options_.parameter_directory, parameter.name,
-                      download(classifier_->device(), parameter.values).view());
+      values.push_back(download(classifier_->device(), parameter.values));
+      named.push_back({parameter.name, values.back().view()});
     }
+    write_parameters(options_.parameter_directory, named);
   }
 
   void save(const std::string& name) const {
@@ -214,8 +236,8 @@ class TrainingJob {
   const TrainingJobOptions& options_;
   Ranks& ranks_;
   TrainingDirectory directory_;
-  std::unique_ptr<Dataset> train_data_, test_data_;
-  Selection train_, test_;
+  std::unique_ptr<Dataset> train_data_, dev_data_, test_data_;
+  Selection train_, dev_, test_;  // dev_ makes every choice, so that test_'s figures are fair
   std::unique_ptr<Classifier> classifier_;
   int epoch_ = 0;  // those finished, the starting model's included
   std::array<double, 3> least_errors_{INFINITY, INFINITY, INFINITY};

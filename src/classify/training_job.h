@@ -17,7 +17,7 @@ struct TrainingJobOptions {
   DataSettings data;
   ClassifierTrainerOptions trainer;
 
-  std::string filelist, test;
+  std::string filelist, dev, test;
   double held_out = 0;
   int32_t report_interval = 1;
   bool measure_train = false;
@@ -28,7 +28,7 @@ struct TrainingJobOptions {
   std::string libcudann_file, parameter_directory;
 
   void add_to(Options& options);
-  void check() const;
+  void check(const Options& given) const;
 };
 
 // `given` says which options the user set. Throws Error after saving if a signal stops it.

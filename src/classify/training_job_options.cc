@@ -1,3 +1,5 @@
+#include <filesystem>
+
 #include "classify/training_job.h"
 #include "io/option_checks.h"
 
@@ -7,8 +9,10 @@ void TrainingJobOptions::add_to(Options& options) {
   start.add_to(options);
   data.add_to(options);
   options.add("filelist", &filelist, "A file that names more training files, between white space");
-  options.add("test", &test, "Data to measure the network on at each report");
-  options.add("held-out", &held_out, "In place of --test, set this share of the samples aside");
+  options.add("dev", &dev, "Data that chooses the best models, and when to stop");
+  options.add("test", &test, "Data to measure the network on at each report; it chooses nothing");
+  options.add("held-out", &held_out,
+              "Set this share of the samples aside, in place of --dev or --test, or half for each");
   trainer.add_to(options);
   options.add("report-interval", &report_interval,
               "Epochs between reports, at which it measures, keeps the best and may stop; 0 is "
@@ -17,9 +21,9 @@ void TrainingJobOptions::add_to(Options& options) {
               "Measure the training loss at each report, by a pass of its own, and before the "
               "first epoch too; otherwise it is the epoch's average");
   options.add("desired-error", &desired_error,
-              "Stop at a report whose test loss, or else training loss, is at most this");
+              "Stop at a report whose dev loss, or else training loss, is at most this");
   options.add("keep-best", &keep_best,
-              "With test data, keep best-test.model, best-total.model and best-accuracy.model");
+              "With dev data, keep best-test.model, best-total.model and best-accuracy.model");
   options.add("save-interval", &save_interval, "Epochs between files epochN.model; 0 is never");
   options.add("keep-epochs", &keep_epochs, "Keep only so many of those files; 0 keeps all");
   options.add("print-level", &print_level,
@@ -29,7 +33,7 @@ void TrainingJobOptions::add_to(Options& options) {
               "Also write its parameters to this directory, in Paddle's format");
 }
 
-void TrainingJobOptions::check() const {
+void TrainingJobOptions::check(const Options& given) const {
   trainer.check();
   require_fraction("held-out", held_out);
   require_at_least("report-interval", report_interval, 0);
@@ -40,7 +44,16 @@ void TrainingJobOptions::check() const {
   if (report_interval == 0 && desired_error) {
     fail("--desired-error acts at reports, and --report-interval=0 makes none");
   }
-  if (held_out > 0 && !test.empty()) fail("give --test or --held-out, not both");
+  if (held_out > 0 && !test.empty() && !dev.empty()) {
+    fail("--held-out stands in for --dev or --test, and both are given");
+  }
+  if (keep_best && given.given("keep-best") && held_out == 0 && dev.empty()) {
+    fail("--keep-best needs --dev or --held-out to choose by");
+  }
+  std::error_code not_files;
+  if (!dev.empty() && std::filesystem::equivalent(dev, test, not_files)) {
+    fail("--dev and --test are the same file, so the test would flatter the best models");
+  }
 }
 
 }  // namespace buna

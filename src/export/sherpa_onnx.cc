@@ -7,6 +7,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "export/onnx_network.h"
+#include "io/staged_files.h"
 #include "text/subwords.h"
 #include "text/symbols.h"
 
@@ -193,16 +194,15 @@ void write_with_state(const PackedModel& model, const Tokens& tokens, const std:
 }  // namespace
 
 void export_sherpa_onnx(const PackedModel& model, const std::string& folder) {
-  const fs::path out = folder;
   const Tokens tokens = tokens_of(model);
-  fs::create_directories(out);
-  fs::remove(out / "with-state.onnx");  // an earlier model's must not stay beside the new file
-  write_without_state(model, tokens, out / "no-state.onnx");
+  const StagedFiles staged(folder, {"with-state.onnx", "no-state.onnx"});
+  write_without_state(model, tokens, staged.folder() / "no-state.onnx");
   if (model.reversed) {
     BUNA_WARN("The model reads sentences backwards, so it has no streaming form");
   } else {
-    write_with_state(model, tokens, out / "with-state.onnx");
+    write_with_state(model, tokens, staged.folder() / "with-state.onnx");
   }
+  staged.commit();
   BUNA_LOG("Wrote a model of {} token ids to {}", tokens.size(), folder);
 }
 

@@ -10,9 +10,12 @@
 #include "base/log.h"
 #include "io/fields.h"
 #include "io/output.h"
+#include "io/staged_files.h"
 #include "matrix/matrix_io.h"
+#include "nnet/training_dropout.h"
 #include "nnet3/model_file.h"
 #include "rnnlm/model_directory.h"
+#include "text/symbols.h"
 #include "text/word_features.h"
 #include "text/word_mapping.h"
 
@@ -34,9 +37,13 @@ bool is_disambiguation_symbol(std::string_view word) {
 std::vector<int32_t> match_graph_words(const Vocabulary& graph, const Vocabulary& model) {
   std::vector<int32_t> ids = match_words(graph, model);
   for (int32_t id = 1; id < graph.size(); ++id) {
+    const std::string_view word = graph.word(id);
+    // Even if the model has such a word: it was in a list, and the text's unknown words were not
+    // it.
+    if (is_other_unknown(word) && model.unk() != kNoWord) ids[id] = model.unk();
     if (ids[id] != kNoWord) continue;
-    if (graph.word(id) == "[unk]") ids[id] = model.unk();
-    if (id == graph.unk() || is_disambiguation_symbol(graph.word(id))) ids[id] = model.brk();
+    if (symbol_of(word) == Symbol::kUnknown || is_disambiguation_symbol(word))
+      ids[id] = model.brk();
   }
   return ids;
 }
@@ -166,16 +173,19 @@ void export_vosk(const std::string& model_path, const std::string& words,
   const Vocabulary graph =
       words.empty() ? model.vocabulary : Vocabulary::from_word_list(plain_path(words));
   const SparseMatrix features = map_words(model, model_path, graph, words);
+  set_test_mode(model.network);
 
-  // Vosk loads the folder if the network is there, so that goes first and comes back last.
-  fs::create_directories(out);
-  fs::remove(out / model_file::kNetwork);
-  write_matrix(plain_path(out / model_file::kFeatureEmbedding), model.embedding.table.view());
-  write_word_features(plain_path(out / model_file::kWordFeatures), features);
-  write_file(plain_path(out / kSymbolOptions),
+  // Vosk loads the folder if the network is there.
+  const StagedFiles staged(out, {model_file::kFeatureEmbedding, model_file::kWordFeatures,
+                                 kSymbolOptions, model_file::kNetwork});
+  const auto file = [&](const char* name) { return plain_path(staged.folder() / name); };
+  write_matrix(file(model_file::kFeatureEmbedding), model.embedding.table.view());
+  write_word_features(file(model_file::kWordFeatures), features);
+  write_file(file(kSymbolOptions),
              fmt::format("--bos-symbol={}\n--eos-symbol={}\n--brk-symbol={}\n", graph.bos(),
                          graph.eos(), graph.brk()));
-  write_nnet3(model.network, plain_path(out / model_file::kNetwork), true);
+  write_nnet3(model.network, file(model_file::kNetwork), true);
+  staged.commit();
   BUNA_LOG("Wrote a model of {} word ids to {}", graph.size(), folder);
 }
 

@@ -111,6 +111,8 @@ struct DropoutSpec {
   // True: training divides what it keeps by 1 - proportion, and scoring does nothing.
   // False: training only masks, and scoring multiplies by 1 - proportion.
   bool inverted = false;
+  // Kaldi's lattice programs and Vosk drop values while they score, unless the file says this.
+  bool test_mode = false;
 };
 
 struct KaldiNames {

@@ -12,6 +12,7 @@
 #include "io/fields.h"
 #include "io/input.h"
 #include "io/output.h"
+#include "io/staged_files.h"
 
 namespace buna {
 namespace {
@@ -98,12 +99,8 @@ Matrix read_values(Input& input, int rows, int cols) {
   fail("what follows its values is not the structure of a sparse {} x {} matrix", rows, cols);
 }
 
-}  // namespace
-
-void write_parameter(const std::string& directory, const std::string& name, ConstView values,
-                     ParameterStorage storage) {
-  std::filesystem::create_directories(directory);
-  Output output(plain_path(path_of(directory, name)));
+void write_values(const std::string& path, ConstView values, ParameterStorage storage) {
+  Output output(plain_path(path));
   Header header;
   if (storage == ParameterStorage::kDense) {
     header.count = values.size();
@@ -118,6 +115,21 @@ void write_parameter(const std::string& directory, const std::string& name, Cons
     write_array(output, sparse.columns);
   }
   output.close();
+}
+
+}  // namespace
+
+void write_parameters(const std::string& directory, const std::vector<NamedParameter>& parameters,
+                      ParameterStorage storage) {
+  std::vector<std::string> names;
+  for (const NamedParameter& parameter : parameters) {
+    names.push_back(std::filesystem::path(path_of(directory, parameter.name)).filename());
+  }
+  const StagedFiles staged(directory, std::move(names));
+  for (const auto& [name, values] : parameters) {
+    write_values(path_of(staged.folder(), name), values, storage);
+  }
+  staged.commit();
 }
 
 std::optional<Matrix> read_parameter(const std::string& directory, const std::string& name,

@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "matrix/matrix.h"
 
@@ -12,9 +13,14 @@ namespace buna {
 
 enum class ParameterStorage { kDense, kCsr };
 
-// Makes the directory if need be.
-void write_parameter(const std::string& directory, const std::string& name, ConstView values,
-                     ParameterStorage storage = ParameterStorage::kDense);
+struct NamedParameter {
+  std::string name;
+  ConstView values;
+};
+
+// Makes the directory if need be. An earlier set of files stays until all of these are whole.
+void write_parameters(const std::string& directory, const std::vector<NamedParameter>& parameters,
+                      ParameterStorage storage = ParameterStorage::kDense);
 
 // The file may be dense, CSR or CSC. Returns nothing if it cannot be opened, and throws Error if it
 // is damaged or has another size.

@@ -66,4 +66,10 @@ NetworkSpec with_input_dropout(const NetworkSpec& network, const DropoutSpec& dr
   return copy.finish(network.output);
 }
 
+void set_test_mode(NetworkSpec& network) {
+  for (LayerSpec& layer : network.layers) {
+    if (auto* dropout = std::get_if<DropoutSpec>(&layer.kind)) dropout->test_mode = true;
+  }
+}
+
 }  // namespace buna

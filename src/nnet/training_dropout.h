@@ -1,4 +1,4 @@
-// Dropout that a network has only in training. The results have the same components, in the same
+// Dropout, which a network has only in training. The copies have the same components, in the same
 // order, so their parameters can be copied back.
 #pragma once
 
@@ -11,5 +11,8 @@ NetworkSpec with_dropout(const NetworkSpec& network, const DropoutSpec& dropout)
 
 // `network` with one dropout layer, which all that read the input read instead.
 NetworkSpec with_input_dropout(const NetworkSpec& network, const DropoutSpec& dropout);
+
+// Makes Kaldi and Vosk score with `network` as Buna does: with nothing dropped.
+void set_test_mode(NetworkSpec& network);
 
 }  // namespace buna

@@ -179,7 +179,7 @@ class ComponentReader {
     bool per_frame = false;
     optional("<DropoutPerFrame>", per_frame);
     if (per_frame) component_.dropout.mask = DropoutMask::kPerFrame;
-    skip<bool>({"<TestMode>"});
+    optional("<TestMode>", component_.dropout.test_mode);
   }
 
   void general_dropout() {
@@ -187,10 +187,10 @@ class ComponentReader {
     const int block_dim = field<int>("<BlockDim>");
     const int time_period = field<int>("<TimePeriod>");
     const auto proportion = field<float>("<DropoutProportion>");
-    reader_.accept("<TestMode>");
+    const bool test_mode = reader_.accept("<TestMode>");
     const bool continuous = reader_.accept("<Continuous>");
     component_.dropout = {general_dropout_mask(size, block_dim, time_period, continuous),
-                          proportion, true};
+                          proportion, true, test_mode};
   }
 
   void no_op() {

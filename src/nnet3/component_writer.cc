@@ -155,7 +155,7 @@ class ComponentWriter {
     field("<Dim>", component_.input_dim);
     field("<DropoutProportion>", component_.dropout.proportion);
     field("<DropoutPerFrame>", masks(DropoutMask::kPerFrame));
-    field("<TestMode>", false);
+    field("<TestMode>", component_.dropout.test_mode);
   }
 
   void general_dropout() {
@@ -163,6 +163,7 @@ class ComponentWriter {
     field("<BlockDim>", masks(DropoutMask::kPerFrame) ? 1 : component_.input_dim);
     field("<TimePeriod>", masks(DropoutMask::kPerSequence) ? 0 : 1);
     field("<DropoutProportion>", component_.dropout.proportion);
+    if (component_.dropout.test_mode) writer_.write_token("<TestMode>");
   }
 
   bool masks(DropoutMask mask) const { return component_.dropout.mask == mask; }

@@ -23,7 +23,7 @@ void run(Options& options) {
   const std::vector<std::string> args = options.parse(kUsage, 1, Options::kUnlimited);
   job.files.assign(args.begin(), args.end() - 1);
   job.directory = args.back();
-  job.check();
+  job.check(options);
   const std::unique_ptr<Ranks> ranks = join_ranks();
   train_classifier(*select_device(device), job, options, *ranks);
 }

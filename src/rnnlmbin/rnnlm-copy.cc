@@ -29,14 +29,16 @@ void run(Options& options) {
   if (sparse && parameters.empty()) fail("--sparse-parameters needs --write-parameters");
 
   NetworkSpec network = read_nnet3(args[0]);
+  std::vector<NamedParameter> named;
   for (ComponentSpec* component : network.components()) {
     if (learning_rate >= 0) {
       component->learning_rate = learning_rate * component->learning_rate_factor;
     }
     for (float& value : component->values.values()) value *= scale;
-    if (parameters.empty()) continue;
-    write_parameter(parameters, component->name, component->values.view(),
-                    sparse ? ParameterStorage::kCsr : ParameterStorage::kDense);
+    named.push_back({component->name, component->values.view()});
+  }
+  if (!parameters.empty()) {
+    write_parameters(parameters, named, sparse ? ParameterStorage::kCsr : ParameterStorage::kDense);
   }
   write_nnet3(network, args[1], binary);
 }

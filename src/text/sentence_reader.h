@@ -23,6 +23,8 @@ class SentenceReader {
 
   // Moves to the next line, blank or not. False at the end.
   bool next_line();
+  // As LineReader::ready().
+  bool ready() { return lines_.ready(); }
   // The line's, from split_sentences(). A line without words has none.
   const std::vector<std::string_view>& sentences() const { return sentences_; }
   // The same, with the words of Respeller::as_given().

@@ -27,6 +27,11 @@ inline Symbol symbol_of(std::string_view word) {
   return Symbol::kNone;
 }
 
+// What Vosk's graphs and some lexicons call <unk>.
+inline bool is_other_unknown(std::string_view word) {
+  return word == "[unk]" || word == "[UNK]" || word == "<oov>" || word == "<OOV>";
+}
+
 // What icefall and ESPnet call both ends of a sentence.
 constexpr std::string_view kStartAndEnd = "<sos/eos>";
 

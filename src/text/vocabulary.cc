@@ -111,14 +111,21 @@ Vocabulary Vocabulary::read(const FileName& name, std::string_view unknown_word)
   return with_context(lines.name(), [&] { return Vocabulary(std::move(words), unknown_word); });
 }
 
-Vocabulary Vocabulary::from_word_list(const FileName& name) {
+Vocabulary Vocabulary::from_word_list(const FileName& name, bool other_unknowns) {
   LineReader lines(name);
   const bool numbered = first_entry(lines).fields().size() > 1;
   WordTable words = numbered ? read_numbered_words(lines) : read_bare_words(lines);
+  std::string unknown;
+  if (other_unknowns && find_symbol(words, Symbol::kUnknown) == kNoWord) {
+    for (int32_t id = 1; id < words.size() && unknown.empty(); ++id) {
+      if (is_other_unknown(words[id])) unknown = words[id];
+    }
+  }
   for (const SymbolName& special : kSymbolNames) {
+    if (special.symbol == Symbol::kUnknown && !unknown.empty()) continue;
     if (find_symbol(words, special.symbol) == kNoWord) words.add(special.usual);
   }
-  return Vocabulary(std::move(words));
+  return Vocabulary(std::move(words), unknown);
 }
 
 Vocabulary Vocabulary::from_counts(const WordTable& words, Span<const int64_t> counts,

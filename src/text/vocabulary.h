@@ -30,8 +30,8 @@ class Vocabulary {
   // A model's words.txt: lines `word id`, with the ids 0 to size - 1.
   static Vocabulary read(const FileName& name, std::string_view unknown_word = {});
   // A user's list: lines `word id`, whose ids are kept, or one word a line. Missing special
-  // symbols are appended.
-  static Vocabulary from_word_list(const FileName& name);
+  // symbols are appended. With `other_unknowns`, a list without <unk> may have another name for it.
+  static Vocabulary from_word_list(const FileName& name, bool other_unknowns = true);
   // <eps> <s> </s> <brk> <unk>, then the words by falling count, ties in the order of their bytes.
   // With a `base`, its words come first in place of those symbols, and keep their ids.
   static Vocabulary from_counts(const WordTable& words, Span<const int64_t> counts,

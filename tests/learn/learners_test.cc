@@ -406,7 +406,7 @@ TEST(Pruning, KeepsTheLargest) {
 
 TEST(ParameterFile, HasPaddlesBytes) {
   const TempDir dir;
-  write_parameter(dir.path("pass"), "w", Matrix(1, 2, Floats{1, -2}).view());
+  write_parameters(dir.path("pass"), {{"w", Matrix(1, 2, Floats{1, -2}).view()}});
   EXPECT_EQ(dir.read("pass/w"),
             std::string("\0\0\0\0\4\0\0\0\2\0\0\0\0\0\0\0\0\0\x80\x3f\0\0\0\xc0", 24));
   EXPECT_THAT(read_parameter(dir.path("pass"), "w", 2, 1).value_or(Matrix()).values(),

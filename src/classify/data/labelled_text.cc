@@ -5,6 +5,7 @@
 
 #include "base/log.h"
 #include "base/random.h"
+#include "classify/data/column_check.h"
 #include "classify/data/labels.h"
 #include "classify/data/readers.h"
 #include "classify/data/stored_dataset.h"
@@ -30,6 +31,7 @@ class TextReader {
   void read(const std::string& path) {
     const int before = text_.samples();
     int blank_lines = 0;
+    ColumnCheck columns;
     for (LineReader lines(plain_path(path)); lines.next();) {
       const std::string_view line = lines.line();
       if (trim(line).empty()) {
@@ -44,9 +46,11 @@ class TextReader {
         add(line.substr(0, bar));
       } else {
         for (; blank_lines > 0; --blank_lines) add("");
+        columns.add(line, lines.line_number());
         add(line);
       }
     }
+    columns.finish(path);
     for (; blank_lines > 0 && !labels_.expected(true); --blank_lines) add("");
     require_samples(path, text_.samples() - before);
   }

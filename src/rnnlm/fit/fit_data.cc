@@ -35,7 +35,8 @@ std::optional<BaseModel> read_base(const FitOptions& options) {
 
 // Nothing if the text is to supply it.
 std::optional<Vocabulary> fixed_vocabulary(const FitOptions& options,
-                                           const std::optional<BaseModel>& base) {
+                                           const std::optional<BaseModel>& base,
+                                           int32_t text_version) {
   std::optional<Vocabulary> pieces;
   if (!options.subwords.empty()) pieces.emplace(Subwords::read(options.subwords));
   if (base && pieces && pieces->checksum() != base->model.vocabulary.checksum()) {
@@ -51,7 +52,7 @@ std::optional<Vocabulary> fixed_vocabulary(const FitOptions& options,
   if (pieces && options.characters)
     fail("a subword model has its own units, so --characters does not apply");
   if (options.words.empty()) return pieces;
-  return Vocabulary::from_word_list(plain_path(options.words));
+  return Vocabulary::from_word_list(plain_path(options.words), text_version > 1);
 }
 
 // A model shows by its words alone that text is to be split for it.
@@ -78,7 +79,7 @@ Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& ba
   if (base) corpus.known_words = &base->model.vocabulary;
   corpus.characters = options.characters;
   corpus.text_version = text_version;
-  std::optional<Vocabulary> fixed = fixed_vocabulary(options, base);
+  std::optional<Vocabulary> fixed = fixed_vocabulary(options, base, text_version);
   if (options.characters && (fixed || base)) {
     require_characters(fixed ? *fixed : base->model.vocabulary,
                        fixed ? options.words : options.init);

@@ -4,6 +4,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "nnet/training_dropout.h"
 #include "rnnlm/fit/trainer_setup.h"
 #include "rnnlm/model_directory.h"
 
@@ -40,6 +41,7 @@ FitModel::FitModel(Device& device, const FitOptions& options, FitData& data, int
   BUNA_LOG("The network has {} parameters, and the embedding {} features of dimension {}",
            parts_.network.parameter_count(), parts_.features.size(), parts_.network.input_dim);
   parts_.embedding.table = Matrix();
+  set_test_mode(parts_.network);
   std::vector<View> trained = trained_values(trainer_);
   if (trained.empty()) fail("there is nothing to train: --freeze or a rate factor of 0 holds all");
   if (data.recipe.average > 0) average_.emplace(device, std::move(trained));

@@ -5,13 +5,13 @@
 namespace buna {
 
 LineScorer::LineScorer(const ScoringModel& model, int threads, const FileName& text,
-                       bool blank_lines, bool verbatim)
+                       bool line_for_line, bool verbatim)
     : model_(model),
       spelling_(model.vocabulary()),
       reader_(text, verbatim ? nullptr : &spelling_),
       scorer_(model, threads),
       encoder_(model.vocabulary()),
-      blank_lines_(blank_lines) {}
+      line_for_line_(line_for_line) {}
 
 bool LineScorer::next(ScoredLines* lines, ScoreSummary* summary) {
   *lines = {};
@@ -31,7 +31,10 @@ bool LineScorer::next(ScoredLines* lines, ScoreSummary* summary) {
 Sentences LineScorer::read(ScoredLines* lines) {
   Sentences window;
   lengths_.clear();
-  while (window.tokens() < kWindowTokens && (more_ = reader_.next_line())) {
+  const auto answer_due = [&] {
+    return line_for_line_ && !lines->line_ends.empty() && !reader_.ready();
+  };
+  while (window.tokens() < kWindowTokens && !answer_due() && (more_ = reader_.next_line())) {
     if (unknown_word_advice_)
       require_known_words(reader_, model_.vocabulary(), *unknown_word_advice_);
     encoder_.encode_line(reader_, &window, &lengths_);
@@ -39,7 +42,7 @@ Sentences LineScorer::read(ScoredLines* lines) {
     for (const std::string_view text : reader_.sentences_as_given())
       lines->sentences.emplace_back(text);
     if (reader_.sentences().empty()) {
-      if (!blank_lines_) continue;
+      if (!line_for_line_) continue;
       window.end_sentence();
       lines->sentences.emplace_back();
       lines->respelt.emplace_back();

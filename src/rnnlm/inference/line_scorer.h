@@ -30,9 +30,9 @@ struct ScoredLines {
 // Streams a text, and scores its words whatever the model's units and direction.
 class LineScorer {
  public:
-  // With `blank_lines`, a line without words is an empty sentence, and otherwise nothing. `model`
-  // must outlive this. `verbatim` takes words as Kaldi does, and not by a Spelling.
-  LineScorer(const ScoringModel& model, int threads, const FileName& text, bool blank_lines,
+  // With `line_for_line`, a line without words is an empty sentence, and no line waits for a later
+  // one. `model` must outlive this. `verbatim` takes words as Kaldi does, and not by a Spelling.
+  LineScorer(const ScoringModel& model, int threads, const FileName& text, bool line_for_line,
              bool verbatim = false);
 
   const std::string& name() const { return reader_.lines().name(); }
@@ -52,7 +52,7 @@ class LineScorer {
   SentenceReader reader_;
   BatchScorer scorer_;
   TextEncoder encoder_;
-  bool blank_lines_, more_ = true;
+  bool line_for_line_, more_ = true;
   std::optional<std::string> unknown_word_advice_;
   std::vector<int32_t> lengths_;  // of each word of the window, in ids
 };

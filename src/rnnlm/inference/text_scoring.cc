@@ -43,6 +43,7 @@ void print_lines(const ScoredLines& lines, bool per_word, Output& out) {
     if (!per_word) out.print("{:.4f}", log_prob);
     out.write("\n");
   }
+  out.flush();
 }
 
 }  // namespace
@@ -103,8 +104,10 @@ void score_keyed_ids(const ScoringModel& model, int threads, const FileName& tex
   for (bool more = true; more;) {
     Sentences window;
     std::vector<std::string> keys;
-    while (window.tokens() < kWindowTokens && (more = lines.next_nonblank())) {
-      std::string_view rest = lines.line();
+    while (window.tokens() < kWindowTokens && (keys.empty() || lines.ready()) &&
+           (more = lines.next())) {
+      std::string_view rest = trim(lines.line());
+      if (rest.empty()) continue;
       keys.emplace_back(take_field(&rest));
       for (std::string_view field; !(field = take_field(&rest)).empty();) {
         const auto word = lines.number<int64_t>(field, "a word id");
@@ -122,6 +125,7 @@ void score_keyed_ids(const ScoringModel& model, int threads, const FileName& tex
       for (size_t n = 0; n <= window[i].size(); ++n) out.print(" {:g}", scores.log_prob(token++));
       out.write("\n");
     }
+    out.flush();
   }
 }
 

@@ -80,7 +80,7 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
     fail("a new word's probability must be above 0 and at most 1, not {}", new_word_probability);
   }
   const fs::path from = in;
-  StagedModel::refuse_to_replace(out, words_path);
+  refuse_to_replace(out, words_path);
   LanguageModel old = read_model_directory(in);
   if (old.vocabulary.subwords()) fail("{} has subwords, and so can spell any word already", in);
   if (!fs::exists(from / kFeatures) || !fs::exists(from / kFeatureEmbedding)) {
@@ -115,7 +115,7 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
       old_ids, features_of(old.vocabulary, old_probs),
       features_of(vocabulary, std::vector<double>(vocabulary.size(), new_word_probability))));
 
-  StagedModel staged(out, from);
+  const StagedFiles staged = stage_model(out, from);
   const fs::path& to = staged.folder();
   write_vocabulary_files(to, vocabulary);
   if (!probs.empty()) write_unigram_probs(plain_path(to / kUnigram), probs);
@@ -150,7 +150,7 @@ void average_models(const Experiment& experiment, int64_t first, int64_t last,
   const fs::path& from = experiment.root();
   if (networks.empty()) fail("{} has none of the models {} to {}", from.string(), first, last);
 
-  StagedModel staged(out, from);
+  const StagedFiles staged = stage_model(out, from);
   const fs::path& to = staged.folder();
   copy_files(
       from, to,

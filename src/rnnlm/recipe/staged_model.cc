@@ -1,9 +1,8 @@
 #include "rnnlm/recipe/staged_model.h"
 
-#include <utility>
+#include <iterator>
 
 #include "base/error.h"
-#include "io/folders.h"
 #include "rnnlm/model_directory.h"
 
 namespace buna {
@@ -19,23 +18,16 @@ constexpr const char* kModelFiles[] = {
 
 }  // namespace
 
-StagedModel::StagedModel(fs::path target, const fs::path& source)
-    : target_(std::move(target)), folder_(temporary_path(target_, "model")) {
-  fs::create_directories(target_ / "config");
-  if (fs::equivalent(target_ / "config", source / "config")) {
-    fail("{} would overwrite the model that it is made from", target_.string());
+StagedFiles stage_model(const fs::path& target, const fs::path& source) {
+  std::error_code no_target;
+  if (fs::equivalent(target / "config", source / "config", no_target)) {
+    fail("{} would overwrite the model that it is made from", target.string());
   }
-  for (const char* file : kModelFiles) refuse_to_replace(target_, source / file);
-  fs::remove_all(folder_);
-  fs::create_directories(folder_ / "config");
+  for (const char* file : kModelFiles) refuse_to_replace(target, source / file);
+  return {target, {std::begin(kModelFiles), std::end(kModelFiles)}};
 }
 
-StagedModel::~StagedModel() {
-  std::error_code ignored;
-  fs::remove_all(folder_, ignored);
-}
-
-void StagedModel::refuse_to_replace(const fs::path& target, const fs::path& input) {
+void refuse_to_replace(const fs::path& target, const fs::path& input) {
   std::error_code not_a_file;
   const fs::path real = fs::canonical(input, not_a_file);
   if (not_a_file) return;
@@ -44,17 +36,6 @@ void StagedModel::refuse_to_replace(const fs::path& target, const fs::path& inpu
     const fs::path place = target / file;
     if (fs::weakly_canonical(place.parent_path()) / place.filename() != real) continue;
     fail("{} would overwrite its input, {}", target.string(), input.string());
-  }
-}
-
-void StagedModel::commit() const {
-  fs::remove(target_ / kNetwork);
-  for (const char* file : kModelFiles) {
-    if (fs::exists(folder_ / file)) {
-      fs::rename(folder_ / file, target_ / file);
-    } else {
-      fs::remove(target_ / file);
-    }
   }
 }
 
