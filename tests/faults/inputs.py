@@ -47,6 +47,8 @@ def typed_files():
         "lattices": "".join(lattice_files.random_lattice(draw, f"u{n}", 5) for n in range(3)),
         "nbest": "u1-1 1.5 2 a b\nu1-2 1 3 c\nu2-1 0 0 d e\n",
         "reference": "u1 a b\nu2 d\n",
+        "lists.tsv": "u1\t-1\ta b\nu1\t-2.5\tc\nu2\t0\td e\n",
+        "lists.jsonl": '{"id": "u1", "hypotheses": [{"text": "A b.", "score": -1}]}\n',
         "recordings": "u1 one\nu2 one\n",
         "u.slf": "U=u\nN=3 L=2\nI=0\nI=1\nI=2\nJ=0 S=0 E=1 W=a a=-2 l=-1\nJ=1 S=1 E=2 W=b a=-1\n",
         "slf.scp": "u1 u.slf\nu2 u.slf\n",

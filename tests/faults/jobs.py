@@ -112,6 +112,14 @@ JOBS = [
         f"{RESCORE}=lm.arpa --input=slf kaldi scp:{{slf.scp}} ark,t:-",
         prints=True,
     ),
+    Job(
+        "rescore-tsv",
+        "rnnlm-rescore --input=tsv --reference=reference --tune --write-config=[out/weights] kaldi"
+        " [lists.tsv] [out/best]",
+        prints=True,
+    ),
+    Job("rescore-jsonl", "rnnlm-rescore --input=jsonl lm.arpa [lists.jsonl] -", prints=True),
+    Job("wer", "rnnlm-wer [reference] reference", prints=True),
     Job("score", "rnnlm-score [fit] [dev]", prints=True),
     Job("score-packed", "rnnlm-score --summary [packed] [dev.gz]", prints=True),
     Job(

@@ -1,6 +1,7 @@
 """libbuna.so through ctypes, against the programs."""
 
 import ctypes
+import json
 import math
 import re
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import toy_lists
 import toy_text
 from conftest import BUILD, ROOT, Shell, unsanitized
 
@@ -32,6 +34,14 @@ class Arc(ctypes.Structure):
         ("graph", c_float),
         ("acoustic", c_float),
     )
+
+
+class Hypothesis(ctypes.Structure):
+    _fields_ = (("text", c_char_p), ("score", c_double))
+
+
+class List(ctypes.Structure):
+    _fields_ = (("hypotheses", POINTER(Hypothesis)), ("count", c_size_t))
 
 
 def array(kind, items):
@@ -258,6 +268,27 @@ def test_each_path_of_a_rescored_lattice_has_its_sentences_cost(c, home, model):
     }.items():
         with pytest.raises(ValueError, match=message):
             c.rescore(rescorer, bad)
+
+
+@pytest.mark.parametrize("options", [[], ["--weight=0.1", "--backward-model={}/backward"]])
+def test_lists_get_the_programs_choices(c, home, model, options):
+    options = [option.format(home.folder) for option in options]
+    lists = toy_lists.recognise(50, 1)[1]
+    (home.folder / "lists").write_text(toy_lists.tsv(lists), encoding="utf-8")
+    command = f"rnnlm-rescore --input=tsv --output=jsonl {' '.join(options)} exp/model lists -"
+    wanted = [json.loads(line)["hypotheses"][0] for line in home(command).stdout.splitlines()]
+    held = [array(Hypothesis, [(t.encode(), s) for t, s in pairs]) for pairs in lists.values()]
+    given = array(List, [(one, len(one)) for one in held])
+    choices, totals = (c_size_t * 50)(), (c_double * sum(map(len, held)))()
+    c("rescore_lists", model, given, c_size_t(50), texts([*options, None]), choices, totals, None)
+    first = 0
+    for pairs, choice, best in zip(lists.values(), choices, wanted, strict=True):
+        assert pairs[choice][0] == best["text"]
+        assert totals[first + choice] == pytest.approx(best["total"])
+        first += len(pairs)
+    assert any(choices)
+    with pytest.raises(ValueError, match="beam"):
+        c("rescore_lists", model, given, c_size_t(50), texts(["--beam=1", None]), choices, None, None)
 
 
 def test_the_manuals_examples(home):

@@ -145,16 +145,40 @@ def test_the_best_models_are_those_of_the_best_reports(buna, tmp_path, text):
         for i, line in enumerate(reviews(50, 2).splitlines())
     ]
     (tmp_path / "test").write_text("\n".join(noisy))
-    buna(f"{text} --learning-rate=0.01 --test=test --measure-train train m")
+    buna(f"{text} --learning-rate=0.01 --dev=test --measure-train train m")
     lines = metrics(tmp_path / "m")
     errors = {
-        "test": lambda line: line["test"]["loss"],
-        "total": lambda line: line["test"]["loss"] + line["train"]["loss"],
-        "accuracy": lambda line: -line["test"]["accuracy"],
+        "test": lambda line: line["dev"]["loss"],
+        "total": lambda line: line["dev"]["loss"] + line["train"]["loss"],
+        "accuracy": lambda line: -line["dev"]["accuracy"],
     }
     for name, error in errors.items():
         buna(f"cmp m/best-{name}.model m/epoch{min(lines, key=error)['epoch']}.model")
     assert min(lines, key=errors["test"])["epoch"] < 10
+
+
+def test_reported_data_chooses_nothing(buna, tmp_path, text):
+    buna(f"{text} --test=test --epochs=3 --desired-error=0 train only")
+    assert not list((tmp_path / "only").glob("best*"))
+    buna(f"""sed 's/|0/|x/; s/|1/|0/; s/|x/|1/' test >opposite
+        for t in test opposite; do {text} --held-out=0.2 --desired-error=0.1 --test=$t train m$t; done
+        for name in best-test best-total best-accuracy final; do cmp m{{test,opposite}}/$name.model; done""")
+    log = buna(f"{text} --held-out=0.2 train halves; test -e halves/best-accuracy.model").stderr
+    assert "160 training, 20 dev and 20 test samples" in log
+    assert "needs --dev" in buna.refuses(f"{text} --test=test --keep-best train m")
+    assert "the same file" in buna.refuses(f"{text} --test=test --dev=./test train m")
+
+
+@pytest.mark.parametrize(
+    "form", ["{0}\t{1}", "{1}\t{0}", '"{0}",{1}', "{1},{0}", "{0};c{1}", "{0}|c{1}", "__label__{1} {0}"]
+)
+def test_a_column_of_labels_is_not_taken_for_words(buna, tmp_path, text, form):
+    rows = [line.split("|") for line in reviews(20, 3).splitlines()]
+    (tmp_path / "table").write_text("".join(form.format(*row) + "\n" for row in rows))
+    (tmp_path / "prose").write_text("Good, I say, 10\nbad,bad film\nthe\tplot\n")
+    buna(f"{text} --epochs=1 train m")
+    assert "table:1: the lines have columns" in buna.refuses(f"{PREDICT} m/final.model table")
+    assert len(buna(f"{PREDICT} m/final.model prose").stdout.split()) == 3
 
 
 def test_a_reloaded_model_trains_on(buna, tmp_path, text):

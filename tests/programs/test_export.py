@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 import toy_text
+from lattice_files import all_paths, assert_same_paths
 from test_scoring import WORDS, PackedFile, add_features, make_model, score
 
 VOSK = "rnnlm-export --format=vosk --words=graph.txt"
@@ -102,11 +103,51 @@ def test_refusals_write_nothing(buna, arguments, message):
     buna("diff -r m before; test ! -e out")
 
 
-def test_a_failed_onnx_export_leaves_no_graph_of_an_earlier_model(buna):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "rnnlm-export --format=onnx {} out",
+        "rnnlm-export --format=vosk {} out",
+        "rnnlm-copy --write-parameters=out {}/final.raw /dev/null",
+    ],
+)
+def test_a_failed_export_leaves_the_earlier_one_whole(buna, command):
     make_model(buna)
-    buna("mkdir -p lm/no-state.onnx; touch lm/with-state.onnx")
-    assert "no-state.onnx" in buna.refuses("rnnlm-export --format=onnx m lm")
-    buna("test ! -e lm/with-state.onnx")
+    make_model(buna, "wide", dim=64)
+    buna(f"{command.format('m')}; cp -r out before")
+    assert "out/" in buna.refuses(f"trap '' XFSZ; ulimit -f 40; {command.format('wide')}")
+    buna("diff -r out before")
+
+
+@pytest.mark.parametrize("unknown", ["[unk]", "<OOV>"])
+@pytest.mark.parametrize("listed_too", ["", "<unk>"])
+def test_another_name_for_the_unknown_word(buna, unknown, listed_too):
+    (buna.folder / "train").write_text(toy_text.text(50, 1) + "the rare word\n", encoding="utf-8")
+    (buna.folder / "xconfig").write_text(toy_text.XCONFIG)
+    ids = write_graph_words(buna, {*toy_text.text(50, 1).split(), *listed_too.split()})
+    buna(f"""sed -i 's/\\[unk]/{unknown}/' graph.txt
+        rnnlm-fit --use-gpu=no --xconfig=xconfig --epochs=1 --words=graph.txt train m; {VOSK} m out""")
+    assert (buna.folder / "m/config/oov.txt").read_text().strip() == (listed_too or unknown)
+    expected = score(buna, "the zebra", flags="--normalize-probs=false")
+    assert [exported_scores(buna, ids, ["the [unk]"])[0].sum()] == pytest.approx(expected, abs=1e-3)
+
+
+@pytest.mark.parametrize("made", ["exported", "fitted"])
+def test_kaldi_drops_nothing_when_it_rescores(buna, kaldi, made):
+    dropout = "dropout-layer name=drop dropout-proportion=0.3\noutput-layer param-stddev=1"
+    (buna.folder / "xconfig").write_text(toy_text.XCONFIG.replace("output-layer", dropout))
+    (buna.folder / "train").write_text(toy_text.text(50, 1), encoding="utf-8")
+    buna("rnnlm-fit --use-gpu=no --xconfig=xconfig --epochs=1 train m")
+    if made == "exported":
+        buna("""cp -rL m k; rm k/model.json; rnnlm-init xconfig k/final.raw
+            rm -r m; rnnlm-export --format=vosk k m""")
+    buna(r"""rnnlm-get-word-embedding m/word_feats.txt m/feat_embedding.final.mat words.mat
+        printf 'u \n0 1 5 0,0,\n1 2 6 0,0,\n2 0,0,\n\n' >lat""")
+    command = (
+        "lattice-lmrescore-kaldi-rnnlm --bos-symbol=1 --eos-symbol=2 words.mat m/final.raw"
+        " ark:lat ark,t:-"
+    )
+    assert_same_paths(all_paths(kaldi(command).stdout), all_paths(buna(command).stdout))
 
 
 def test_word_products_without_an_affine_transform_are_refused(buna):

@@ -340,6 +340,21 @@ def test_error_rates(buna, tmp_path):
     assert (tmp_path / "out").read_text() == "u a b\nv e novel e\nw a\n"
 
 
+def test_before_is_the_recognisers_own_choice(buna, tmp_path):
+    (tmp_path / "nbest").write_text("u-1 0 1 a b c\nu-2 0 2 a b\n")
+    (tmp_path / "ref").write_text("u A B, C.\n")
+    (tmp_path / "lat").write_text("u \n0 1 5\n1 2 6\n2 3 7\n2 0,1,\n3\n\n")
+    for source in ("--input=nbest model nbest", "--old-lm=lm.arpa model ark:lat"):
+        printed = buna(f"rnnlm-rescore --output=text --word-penalty=50 --reference=ref {source} out")
+        assert printed.stdout.startswith("before %WER 0.00 [ 0 / 3, 0 ins, 0 del, 0 sub ]\nafter  %WER 33")
+
+
+def test_an_old_lm_with_other_words_needs_the_word_list(buna, tmp_path):
+    (tmp_path / "in.txt").write_text(GOOD)
+    (tmp_path / "new.arpa").write_text(TRIGRAM.arpa().replace("\tc", "\tnew").replace(" c", " new"))
+    assert "as --words" in buna.refuses("rnnlm-rescore --old-lm=new.arpa model ark:in.txt ark:out")
+
+
 def test_tuning_finds_the_weights_that_chose_the_references(buna, tmp_path):
     (tmp_path / "in.txt").write_text(random_archive(8, count=100))
     command = f"{RESCORE} --output=text {{}} model ark:in.txt {{}}"

@@ -4,6 +4,7 @@ import json
 import math
 import random
 import struct
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -144,6 +145,29 @@ def test_text_as_people_save_it_is_scored_line_for_line(buna, model, text):
     assert len(clean) == 3
     assert score(buna, text) == clean
     assert json.loads(buna("rnnlm-score --summary m text").stdout)["unknown"] == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "line"),
+    [
+        ("rnnlm-score m", "in the word"),
+        (
+            "rnnlm-sentence-probs --bos-symbol=1 --eos-symbol=2 m/final.raw"
+            " m/word_embedding.final.mat -",
+            "key 5 6",
+        ),
+    ],
+)
+def test_a_pipe_gets_each_answer_before_the_next_line(buna, model, command, line):
+    wanted, pipe = buna(f"echo {line} | {command}").stdout, subprocess.PIPE
+    words = ["timeout", "60", *command.split()]
+    with subprocess.Popen(
+        words, cwd=buna.folder, env=buna.env, stdin=pipe, stdout=pipe, text=True
+    ) as process:
+        for _ in range(3):
+            print(line, file=process.stdin, flush=True)
+            assert process.stdout.readline() == wanted
+        process.communicate()
 
 
 def test_an_end_inside_a_line_starts_afresh(buna, model):

@@ -1,4 +1,5 @@
 import copy
+import json
 import math
 import multiprocessing
 import pickle
@@ -188,3 +189,23 @@ def test_other_threads_run_during_a_batch_and_ctrl_c_ends_it(model):
         sys.setswitchinterval(interval)
         sender.join()
     assert model.score(SENTENCE) < 0
+
+
+def test_lists_are_rescored_as_the_program_does(model, home):
+    wrong = [sentence.replace(" the ", " a ", 1) + " the" for sentence in LINES[:30]]
+    pairs = [[(bad, np.float32(-1)), (good.upper(), -1.5)] for bad, good in zip(wrong, LINES, strict=False)]
+    pairs[0].append(("", -9))
+    results = model.rescore_lists(pairs, weight=1)
+    assert [one["hypotheses"][0]["text"].lower() for one in results] == LINES[:30]
+    objects = [
+        {"id": f"u{n}", "hypotheses": [{"text": t, "score": float(s), "n": n} for t, s in one]}
+        for n, one in enumerate(pairs)
+    ]
+    program = Path(sys.executable).with_name("rnnlm-rescore")
+    (home / "lists").write_text("".join(json.dumps(one) + "\n" for one in objects))
+    printed = subprocess.check_output(
+        [program, "--input=jsonl", "--output=jsonl", home / "exp/model", home / "lists", "-"]
+    )
+    assert model.rescore_lists(objects) == [json.loads(line) for line in printed.splitlines()]
+    with pytest.raises(buna.Error, match="the list at index 1"):
+        model.rescore_lists([pairs[0], [("a", "high")]])

@@ -1,0 +1,300 @@
+"""rnnlm-rescore on the n-best lists of today's recognisers."""
+
+import json
+import math
+import random
+import re
+import shutil
+import subprocess
+
+import pytest
+import toy_lists
+import toy_text
+from conftest import BUILD, ROOT, Shell
+from integration.manual import examples
+from test_subwords import make_pieces
+from toy_lists import changed, jsonl, keyed, nbest, tsv
+
+FIT = "rnnlm-fit --use-gpu=no --num-threads=1 --xconfig=xconfig --learning-rate=0.03 --epochs=8"
+REFERENCES, LISTS = toy_lists.recognise(120, seed=5)
+FIRST = {key: pairs[0][0] for key, pairs in LISTS.items()}
+
+
+def write(buna, name, text):
+    (buna.folder / name).write_text(text, encoding="utf-8")
+
+
+def bigram_arpa(sentences):
+    counts = {}
+    for sentence in sentences:
+        words = ["<s>", *sentence.split(), "</s>"]
+        for ngram in [*zip(words), *zip(words, words[1:], strict=False)]:
+            counts[ngram] = counts.get(ngram, 0) + 1
+    counts[()] = sum(count for ngram, count in counts.items() if len(ngram) == 1)
+    orders = [[], []]
+    for ngram, count in counts.items():
+        if ngram:
+            backoff = "\t-2" if len(ngram) == 1 else ""
+            line = f"{math.log10(count / counts[ngram[:-1]]):.4f}\t{' '.join(ngram)}{backoff}\n"
+            orders[len(ngram) - 1].append(line)
+    sizes = "".join(f"ngram {n}={len(lines)}\n" for n, lines in enumerate(orders, 1))
+    body = "".join(f"\n\\{n}-grams:\n{''.join(lines)}" for n, lines in enumerate(orders, 1))
+    return f"\\data\\\n{sizes}{body}\n\\end\\\n"
+
+
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    buna = Shell(tmp_path_factory.mktemp("lists"), BUILD / "bin")
+    draw = random.Random(1)
+    sentences = toy_text.sentences(1000, 1)
+    salad = (" ".join(draw.sample(line.split(), len(line.split()))) for line in sentences)
+    for name, text in {
+        "xconfig": toy_text.XCONFIG,
+        "train": "\n".join(sentences),
+        "salad": "\n".join(salad),
+        "dev": toy_text.text(20, 2),
+        "lm.arpa": bigram_arpa(sentences),
+        "ref": keyed(REFERENCES),
+        "tsv": tsv(LISTS),
+        "jsonl": jsonl(LISTS),
+        "nbest": nbest(LISTS),
+    }.items():
+        write(buna, name, text)
+    toy_lists.write_espnet(buna.folder / "espnet", LISTS)
+    buna(f"""{FIT} --dev=dev train model; {FIT} --dev=dev --reverse train backward
+        {FIT} --epochs=2 salad stranger""")
+    return buna.folder
+
+
+@pytest.fixture(autouse=True)
+def _copy(trained, tmp_path):
+    shutil.copytree(trained, tmp_path, symlinks=True, dirs_exist_ok=True)
+
+
+def choices(buna, flags="", source="tsv", model="model", form="tsv"):
+    printed = buna(f"rnnlm-rescore --input={form} --output=text {flags} {model} {source} -").stdout
+    return {line.partition(" ")[0]: line.partition(" ")[2] for line in printed.splitlines()}
+
+
+def objects(buna, flags="", source="tsv", model="model", form="tsv"):
+    printed = buna(f"rnnlm-rescore --input={form} --output=jsonl {flags} {model} {source} -").stdout
+    return [json.loads(line) for line in printed.splitlines()]
+
+
+def wrong(chosen):
+    assert list(chosen) == list(REFERENCES)
+    return sum(chosen[key] != text for key, text in REFERENCES.items())
+
+
+def logged_weights(log):
+    return re.search("The weights are (.*)", log)[1]
+
+
+@pytest.mark.parametrize(
+    ("flags", "model"),
+    [
+        ("", "model"),
+        ("", "lm.arpa"),
+        ("--arpa=lm.arpa", "model"),
+        ("--backward-model=backward", "model"),
+        ("--add-model=model", "stranger"),
+        ("--normalize-probs", "model"),
+    ],
+)
+def test_the_defaults_mend_most_errors(buna, flags, model):
+    assert wrong(choices(buna, flags, model=model)) < wrong(FIRST) / 2
+
+
+def test_a_model_that_knows_nothing_of_the_speech_changes_nothing(buna):
+    assert choices(buna, model="stranger") == FIRST
+
+
+def test_packed_subword_and_kaldis_models_serve_too(buna, tmp_path):
+    make_pieces(tmp_path / "bpe.model")
+    buna(f"""rnnlm-export model packed; {FIT} --dev=dev --subwords=bpe.model train pieces
+        cp -rL model kaldi; rm kaldi/model.json kaldi/unigram_probs.txt""")
+    assert choices(buna, model="packed") == choices(buna)
+    for model in ("pieces", "kaldi"):
+        assert wrong(choices(buna, model=model)) < wrong(FIRST) / 2
+
+
+def test_every_form_gives_the_same_choices(buna):
+    wanted = choices(buna)
+    for form in ("jsonl", "espnet", "nbest"):
+        assert choices(buna, source=form, form=form) == wanted
+    buna("xz <tsv >unnamed")
+    assert choices(buna, source="unnamed") == wanted
+
+
+@pytest.mark.parametrize("score", [lambda s: 100 * s, lambda s: s / 64, lambda s: s + 1000])
+def test_the_scale_of_the_scores_changes_no_choice(buna, score):
+    write(buna, "scaled", tsv(changed(LISTS, score=score)))
+    assert choices(buna, source="scaled") == choices(buna)
+
+
+def test_costs_are_refused_until_they_are_named(buna):
+    write(buna, "costs", tsv(changed(LISTS, score=lambda s: -s)))
+    assert "--scores=costs" in buna.refuses("rnnlm-rescore --input=tsv model costs out")
+    assert choices(buna, "--scores=costs", "costs") == choices(buna)
+
+
+def test_tables_as_programs_write_them(buna):
+    draw = random.Random(2)
+    rows = [
+        f'"{text}"\t"{key}"\t"x"\t"{score}"\r\n'
+        for key, pairs in LISTS.items()
+        for text, score in draw.sample(pairs, len(pairs))
+    ]
+    write(buna, "table", '\ufeff"Hypothesis"\t"utt_id"\t"note"\t"score"\r\n' + "".join(rows))
+    assert choices(buna, source="table") == choices(buna)
+    assert objects(buna, source="table")[0]["hypotheses"][0]["note"] == "x"
+
+
+@pytest.mark.parametrize("style", [str.upper, lambda t: f" “{t.capitalize().replace(' on', ', on')}.”"])
+def test_case_and_punctuation_are_kept_and_change_no_choice(buna, style):
+    write(buna, "styled", jsonl(changed(LISTS, text=style)))
+    wanted = {key: style(text).strip() for key, text in choices(buna).items()}
+    assert choices(buna, source="styled", form="jsonl") == wanted
+
+
+def test_duplicates_and_empty_hypotheses(buna):
+    write(buna, "odd", "u\t-1\t\nu\t-2\tthe cat\nu\t-2\tthe cat\nv\t-3\n")
+    assert choices(buna, "--weight=0", "odd") == {"u": "", "v": ""}
+    assert [len(one["hypotheses"]) for one in objects(buna, source="odd")] == [3, 1]
+
+
+def test_every_field_is_kept(buna):
+    item = {"text": "The cat.", "score": -1.5, "tokens": [1, 2], "total": "mine"}
+    write(buna, "one", json.dumps({"id": 7, "audio": "a b.wav", "hypotheses": [item]}))
+    (result,) = objects(buna, source="one", form="jsonl")
+    (best,) = result.pop("hypotheses")
+    assert result == {"id": 7, "audio": "a b.wav"}
+    assert [best[name] for name in ("text", "score", "tokens", "input_total")] == [*item.values()]
+    assert (best["confidence"], best["word_confidences"]) == (1, [1, 1])
+
+
+def test_a_total_is_the_weighted_sum_of_its_named_scores(buna):
+    write(buna, "one", "u\t-3\tThe king, Zebra rules\n")
+    flags = (
+        "--normalize-probs --weight=0.5 --acoustic-scale=2 --word-penalty=0.25 --prior-share=0.4"
+        " --prior-per-word=1.5 --unknown-penalty=6"
+    )
+    (best,) = objects(buna, flags, "one")[0]["hypotheses"]
+    printed = buna("echo the king zebra rules | rnnlm-score --per-word model").stdout.split()
+    known = [i for i in range(0, len(printed), 2) if printed[i] != "zebra"]
+    ids = dict(line.split() for line in (buna.folder / "model/config/words.txt").open())
+    unigram = dict(line.split() for line in (buna.folder / "model/unigram_probs.txt").open())
+    model = sum(float(printed[i + 1]) for i in known)
+    prior = sum(math.log(float(unigram[ids[printed[i]]])) for i in known)
+    wanted = {"recogniser": -3, "length": 4, "model": model, "prior": prior, "words": 4}
+    assert best["scores"] == pytest.approx({**wanted, "unknown_words": 1}, abs=1e-3)
+    total = 2 * -3 - 0.25 * 4 + 0.5 * (model - 0.4 * prior - 1.5 * 4 - 6)
+    assert best["total"] == pytest.approx(total, abs=1e-3)
+
+
+def test_the_logged_weights_repeat_the_run_and_a_given_one_replaces_only_itself(buna):
+    command = "rnnlm-rescore --input=tsv {} model tsv -"
+    default = buna(command.format(""))
+    flags = logged_weights(default.stderr)
+    assert buna(command.format(flags)).stdout == default.stdout
+    others = logged_weights(buna(command.format("--unknown-penalty=1")).stderr)
+    assert set(others.split()) - set(flags.split()) == {"--unknown-penalty=1"}
+
+
+def errors_by_line(report):
+    return {name: int(count) for name, count in re.findall(r"(\S+) +%WER \S+ \[ (\d+)", report)}
+
+
+def test_tuning_helps_and_its_config_repeats_it(buna, tmp_path):
+    command = "rnnlm-rescore --input=tsv --reference=ref --arpa=lm.arpa {} model tsv {}"
+    default = errors_by_line(buna(command.format("", "default")).stdout)
+    report = buna(command.format("--tune --write-config=conf", "tuned")).stdout
+    tuned = errors_by_line(report)
+    assert default["before"] == tuned["before"] == wrong(FIRST)
+    assert tuned["oracle"] == 0
+    assert tuned["after"] < default["after"]
+    assert tuned["cross-validated"] < default["after"]
+    write(buna, "line", report.splitlines()[-1])
+    for config in ("conf", "line"):
+        buna(command.format(f"--config={config}", "again"))
+        assert (tmp_path / "again").read_text() == (tmp_path / "tuned").read_text()
+
+
+def test_threads_change_no_byte(buna):
+    write(buna, "many", tsv(toy_lists.recognise(1500, seed=6)[1]))
+    assert objects(buna, "--num-threads=1", "many") == objects(buna, "--num-threads=4", "many")
+
+
+def test_a_pipe_gets_each_answer_before_the_next_list(buna):
+    command = ["timeout", "60", "rnnlm-rescore", "--input=jsonl", "model", "-", "-"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        command, cwd=buna.folder, env=buna.env, stdin=pipe, stdout=pipe, encoding="utf-8"
+    ) as process:
+        chosen = {}
+        for line in jsonl(LISTS).splitlines():
+            print(line, file=process.stdin, flush=True)
+            key, _, chosen[key] = process.stdout.readline().strip().partition(" ")
+        process.communicate()
+    assert wrong(chosen) < wrong(FIRST) / 2
+
+
+GOOD_JSON = '{"id": "u", "hypotheses": [{"text": "a", "score": -1}]}\n'
+
+
+@pytest.mark.parametrize(
+    ("form", "text", "message"),
+    [
+        ("tsv", "u\t-1\ta\nu\thigh\tb\n", "bad:2: expected a score"),
+        ("tsv", "u\t-1\ta\nu\tnan\tb\n", "bad:2: expected a score"),
+        ("tsv", "u\t-1\ta\nv\t-1\ta\nu\t-2\tb\n", "bad:3: the utterance 'u' is in two places"),
+        ("tsv", "u -1 a\n", "bad:1: expected `utterance<TAB>"),
+        ("tsv", GOOD_JSON, "--input=jsonl"),
+        ("tsv", "", "no utterances"),
+        ("jsonl", GOOD_JSON + GOOD_JSON[:30], "bad:2: the JSON is cut short"),
+        ("jsonl", GOOD_JSON * 2, "bad:2: the utterance 'u' is in two places"),
+        ("jsonl", "[1]\n", "bad:1: expected an object"),
+        ("jsonl", GOOD_JSON.replace("-1", '"-1"'), "bad:1: the score of hypothesis 1 is no number"),
+        ("jsonl", GOOD_JSON.replace("text", "words"), "bad:1: hypothesis 1 must be an object"),
+        ("jsonl", "u\t-1\ta\n", "--input=tsv"),
+        ("nbest", "1-2-3\t-1\ta b\n", "--input=tsv"),
+        ("nbest", "1272-0003 0 1 a\n1272-0003 0 2 b\n", "lacks a rank"),
+        ("nbest", "1272-0000 0 1 a\n1272-0001 0 2 b\n", "does not end in a rank"),
+        ("espnet", "", "decoding directory"),
+    ],
+)
+def test_bad_input_is_named_and_replaces_nothing(buna, tmp_path, form, text, message):
+    write(buna, "bad", text)
+    write(buna, "out", "old")
+    assert message in buna.refuses(f"rnnlm-rescore --input={form} --output=text model bad out")
+    assert (tmp_path / "out").read_text() == "old"
+
+
+def test_an_espnet_file_that_lacks_a_line_is_named(buna):
+    buna("sed -i 3d espnet/logdir/output.1/2best_recog/score")
+    assert "2best_recog/score:3" in buna.refuses("rnnlm-rescore --input=espnet model espnet out")
+
+
+def test_the_manuals_commands(buna, tmp_path):
+    buna("""mkdir exp; mv model exp; cp tsv dev.tsv; cp tsv test.tsv; cp ref dev.ref; cp ref test.ref
+        cp jsonl whisper.jsonl; xz lm.arpa; mv backward exp""")
+    printed = buna("".join(examples((ROOT / "docs/lists.md").read_text(encoding="utf-8")))).stdout
+    assert "cross-validated" in printed
+    assert "Difference" in printed
+    assert json.loads((tmp_path / "rescored.jsonl").read_text().splitlines()[0])["id"] == "u0"
+
+
+def test_the_librispeech_recipe_runs(buna):
+    buna("""mkdir data; xz <train >data/train.txt.xz; cp lm.arpa data
+        for set in dev_clean dev_other test_clean; do
+          sed "s/^/$set-/" tsv | gzip >data/$set.tsv.gz; sed "s/^/$set-/" ref >data/$set.ref
+        done
+        cp jsonl data/clips.whisper.jsonl; cp ref data/clips.ref""")
+    recipe = f"BUNA_BUILD={BUILD} {ROOT}/egs/librispeech/run.sh --data data --dir exp"
+    table = buna(f"{recipe} --model model --arpa lm.arpa").stdout
+    rows = [line.split("|")[2:-1] for line in table.splitlines()[2:] if line.startswith("|")]
+    first, *others = ([float(cell) for cell in row if cell.strip()] for row in rows)
+    assert len(first) == 4
+    assert len(others) == 7
+    assert all(after < before for row in others for after, before in zip(row, first, strict=False))
+    buna(f"{recipe} --epochs 1; test -s exp/model/final.raw")
