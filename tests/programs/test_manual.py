@@ -19,7 +19,7 @@ SCORE, SUMMARY, SENTENCE = r"-\d+\.\d{4}", r'\{"sentences":10,.*\}', r".*"
 
 # What each page's commands print, a pattern for each line, and the files that they make.
 PAGES = {
-    "README.md": ([SCORE, *["in the.*"] * 10], ["exp/adapted/final.raw", "hypotheses.txt"]),
+    "README.md": ([SCORE, *["in the.*"] * 10], ["exp/adapted/final.raw", "best.txt", "hypotheses.txt"]),
     "docs/fit.md": ([SUMMARY], ["exp/model/report.html"]),
     "docs/adaptation.md": ([], [f"exp/{m}/final.raw" for m in ("adapted", "mixed", "words_only")]),
     "docs/subwords.md": ([SUMMARY, *[SENTENCE] * 10], ["best.txt"]),
@@ -45,6 +45,7 @@ def inputs(tmp_path_factory):
         "xconfig": toy_text.XCONFIG,
         "train.int": "1 67 5689 21\n1 10002 4\n",
         "dev.int": "1 67 21\n",
+        "nbest.tsv": "one\t-1\tThe king.\none\t-2\tThe kings.\n",
         "nbest.int": "key 5 6 7\n",
         "lm.arpa": lattice_files.Trigram(random).arpa(),
         "lat": lattice_files.random_lattice(random, "utterance"),
