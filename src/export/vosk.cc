@@ -15,6 +15,7 @@
 #include "nnet/training_dropout.h"
 #include "nnet3/model_file.h"
 #include "rnnlm/model_directory.h"
+#include "text/respeller.h"
 #include "text/symbols.h"
 #include "text/word_features.h"
 #include "text/word_mapping.h"
@@ -33,17 +34,22 @@ bool is_disambiguation_symbol(std::string_view word) {
   return word.size() > 1 && word[0] == '#' && word.find_first_not_of("0123456789", 1) == word.npos;
 }
 
-// As match_words(), and with the words that stand for no text matched to a symbol.
+// As match_words(), but in the model's own case and accents, and with the words that stand for no
+// text matched to a symbol.
 std::vector<int32_t> match_graph_words(const Vocabulary& graph, const Vocabulary& model) {
   std::vector<int32_t> ids = match_words(graph, model);
+  const Spelling spelling(model);
+  std::vector<std::string> respelt;
   for (int32_t id = 1; id < graph.size(); ++id) {
     const std::string_view word = graph.word(id);
-    // Even if the model has such a word: it was in a list, and the text's unknown words were not
-    // it.
+    // Even if the model has such a word: it came from a list, and was never trained.
     if (is_other_unknown(word) && model.unk() != kNoWord) ids[id] = model.unk();
     if (ids[id] != kNoWord) continue;
-    if (symbol_of(word) == Symbol::kUnknown || is_disambiguation_symbol(word))
+    if (symbol_of(word) == Symbol::kUnknown || is_disambiguation_symbol(word)) {
       ids[id] = model.brk();
+    } else if (spelling.read(word, false, &respelt); respelt.size() == 1) {
+      ids[id] = model.find(respelt[0]);
+    }
   }
   return ids;
 }
@@ -142,15 +148,18 @@ SparseMatrix map_words(LanguageModel& model, const fs::path& directory, const Vo
   } else {
     fail("{}, and has neither word features nor an unknown word to score them by", finding);
   }
-  if (2 * (graph.size() - lacking) < std::min(graph.size(), model.vocabulary.size())) {
-    BUNA_WARN("The model and {} have few words in common. Is their case the same?", graph_name);
-  }
   return merge_word_features(ids, known, fresh);
+}
+
+// The word list of the Vosk model that `folder` is a part of, or "".
+std::string graph_words_beside(const fs::path& folder) {
+  const fs::path words = fs::weakly_canonical(folder / "..") / "graph" / "words.txt";
+  return fs::exists(words) ? words.string() : "";
 }
 
 }  // namespace
 
-void export_vosk(const std::string& model_path, const std::string& words,
+void export_vosk(const std::string& model_path, const std::string& given_words,
                  const std::string& folder) {
   const fs::path out = folder;
   if (fs::is_regular_file(model_path)) {
@@ -167,9 +176,8 @@ void export_vosk(const std::string& model_path, const std::string& words,
     fail("{} is a model of subwords, but Vosk asks for the scores of words", model_path);
   }
   if (model.reversed) fail("{} reads sentences backwards, which Vosk does not", model_path);
-  if (words.empty()) {
-    BUNA_WARN("Without --words, the export suits only a graph with the model's own word ids");
-  }
+  const std::string words = given_words.empty() ? graph_words_beside(out) : given_words;
+  BUNA_LOG("The export takes the word ids of {}", words.empty() ? model_path : words);
   const Vocabulary graph =
       words.empty() ? model.vocabulary : Vocabulary::from_word_list(plain_path(words));
   const SparseMatrix features = map_words(model, model_path, graph, words);

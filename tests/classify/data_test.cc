@@ -279,7 +279,7 @@ TEST_F(DataTest, ImageMaps) {
     expect_refused({{"a b.png\t0", message}});
   }
   settings_.mean_file = write_mean(1, 1, 3, "1 1 1");
-  EXPECT_EQ(read("a b.png\t0").input.value.values(), (Floats{3, 2, 1, 6, 5, 4}));
+  expect_refused({{"a b.png\t0", "mean.xml is a mean of"}});
   settings_.mean_file = write_mean(1, 2, 3, "1 0 0 0 0 1");
   EXPECT_EQ(read(as_typed_on_windows("a b.png\t3\n.../a b.png 1\n")).labels, (Ints{3, 1}));
   save_and_load();

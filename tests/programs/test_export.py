@@ -78,12 +78,15 @@ def test_new_words_are_rare_words_of_their_spelling(buna):
     assert "m/config/features.txt lists" in buna.refuses(f"{VOSK} m out")
 
 
-def test_vosk_warns_of_ids_that_may_be_wrong(buna):
+def test_vosk_finds_the_graph_and_matches_its_case(buna):
     words = [f"word{number}" for number in range(20)]
     make_model(buna, words=words)
-    assert "Without --words" in buna("rnnlm-export --format=vosk m out").stderr
-    write_graph_words(buna, [word.upper() for word in words])
-    assert "few words in common" in buna(f"{VOSK} m out").stderr
+    write_graph_words(buna, words[::-1])
+    buna(f"{VOSK} m given")
+    write_graph_words(buna, [word.upper() for word in words[::-1]])
+    buna("mkdir -p vosk/graph && mv graph.txt vosk/graph/words.txt")
+    buna("rnnlm-export --format=vosk m vosk/rnnlm")
+    buna("diff -r given vosk/rnnlm")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 
-#include "base/log.h"
 #include "io/line_reader.h"
 
 namespace buna {
@@ -94,13 +93,11 @@ void settle_image_shape(DataSettings& settings, const ImageShape& shape) {
   settings.image_shape = to_text(shape);
   if (settings.mean.empty() && !settings.mean_file.empty()) {
     const MeanFile file(settings.mean_file);
-    if (file.shape() == shape) {
-      settings.mean = file.numbers(shape.size());
-    } else {
-      BUNA_WARN("{}: ignoring this mean of {}, as the images are {}", settings.mean_file,
-                to_text(file.shape()), settings.image_shape);
-      settings.mean_file.clear();
+    if (!(file.shape() == shape)) {
+      fail("{} is a mean of {}, but the images are {}", settings.mean_file, to_text(file.shape()),
+           settings.image_shape);
     }
+    settings.mean = file.numbers(shape.size());
   }
   if (!settings.mean.empty() && settings.mean.size() != static_cast<size_t>(shape.size())) {
     fail("the model's mean image does not have the shape {}", settings.image_shape);
