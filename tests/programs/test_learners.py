@@ -1,5 +1,6 @@
 """The learners' flags in rnnlm-fit, and Paddle's parameter files."""
 
+import random
 import signal
 import struct
 
@@ -66,6 +67,17 @@ def test_a_killed_run_resumes_to_the_same_bytes(buna, tmp_path, learner):
     log = buna(f"{command} parts").stderr
     assert "Resuming after" in log and "Resuming after 0.00" not in log
     assert model_bytes(tmp_path / "parts") == model_bytes(tmp_path / "whole")
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_the_default_rate_bears_a_short_run(buna, tmp_path, learner):
+    chooser = random.Random(1)
+    words = ["".join(chooser.choices("aeiourstln", k=5)) for _ in range(900)]
+    zipf = [1 / rank for rank in range(1, len(words) + 1)]
+    lines = [" ".join(chooser.choices(words, zipf, k=20)) + "\n" for _ in range(300)]
+    (tmp_path / "train").write_text("".join(lines))
+    buna(f"rnnlm-fit --use-gpu=no --learner={learner} --epochs=1 --max-rollbacks=0 train model")
+    assert metrics(tmp_path / "model")[-1]["dev_perplexity"] < 400
 
 
 def test_groups_freeze_prune_and_choose_learners(buna, tmp_path):

@@ -93,6 +93,8 @@ TEST(Schedule, RisesHoldsAndFalls) {
   EXPECT_EQ(rate_scale(int64_t{1} << 33, 0.1, 0), 1);
   EXPECT_FLOAT_EQ(rate_scale(900, 0.9, 0), 2 * rate_scale(950, 0.95, 0));
   EXPECT_FLOAT_EQ(rate_scale(950, 0.95, 0.1), rate_scale(900, 0.9, 0));
+  EXPECT_EQ(rate_scale(4, 0.1, 0), 1);
+  EXPECT_FLOAT_EQ(rate_scale(4, 0.1, 0, WarmUp::kWhole), 0.1F);
   EXPECT_EQ(dropout_scale(1, 3), 0);
   EXPECT_GT(dropout_scale(30, 3), 0.95);
 }

@@ -184,7 +184,7 @@ class Fitter {
   void step(const StreamedBatch& batch, double fraction) {
     const Recipe& recipe = data_.recipe;
     const int64_t number = ++progress_.step;
-    const auto rate = static_cast<float>(rate_scale(number, fraction, recipe.average) *
+    const auto rate = static_cast<float>(rate_scale(number, fraction, recipe.average, warm_up_) *
                                          std::pow(kRateAfterRollback, progress_.rollbacks));
     const StepState state{mix(mix(options_.seed, 3), number), static_cast<float>(number), rate,
                           dropout_scale(epochs(), recipe.dropout_epochs)};
@@ -309,6 +309,7 @@ class Fitter {
   RunDirectory directory_;
   FitData data_;
   int minibatch_size_;
+  WarmUp warm_up_ = options_.learners.warm_up();
   FitModel model_;
   std::unique_ptr<Team> team_;
   TrainingMonitor monitor_;

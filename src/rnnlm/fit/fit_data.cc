@@ -158,6 +158,11 @@ FitData::FitData(const FitOptions& options, double device_speed,
   recipe = choose_recipe(options, {corpus.token_count(), corpus.vocabulary().size(), device_speed},
                          base, earlier);
   recipe.text_version = text_version_of(earlier);
+  if (!earlier && recipe.minibatch_size == 0 && options.learners.all.learner == "sgd") {
+    // It learns little in a step, so a small text must give it more of them.
+    recipe.minibatch_size =
+        static_cast<int>(std::clamp<int64_t>(corpus.token_count() / 200, 256, 2048));
+  }
   recipe.override_with(options);
   if (!given_xconfig.empty()) recipe.xconfig = given_xconfig;
   if (base) recipe.xconfig = base->xconfig;

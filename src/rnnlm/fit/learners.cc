@@ -17,7 +17,7 @@ double default_rate(LearnerKind kind) {
     case LearnerKind::kNesterov:
       return 16;
     case LearnerKind::kAdaGrad:
-      return 0.1;
+      return 0.04;
     case LearnerKind::kFsAdaGrad:
       return 0.003;
     case LearnerKind::kRmsProp:
@@ -34,6 +34,11 @@ double default_rate(LearnerKind kind) {
   assertion_failed("every learner has a rate", __FILE_NAME__, __LINE__);
 }
 
+bool follows_gradient_size(LearnerKind kind) {
+  return kind == LearnerKind::kSgd || kind == LearnerKind::kMomentum ||
+         kind == LearnerKind::kNesterov;
+}
+
 LearnerFlags::Defaults network_defaults(double scale = 1) {
   return [scale](LearnerKind kind) {
     LearnerOptions options = LearnerOptions::defaults(kind);
@@ -48,6 +53,8 @@ LearnerFlags::Defaults embedding_defaults(double scale) {
   return [scale](LearnerKind kind) {
     LearnerOptions options = network_defaults(scale)(kind);
     options.momentum = 0;
+    // Features that most words share have gradients far larger than the network's.
+    if (follows_gradient_size(kind)) options.rate = default_rate(kind) * std::min(scale, 1.0) / 8;
     return options;
   };
 }
@@ -85,6 +92,12 @@ std::string FitLearners::flags() const {
   return fmt::format("--learner={} --learning-rate={}{}{}", all.learner,
                      number ? fmt::format("{}", *number) : rate, differences_from(named),
                      natural_gradient ? " --natural-gradient=true" : "");
+}
+
+WarmUp FitLearners::warm_up() const {
+  const LearnerKind kind = resolve(network_defaults()).learner.kind;
+  const bool starts_hard = kind == LearnerKind::kAdaGrad || kind == LearnerKind::kRmsProp;
+  return starts_hard || follows_gradient_size(kind) ? WarmUp::kWhole : WarmUp::kFitsBudget;
 }
 
 float FitLearners::peak_rate(const UpdateTime& time, double default_scale) const {

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "learn/learner_flags.h"
+#include "rnnlm/fit/schedule.h"
 
 namespace buna {
 
@@ -20,6 +21,7 @@ struct FitLearners : LearnerFlags {
   void check() const;
   // The learner, its rate, and the other flags that are not at their defaults.
   std::string flags() const;
+  WarmUp warm_up() const;
 
   // In these two, `default_scale` multiplies the rates that the user did not give.
   // As --learning-rate gives it, before the warm-up and the decay.

@@ -22,11 +22,16 @@ struct Budget {
   }
 };
 
+// Some learners diverge if a short run hurries their rise.
+enum class WarmUp { kFitsBudget, kWhole };
+
 // The share of the peak rate for update `step`, counted from 1: a short rise, a plateau, and then a
 // straight line to zero. It falls no further once the weights are being averaged.
-inline float rate_scale(int64_t step, double fraction_used, double averaged_share) {
+inline float rate_scale(int64_t step, double fraction_used, double averaged_share,
+ WarmUp warm_up = WarmUp::kFitsBudget) {
   constexpr double kWarmUpSteps = 40, kWarmUpFraction = 0.05, kDecayFraction = 0.7;
-  const double rise = std::max(step / kWarmUpSteps, fraction_used / kWarmUpFraction);
+  const double hurried = warm_up == WarmUp::kWhole ? 0 : fraction_used / kWarmUpFraction;
+  const double rise = std::max(static_cast<double>(step) / kWarmUpSteps, hurried);
   return static_cast<float>(
       std::min({rise, 1.0, std::max(1 - fraction_used, averaged_share) / kDecayFraction}));
 }
