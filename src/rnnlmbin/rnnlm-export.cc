@@ -26,7 +26,7 @@ void run(Options& options) {
   std::string format = "packed", quantize = "none", words;
   options.add("format", &format, "packed, onnx or vosk");
   options.add("quantize", &quantize, "For packed: none, or int8 for a smaller and faster model");
-  options.add("words", &words, 
+  options.add("words", &words,
               "For vosk: the graph's words.txt, whose ids the export takes. By default the one in "
               "graph/ beside the output, or else the model's own");
   const std::vector<std::string> args = options.parse(kUsage, 2);

@@ -288,7 +288,16 @@ def test_lists_get_the_programs_choices(c, home, model, options):
         first += len(pairs)
     assert any(choices)
     with pytest.raises(ValueError, match="beam"):
-        c("rescore_lists", model, given, c_size_t(50), texts(["--beam=1", None]), choices, None, None)
+        c(
+            "rescore_lists",
+            model,
+            given,
+            c_size_t(50),
+            texts(["--beam=1", None]),
+            choices,
+            None,
+            None,
+        )
 
 
 def test_the_manuals_examples(home):

@@ -161,8 +161,10 @@ def test_reported_data_chooses_nothing(buna, tmp_path, text):
     buna(f"{text} --test=test --epochs=3 --desired-error=0 train only")
     assert not list((tmp_path / "only").glob("best*"))
     buna(f"""sed 's/|0/|x/; s/|1/|0/; s/|x/|1/' test >opposite
-        for t in test opposite; do {text} --held-out=0.2 --desired-error=0.1 --test=$t train m$t; done
-        for name in best-test best-total best-accuracy final; do cmp m{{test,opposite}}/$name.model; done""")
+        for t in test opposite; do
+            {text} --held-out=0.2 --desired-error=0.1 --test=$t train m$t; done
+        for name in best-test best-total best-accuracy final; do
+            cmp m{{test,opposite}}/$name.model; done""")
     log = buna(f"{text} --held-out=0.2 train halves; test -e halves/best-accuracy.model").stderr
     assert "160 training, 20 dev and 20 test samples" in log
     assert "needs --dev" in buna.refuses(f"{text} --test=test --keep-best train m")
@@ -170,7 +172,8 @@ def test_reported_data_chooses_nothing(buna, tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    "form", ["{0}\t{1}", "{1}\t{0}", '"{0}",{1}', "{1},{0}", "{0};c{1}", "{0}|c{1}", "__label__{1} {0}"]
+    "form",
+    ["{0}\t{1}", "{1}\t{0}", '"{0}",{1}', "{1},{0}", "{0};c{1}", "{0}|c{1}", "__label__{1} {0}"],
 )
 def test_a_column_of_labels_is_not_taken_for_words(buna, tmp_path, text, form):
     rows = [line.split("|") for line in reviews(20, 3).splitlines()]

@@ -129,7 +129,8 @@ def test_another_name_for_the_unknown_word(buna, unknown, listed_too):
     (buna.folder / "xconfig").write_text(toy_text.XCONFIG)
     ids = write_graph_words(buna, {*toy_text.text(50, 1).split(), *listed_too.split()})
     buna(f"""sed -i 's/\\[unk]/{unknown}/' graph.txt
-        rnnlm-fit --use-gpu=no --xconfig=xconfig --epochs=1 --words=graph.txt train m; {VOSK} m out""")
+        rnnlm-fit --use-gpu=no --xconfig=xconfig --epochs=1 --words=graph.txt train m
+        {VOSK} m out""")
     assert (buna.folder / "m/config/oov.txt").read_text().strip() == (listed_too or unknown)
     expected = score(buna, "the zebra", flags="--normalize-probs=false")
     assert [exported_scores(buna, ids, ["the [unk]"])[0].sum()] == pytest.approx(expected, abs=1e-3)

@@ -345,8 +345,12 @@ def test_before_is_the_recognisers_own_choice(buna, tmp_path):
     (tmp_path / "ref").write_text("u A B, C.\n")
     (tmp_path / "lat").write_text("u \n0 1 5\n1 2 6\n2 3 7\n2 0,1,\n3\n\n")
     for source in ("--input=nbest model nbest", "--old-lm=lm.arpa model ark:lat"):
-        printed = buna(f"rnnlm-rescore --output=text --word-penalty=50 --reference=ref {source} out")
-        assert printed.stdout.startswith("before %WER 0.00 [ 0 / 3, 0 ins, 0 del, 0 sub ]\nafter  %WER 33")
+        printed = buna(
+            f"rnnlm-rescore --output=text --word-penalty=50 --reference=ref {source} out"
+        )
+        assert printed.stdout.startswith(
+            "before %WER 0.00 [ 0 / 3, 0 ins, 0 del, 0 sub ]\nafter  %WER 33"
+        )
 
 
 def test_an_old_lm_with_other_words_needs_the_word_list(buna, tmp_path):

@@ -150,7 +150,9 @@ def test_tables_as_programs_write_them(buna):
     assert objects(buna, source="table")[0]["hypotheses"][0]["note"] == "x"
 
 
-@pytest.mark.parametrize("style", [str.upper, lambda t: f" “{t.capitalize().replace(' on', ', on')}.”"])
+@pytest.mark.parametrize(
+    "style", [str.upper, lambda t: f" “{t.capitalize().replace(' on', ', on')}.”"]
+)
 def test_case_and_punctuation_are_kept_and_change_no_choice(buna, style):
     write(buna, "styled", jsonl(changed(LISTS, text=style)))
     wanted = {key: style(text).strip() for key, text in choices(buna).items()}
@@ -276,8 +278,8 @@ def test_an_espnet_file_that_lacks_a_line_is_named(buna):
 
 
 def test_the_manuals_commands(buna, tmp_path):
-    buna("""mkdir exp; mv model exp; cp tsv dev.tsv; cp tsv test.tsv; cp ref dev.ref; cp ref test.ref
-        cp jsonl whisper.jsonl; xz lm.arpa; mv backward exp""")
+    buna("""mkdir exp; mv model exp; cp tsv dev.tsv; cp tsv test.tsv; cp ref dev.ref
+        cp ref test.ref; cp jsonl whisper.jsonl; xz lm.arpa; mv backward exp""")
     printed = buna("".join(examples((ROOT / "docs/lists.md").read_text(encoding="utf-8")))).stdout
     assert "cross-validated" in printed
     assert "Difference" in printed

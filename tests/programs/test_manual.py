@@ -19,7 +19,10 @@ SCORE, SUMMARY, SENTENCE = r"-\d+\.\d{4}", r'\{"sentences":10,.*\}', r".*"
 
 # What each page's commands print, a pattern for each line, and the files that they make.
 PAGES = {
-    "README.md": ([SCORE, *["in the.*"] * 10], ["exp/adapted/final.raw", "best.txt", "hypotheses.txt"]),
+    "README.md": (
+        [SCORE, *["in the.*"] * 10],
+        ["exp/adapted/final.raw", "best.txt", "hypotheses.txt"],
+    ),
     "docs/fit.md": ([SUMMARY], ["exp/model/report.html"]),
     "docs/adaptation.md": ([], [f"exp/{m}/final.raw" for m in ("adapted", "mixed", "words_only")]),
     "docs/subwords.md": ([SUMMARY, *[SENTENCE] * 10], ["best.txt"]),

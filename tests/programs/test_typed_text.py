@@ -22,7 +22,8 @@ def decomposed(text):
 
 def each_line(form):
     return lambda text: "".join(
-        form.format(line=line, number=number) + "\n" for number, line in enumerate(text.splitlines())
+        form.format(line=line, number=number) + "\n"
+        for number, line in enumerate(text.splitlines())
     )
 
 

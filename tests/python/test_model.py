@@ -193,7 +193,10 @@ def test_other_threads_run_during_a_batch_and_ctrl_c_ends_it(model):
 
 def test_lists_are_rescored_as_the_program_does(model, home):
     wrong = [sentence.replace(" the ", " a ", 1) + " the" for sentence in LINES[:30]]
-    pairs = [[(bad, np.float32(-1)), (good.upper(), -1.5)] for bad, good in zip(wrong, LINES, strict=False)]
+    pairs = [
+        [(bad, np.float32(-1)), (good.upper(), -1.5)]
+        for bad, good in zip(wrong, LINES, strict=False)
+    ]
     pairs[0].append(("", -9))
     results = model.rescore_lists(pairs, weight=1)
     assert [one["hypotheses"][0]["text"].lower() for one in results] == LINES[:30]

@@ -25,7 +25,8 @@ std::vector<HypothesisList> drawn_lists(int count, const Weights& truth, double 
   for (HypothesisList& list : lists) {
     std::vector<double> merits;
     for (int rank = 0; rank < 8; ++rank) {
-      Scores& scores = list.hypotheses.emplace_back(Hypothesis::scored("", random.gaussian())).scores;
+      Scores& scores =
+          list.hypotheses.emplace_back(Hypothesis::scored("", random.gaussian())).scores;
       scores.resize(first_score_of(1));
       scores[kLength] = random.gaussian();
       scores[first_score_of(0) + kPrior] = random.gaussian();
@@ -72,7 +73,8 @@ TEST(Tuner, TheScaleOfTheRecognisersScoresOnlyScalesTheWeights) {
   std::vector<HypothesisList> lists = drawn_lists(200, true_weights(), 1, 2);
   const Weights plain = tuned_on(lists).weights;
   for (HypothesisList& list : lists) {
-    for (Hypothesis& one : list.hypotheses) one.scores[kRecogniser] = 100 * one.scores[kRecogniser] + 7;
+    for (Hypothesis& one : list.hypotheses)
+      one.scores[kRecogniser] = 100 * one.scores[kRecogniser] + 7;
   }
   Weights start = start_weights();
   start.weight *= 100;

@@ -28,7 +28,7 @@ enum class WarmUp { kFitsBudget, kWhole };
 // The share of the peak rate for update `step`, counted from 1: a short rise, a plateau, and then a
 // straight line to zero. It falls no further once the weights are being averaged.
 inline float rate_scale(int64_t step, double fraction_used, double averaged_share,
- WarmUp warm_up = WarmUp::kFitsBudget) {
+                        WarmUp warm_up = WarmUp::kFitsBudget) {
   constexpr double kWarmUpSteps = 40, kWarmUpFraction = 0.05, kDecayFraction = 0.7;
   const double hurried = warm_up == WarmUp::kWhole ? 0 : fraction_used / kWarmUpFraction;
   const double rise = std::max(static_cast<double>(step) / kWarmUpSteps, hurried);

@@ -143,8 +143,8 @@ void old_lm(std::string_view bytes) {
 Target lattices() { return {{'l', lattice_archive}, {'g', old_lm}}; }
 
 Target hypotheses() {
-  return {
-      {'s', slf}, {'n', nbest_lines}, {'a', nbest_archive}, {'r', references}, {'u', recordings}, {'t', tsv}, {'j', jsonl}};
+  return {{'s', slf},        {'n', nbest_lines}, {'a', nbest_archive}, {'r', references},
+          {'u', recordings}, {'t', tsv},         {'j', jsonl}};
 }
 
 Target carpa() { return {{'c', old_lm}}; }
