@@ -1,14 +1,14 @@
 #include "rescore/lists/calibration.h"
 
 #include <algorithm>
-#include <cmath>
+#include <limits>
 
 namespace buna {
 namespace {
 
 // Chosen on LibriSpeech's dev sets and on Whisper's lists; egs/librispeech/RESULTS.md has figures.
 constexpr double kPriorShare = 0.7, kPriorPerWord = 2.24, kUnknownPenalty = 7.4;
-constexpr double kGainOfNoTrust = 0.7, kGainOfFullTrust = 1.3;
+constexpr double kGainOfNoTrust = 0.9, kGainOfFullTrust = 1.5, kUnitsOfFullWeight = 1.3;
 
 double median_of(std::vector<double> values) {
   const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
@@ -22,11 +22,39 @@ double spread_of(const HypothesisList& list, const Scores& factors) {
   return totals.empty() ? 0 : *most - *least;
 }
 
-double gain_of(Span<const HypothesisList> lists, size_t model) {
-  double gain = 0, words = 0;
+// How far the first choice is ahead of every other text.
+double lead_of(const HypothesisList& list) {
+  const Hypothesis& first = list.first_choice();
+  double lead = std::numeric_limits<double>::infinity();
+  for (const Hypothesis& rival : list.hypotheses) {
+    if (rival.text == first.text) continue;
+    lead = std::min(lead, first.scores[kRecogniser] - rival.scores[kRecogniser]);
+  }
+  return lead;
+}
+
+// The half of the first choices that lead by most. The rest have more of the recogniser's errors,
+// which would count against a good model.
+std::vector<const Hypothesis*> surest_choices(Span<const HypothesisList> lists) {
+  std::vector<const Hypothesis*> choices, surest;
+  std::vector<double> leads;
   for (const HypothesisList& list : lists) {
     if (list.hypotheses.empty()) continue;
-    const double* scores = &list.first_choice().scores[first_score_of(model)];
+    choices.push_back(&list.first_choice());
+    leads.push_back(lead_of(list));
+  }
+  constexpr double kRounding = 1e-6;  // equal leads stay equal when the scores are rescaled
+  const double least = leads.empty() ? 0 : median_of(leads) * (1 - kRounding);
+  for (size_t i = 0; i < choices.size(); ++i) {
+    if (leads[i] >= least) surest.push_back(choices[i]);
+  }
+  return surest;
+}
+
+double gain_of(const std::vector<const Hypothesis*>& choices, size_t model) {
+  double gain = 0, words = 0;
+  for (const Hypothesis* choice : choices) {
+    const double* scores = &choice->scores[first_score_of(model)];
     gain += scores[kKnownLogProb] - scores[kPrior];
     words += scores[kWordCount] + 1;
   }
@@ -81,8 +109,9 @@ Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given) {
     weights.arpa_weight = given.value_of(&Weights::arpa_weight).value_or(arpa_weight_for(lists));
     for (HypothesisList& list : lists) list.mix_scores(weights.arpa_weight);
   }
+  const std::vector<const Hypothesis*> choices = surest_choices(lists);
   for (size_t model = 0; model < weights.model_weights().size(); ++model) {
-    const double gain = result.gains.emplace_back(gain_of(lists, model));
+    const double gain = result.gains.emplace_back(gain_of(choices, model));
     result.trusts.push_back(
         std::clamp((gain - kGainOfNoTrust) / (kGainOfFullTrust - kGainOfNoTrust), 0.0, 1.0));
   }
@@ -91,7 +120,7 @@ Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given) {
   std::fill_n(models.begin(), kInputScoreCount, 0);
   result.unit = unit_of(lists, models);
   const double trust = *std::max_element(result.trusts.begin(), result.trusts.end());
-  share_out(result.unit * trust, result.trusts, &weights);
+  share_out(kUnitsOfFullWeight * result.unit * trust, result.trusts, &weights);
   weights = given.over(weights);
   return result;
 }

@@ -17,7 +17,7 @@ struct Calibration {
   Weights weights;
   // How much of the recogniser's score is worth one unit of a model's judgement.
   double unit = 1;
-  // For each model: how much better than its own prior it predicts the first choices, in nats a
+  // For each model: how much better than its own prior it predicts the surest choices, in nats a
   // word; and the share of a full weight that it gets for that.
   std::vector<double> gains{}, trusts{};
 

@@ -9,7 +9,7 @@ namespace buna {
 namespace {
 
 // In units. It gives the closest hypotheses of LibriSpeech's dev lists the highest likelihood.
-constexpr double kTemperature = 3;
+constexpr double kTemperature = 4;
 
 }  // namespace
 

@@ -38,7 +38,7 @@ void log_calibration(const Calibration& calibration, const ModelSet& models) {
   for (size_t model = 0; model < models.size(); ++model) {
     const double trust = calibration.trusts[model];
     BUNA_LOG(
-        "On the first choices, {} beats its own unigram by {:.2f} nats a word, which by default "
+        "On the surest choices, {} beats its own unigram by {:.2f} nats a word, which by default "
         "earns {:.0f}% of a full weight{}",
         models.path(model), calibration.gains[model], 100 * trust,
         trust < 0.5 ? ". For more, train on text like this speech, or use --tune" : "");
