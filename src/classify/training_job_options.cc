@@ -9,8 +9,9 @@ void TrainingJobOptions::add_to(Options& options) {
   start.add_to(options);
   data.add_to(options);
   options.add("filelist", &filelist, "A file that names more training files, between white space");
-  options.add("dev", &dev, "Data that chooses the best models, and when to stop");
-  options.add("test", &test, "Data to measure the network on at each report; it chooses nothing");
+  options.add_data_file("dev", &dev, "Data that chooses the best models, and when to stop");
+  options.add_data_file("test", &test,
+                        "Data to measure the network on at each report; it chooses nothing");
   options.add("held-out", &held_out,
               "Set this share of the samples aside, in place of --dev or --test, or half for each");
   trainer.add_to(options);

@@ -218,12 +218,11 @@ class Options::Parser {
     refuse_passing_over_files(settings);
   }
 
-  // The last value wins, but `--dev=a --dev=b` surely means both.
   void refuse_passing_over_files(const std::vector<po::option>& settings) const {
     std::map<std::string, std::string> files;
     for (const po::option& setting : settings) {
       const Option* const own = find_own(setting.string_key);
-      if (!own || !std::holds_alternative<std::string*>(own->target)) continue;
+      if (!own || !own->is_data_file) continue;
       const std::string& value = setting.value[0];
       if (std::error_code error; !std::filesystem::is_regular_file(value, error)) continue;
       const std::string& first = files.try_emplace(own->name, value).first->second;
@@ -320,6 +319,10 @@ Options::Options(std::vector<std::string> arguments) : arguments_(std::move(argu
 
 void Options::add(std::string_view name, Target target, std::string help) {
   options_.push_back({canonical_name(name), target, std::move(help)});
+}
+
+void Options::add_data_file(std::string_view name, std::string* target, std::string help) {
+  options_.push_back({canonical_name(name), target, std::move(help), true});
 }
 
 void Options::ignore(std::string_view name) { ignored_.push_back(canonical_name(name)); }

@@ -44,6 +44,9 @@ class Options {
 
   // The default is what `target` holds now. It must live until parse().
   void add(std::string_view name, Target target, std::string help);
+  // The same for a file of data. The last value of other options wins, but `--dev=a --dev=b` surely
+  // means both, and is refused.
+  void add_data_file(std::string_view name, std::string* target, std::string help);
   // Accepts an option with any value, and does nothing with it. A name that ends in `.` stands for
   // all the options with that prefix that were not added.
   void ignore(std::string_view name);
@@ -64,6 +67,7 @@ class Options {
     std::string name;
     Target target;
     std::string help;
+    bool is_data_file = false;
   };
   class Parser;
 

@@ -48,6 +48,12 @@ void note_named_by_user(const std::string& path) {
   uses[file].named = true;
 }
 
+void note_own_directory(const std::string& directory) {
+  const fs::path folder = fs::weakly_canonical(fs::absolute(directory));
+  const std::lock_guard lock(uses_mutex);
+  for (auto& [file, use] : uses) use.named &= fs::path(file).parent_path() != folder;
+}
+
 void note_input(const std::string& path) {
   const std::string file = guarded_file(path);
   if (file.empty()) return;

@@ -13,6 +13,9 @@ void guard_against_overwriting(bool on);
 // `path` is an argument of the program, or a line of a list that is.
 void note_named_by_user(const std::string& path);
 
+// The files in `directory` are the program's own after all, though the user may have named some.
+void note_own_directory(const std::string& directory);
+
 // Throws if `path` is also an output.
 void note_input(const std::string& path);
 

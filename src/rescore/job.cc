@@ -68,10 +68,12 @@ void RescoringJob::add_to(Options& options) {
               "otherwise lattice");
   scores.add_to(options);
   options.add("nbest-size", &nbest_size, "How many of a lattice's hypotheses nbest and jsonl give");
-  options.add("recordings", &recordings,
-              "Carry the model's state through the neighbouring utterances of a recording. Lines "
-              "start with `utterance recording`, as in Kaldi's segments or utt2spk");
-  options.add("reference", &reference, "Print error rates against these lines `key words...`");
+  options.add_data_file(
+      "recordings", &recordings,
+      "Carry the model's state through the neighbouring utterances of a recording. Lines "
+      "start with `utterance recording`, as in Kaldi's segments or utt2spk");
+  options.add_data_file("reference", &reference,
+                        "Print error rates against these lines `key words...`");
   options.add("first-pass-scale", &first_pass_scale,
               "The acoustic scale that lattices were decoded with, for the error rate before; by "
               "default --acoustic-scale");

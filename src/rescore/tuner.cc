@@ -68,7 +68,8 @@ Weights descend(const ExpectedErrors& errors, Weights weights, double unit, Free
       *knobs[k].value += kProbe * knobs[k].reach;
       const Scores change = difference(errors.standardised(weights.factors()), factors);
       *knobs[k].value = value;
-      const double effect = std::max(std::sqrt(errors.covariance(change, change)), kProbe / 2);
+      const double effect =
+          std::sqrt(std::max(errors.covariance(change, change), kProbe * kProbe / 4));
       const double slope = (weighted_sum(change, gradient.data()) +
                             kPriceOfTurning * errors.covariance(change, turn)) /
                            effect;

@@ -41,7 +41,7 @@ def test_another_encoding_is_refused_with_its_line_and_a_remedy(lab, job, name):
     assert re.search(f"{name}:2: .* not UTF-8.*iconv", message)
 
 
-def test_only_ascii_space_splits_words_in_any_locale(lab):
+def test_spaces_split_words_alike_in_any_locale(lab):
     words = ["no\u00a0break", "wide\u3000space", "voil\u00e0", "\u00e0"]
     fit = Job("", f"{FIT} --epochs=1 train scratch/model").command()
     count = "cp train scratch/x.txt; rnnlm-recipe get-vocab scratch"
@@ -51,19 +51,26 @@ def test_only_ascii_space_splits_words_in_any_locale(lab):
         plain, other = (lab.run(f"export LC_ALL={x}; {command}").results for x in ("C", "C.UTF-8"))
     assert plain == other
     listed = [line.split()[0].decode() for line in plain[1]["words.txt"].splitlines()]
-    assert sorted(word for word in listed if word[0] != "<") == sorted(words)
+    assert sorted(word for word in listed if word[0] != "<") == sorted(" ".join(words).split())
 
 
 @pytest.mark.parametrize(
     ("job", "name"), [(JOB["score"], "dev"), (FITTING, "dev"), (JOB["split"], "text/news.txt")]
 )
-def test_upper_case_and_utterance_ids_are_named(lab, job, name):
+def test_upper_case_is_read_or_named_and_utterance_ids_are_named(lab, job, name):
     text = lab.read(name).decode()
     keyed = lines(f"utt{n} {line}" for n, line in enumerate(text.splitlines()))
     command = job.command().replace("--num-splits", "--unk-word='<unk>' --num-splits")
-    for changed, cause in ((text.upper(), "upper case"), (keyed, "utterance ids")):
-        with lab.changed({name: changed.encode()}):
-            assert re.search(f"WARNING.*{name}.*{cause}", lab.run(command).log)
+    with lab.changed({name: keyed.encode()}):
+        assert re.search(f"WARNING.*{name}.*utterance ids", lab.run(command).log)
+    with lab.changed({name: text.upper().encode()}):
+        upper = lab.run(command)
+    if job is JOB["split"]:  # Kaldi's script takes words as they are
+        assert re.search(f"WARNING.*{name}.*upper case", upper.log)
+    else:
+        printed, files = lab.run(command).results
+        assert upper.results[0] == printed and "upper case" not in upper.log
+        assert all(upper.files[name] == files[name] for name in files if name.endswith(".json"))
 
 
 @pytest.mark.parametrize("name", ["embed", "score", "export-vosk", "change-vocab"])

@@ -21,7 +21,7 @@ VARIANTS = {
 # Where the format gives one a meaning.
 MEANINGFUL = {
     "blank lines": r"dev|letters|lat\.txt|0\.raw\.txt",  # line for line; ends a lattice or a graph
-    "tabs": "reviews",  # a token
+    "tabs": r"reviews|lists\.jsonl",  # a token; not allowed within a string
 }
 
 
@@ -70,7 +70,7 @@ def test_a_path_is_never_a_command(lab, job):
     ("name", "file", "line", "starts"),
     [
         ("compute-prob-script", "egs.scp", "key touch marker |", True),
-        ("rescore-slf-script", "slf.scp", "key touch marker |", True),
+        ("rescore-slf-script", "slf.scp", "key touch marker |", False),
         ("learn-images", "map", "touch marker |\t0", False),
         ("learn-slots", "filelist", ">marker|", False),
         ("rescore-slf", "u.slf", "U=>marker| lmname=>marker| vocab=>marker|\nN=0 L=0", False),

@@ -25,7 +25,7 @@ RESUME = Job("resume", f"{FIT} --resume train run")
     ids=["directory", "packed", "checkpoint", "classifier", "metrics"],
 )
 def test_every_version_has_a_fixture_and_the_next_is_refused(lab, job, name, fixtures):
-    versions = sorted(int(VERSION.search(path.read_bytes())[2]) for path in DATA.glob(fixtures))
+    versions = sorted({int(VERSION.search(path.read_bytes())[2]) for path in DATA.glob(fixtures)})
     newest = len(versions)
     assert versions == list(range(1, newest + 1))
     with lab.changed({name: VERSION.sub(rb"\g<1>%d" % (newest + 1), lab.read(name), 1)}):

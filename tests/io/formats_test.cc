@@ -138,7 +138,8 @@ TEST_F(TableTest, ForgivesDamageOnlyWhenAsked) {
   EXPECT_REFUSED(read("scp:" + scp), "scp:1: cannot open");
   EXPECT_EQ(read("scp,p:" + scp), "b2");
   EXPECT_REFUSED(read("ark:" + dir.write("key", "a 1 b")), "after the key 'b'");
-  EXPECT_REFUSED(read("ark:" + dir.write("object", "\0B\4\1\0\0\0"s)), "an object without one");
+  EXPECT_REFUSED(read("ark:" + dir.write("object", "\0B\4\1\0\0\0"s)),
+                 "is a binary file of Kaldi, not an archive");
 }
 
 TEST_F(TableTest, NeverForgivesAFailedCommand) {

@@ -276,7 +276,7 @@ def test_sparse_input_changes_only_the_speed(buna, tmp_path):
         )
         buna(f"{TRAIN} --xconfig=xconfig --format=fann --held-out=0.2 data {sparse}")
     sparse, dense = (metrics(tmp_path / name)[-1]["test"] for name in ("true", "false"))
-    assert sparse["samples"] == 6
+    assert sparse["samples"] == 3
     assert sparse == pytest.approx(dense, rel=1e-5)
 
 

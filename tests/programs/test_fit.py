@@ -238,6 +238,7 @@ def test_bad_input_is_refused_with_its_place(buna, tmp_path):
     for option in ["--epochs=0", "--time-limit=-1", "--dropout=1", "--learning-rate=-1"]:
         assert option in buna.refuses(f"{FIT} {option} train model")
     assert "dev text gone" in buna.refuses(f"{FIT} --dev=gone latin1 model")
+    assert "names dev and train" in buna.refuses(f"{FIT} --dev=dev --dev=train train model")
     assert "every word" in buna.refuses(f"{FIT} --min-count=100000 train model")
     assert "muon" in buna.refuses(f"{FIT} --learner=magic train model")
     buna(f"{FIT} --epochs=0.1 train model")
@@ -342,7 +343,7 @@ def test_held_out_text_has_no_copy_in_training_and_its_own_words_are_unknown(bun
     assert "Training on 567 sentences" in log
     assert summary(buna, "model", "once")["unknown"] == 0
     unseen = summary(buna, "model", "- <<<'the cat <unk>'")
-    (row,) = metrics(tmp_path / "model")
+    row = metrics(tmp_path / "model")[-1]
     assert row["dev_perplexity"] == pytest.approx(unseen["perplexity"], rel=1e-4)
     assert row["dev_perplexity_known"] == pytest.approx(unseen["perplexity_known"], rel=1e-4)
 

@@ -68,7 +68,8 @@ BIGRAM = arpa(UNIGRAMS, ["-0.2\t<s> a", "-0.5\ta b"])
     ],
 )
 def test_arpa_files_score_as_the_format_defines(buna, lm, log10):
-    assert old_cost(buna, lm, "a b") == -LN10 * log10
+    command = "rnnlm-rescore --weight=1 --old-lm=lm --words=model/config/words.txt model"
+    assert old_cost(buna, lm, "a b", command) == -LN10 * log10
     assert float(buna(f"echo a b | {SCORE}").stdout) == pytest.approx(LN10 * log10, abs=1e-3)
 
 

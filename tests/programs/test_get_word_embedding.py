@@ -21,7 +21,7 @@ def inputs(tmp_path):
         "- 'cat F |' '| cat' <feats",
         "<(cat feats) <(cat F) /dev/stdout",
         "feats F /dev/stdout >out; cat out",
-        "feats F F; cat F",
+        "feats F out; cat out",
     ],
 )
 def test_multiplies_through_any_kind_of_name(buna, inputs, arguments):

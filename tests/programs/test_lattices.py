@@ -3,6 +3,7 @@
 import gzip
 import itertools
 import math
+import re
 import subprocess
 from random import Random
 
@@ -435,7 +436,7 @@ def test_an_utterance_that_comes_twice_is_refused(buna, tmp_path):
         (tmp_path / "slf" / name).write_text(chain_slf("ab", "UTTERANCE=u"))
     for form in ("nbest", "slf"):
         message = buna.refuses(f"{RESCORE} --input={form} --output=text model {form} out")
-        assert f"{form} has the utterance 'u' twice" in message
+        assert re.search(f"{form}.* the utterance 'u' (comes )?twice", message)
         assert not (tmp_path / "out").exists()
 
 
@@ -446,8 +447,8 @@ def test_references_may_have_sentence_marks(buna, tmp_path):
     assert "after  %WER 0.00 [ 0 / 2," in result.stdout
 
 
-def test_upper_case_words_get_a_warning(buna, tmp_path):
-    for words, warned in (("a b novel", False), ("A B C", True)):
+def test_a_model_that_knows_none_of_the_words_gets_a_warning(buna, tmp_path):
+    for words, warned in (("a b novel", False), ("A B C", False), ("xx yy zz", True)):
         (tmp_path / "nbest").write_text(f"u-1 0 0 {words}\n")
         log = buna("rnnlm-rescore --input=nbest --output=text model nbest out").stderr
         assert ("knows only 0 of the best paths' 3 words" in log) == warned

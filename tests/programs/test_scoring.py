@@ -183,10 +183,10 @@ def test_bad_text_is_refused_with_its_line(buna, model, line, cause):
     assert cause in message
 
 
-def test_upper_case_text_is_noticed(buna, packed):
-    (buna.folder / "text").write_text("IN THE BEGINNING WAS THE WORD\n" * 20)
+def test_upper_case_text_is_read_in_the_models_case(buna, packed):
+    text = "\n".join(random_lines(20))
     for path in ("m", "packed"):
-        assert "lower" in buna(f"rnnlm-score {path} text").stderr
+        assert score(buna, text.upper(), path) == score(buna, text, path)
 
 
 def test_order_repeats_and_threads_keep_scores(buna, model):
@@ -270,7 +270,7 @@ def test_a_packed_model_keeps_the_scores(buna, features, kept):
         assert score(buna, text, "packed", flags) == want
         assert score(buna, text, "int8", flags) == pytest.approx(want, rel=0.02, abs=0.5)
     assert sum(score(buna, text, "int8")) == pytest.approx(sum(score(buna, text)), rel=2e-3)
-    buna("rnnlm-export --quantize=int8 packed packed; cmp packed int8")
+    buna("rnnlm-export --quantize=int8 packed again; cmp again int8")
 
 
 def test_a_reversed_model_reads_lines_backwards(buna, packed):

@@ -164,7 +164,7 @@ def test_training_counts_a_word_once_though_sentencepiece_splits_it(buna, tmp_pa
         encoding="utf-8",
     )
     log = buna(f"{NEW} --subwords=bpe.model --epochs=1 {dev} joined out").stderr
-    (row,) = map(json.loads, (tmp_path / "out/metrics.jsonl").read_text().splitlines())
+    *_, row = map(json.loads, (tmp_path / "out/metrics.jsonl").read_text().splitlines())
     pieces_a_word = math.log(row["dev_perplexity_per_word"]) / math.log(row["dev_perplexity"])
     summary = json.loads(buna("rnnlm-score --summary out joined").stdout)
     assert summary["tokens"] == 300

@@ -26,7 +26,7 @@ void check_direction(const WordModel& model, const std::string& path, bool backw
 }  // namespace
 
 void ModelNames::add_to(Options& options) {
-  options.add("arpa", &arpa, "An n-gram model to mix with MODEL, word by word");
+  options.add_data_file("arpa", &arpa, "An n-gram model to mix with MODEL, word by word");
   options.add("add-model", &added, "A further model, with a weight of its own; may be repeated");
   options.add("backward-model", &backward, "A model from rnnlm-fit --reverse, to use as well");
 }

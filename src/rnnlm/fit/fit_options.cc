@@ -9,7 +9,7 @@
 namespace buna {
 
 void FitOptions::add_to(Options& options) {
-  options.add("dev", &dev, "Text that picks the best model; by default some is held out");
+  options.add_data_file("dev", &dev, "Text that picks the best model; by default some is held out");
   options.add("words", &words,
               "The vocabulary: `word id` lines, such as a recogniser's words.txt or tokens.txt, or "
               "a word a line; by default the text's words");

@@ -11,6 +11,7 @@
 #include "base/error.h"
 #include "io/fields.h"
 #include "io/folders.h"
+#include "io/overwrite_guard.h"
 #include "matrix/matrix_io.h"
 #include "nnet3/model_file.h"
 #include "rnnlm/fit/report.h"
@@ -71,6 +72,7 @@ RunDirectory::RunDirectory(const std::string& path, bool resume) : root_(path) {
   if (has_checkpoint()) {
     if (!resume)
       fail("{} holds an earlier run; add --resume to go on with it, or name a new directory", path);
+    note_own_directory(root_ / "config");  // they may be named as the same inputs again
     recover_best();
   } else {
     for (const fs::directory_entry& entry : fs::directory_iterator(root_)) {

@@ -55,9 +55,9 @@ void TextScoringOptions::add_to(Options& options) {
               "Print each word and its score instead, and then </s> and its");
   options.add("normalize-probs", &scoring.normalize,
               "False trusts the model to normalize itself, which is nearly exact and much faster");
-  options.add("arpa", &arpa, "An n-gram model to interpolate with");
+  options.add_data_file("arpa", &arpa, "An n-gram model to interpolate with");
   options.add("arpa-weight", &arpa_weight, "Its share of each word's probability");
-  options.add("dev", &dev, "Tune --arpa-weight on this text");
+  options.add_data_file("dev", &dev, "Tune --arpa-weight on this text");
 }
 
 void TextScoringOptions::check(const Options& options) const {
