@@ -21,7 +21,7 @@ VARIANTS = {
 # Where the format gives one a meaning.
 MEANINGFUL = {
     "blank lines": r"dev|letters|lat\.txt|0\.raw\.txt",  # line for line; ends a lattice or a graph
-    "tabs": r"reviews|lists\.jsonl",  # a token; not allowed within a string
+    "tabs": r"reviews|lists\.(tsv|jsonl)",  # a token; a new column; not allowed in a string
 }
 
 

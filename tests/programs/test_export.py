@@ -118,7 +118,7 @@ def test_a_failed_export_leaves_the_earlier_one_whole(buna, command):
     make_model(buna)
     make_model(buna, "wide", dim=256)
     buna(f"{command.format('m')}; cp -r out before")
-    assert "out/" in buna.refuses(f"trap '' XFSZ; ulimit -f 40; {command.format('wide')}")
+    assert "out/" in buna.refuses(f"trap '' XFSZ; ulimit -f 4; {command.format('wide')}")
     buna("diff -r out before")
 
 

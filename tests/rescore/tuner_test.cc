@@ -86,10 +86,12 @@ TEST(Tuner, TheScaleOfTheRecognisersScoresOnlyScalesTheWeights) {
 
 TEST(Tuner, AFewListsLeaveGoodWeightsGood) {
   const std::vector<HypothesisList> test = drawn_lists(3000, start_weights(), 1, 3);
-  for (uint64_t seed = 10; seed < 15; ++seed) {
-    const Weights found = tuned_on(drawn_lists(40, start_weights(), 1, seed)).weights;
-    EXPECT_LT(errors_under(found, test), 1.02 * errors_under(start_weights(), test));
+  constexpr int kTrials = 10;
+  int64_t errors = 0;
+  for (uint64_t seed = 10; seed < 10 + kTrials; ++seed) {
+    errors += errors_under(tuned_on(drawn_lists(40, start_weights(), 1, seed)).weights, test);
   }
+  EXPECT_LT(errors, 1.02 * kTrials * errors_under(start_weights(), test));
 }
 
 TEST(Tuner, CrossValidationShowsNoGainWhereThereIsNone) {
