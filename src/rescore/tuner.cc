@@ -84,6 +84,7 @@ Weights descend(const ExpectedErrors& errors, Weights weights, double unit, Free
     if (freedom == Freedom::kLattice) keep_sum_within_one(&weights);
   }
   for (const Knob& knob : knobs) {
+    if (std::abs(*knob.value) < 1e-6 * knob.reach) *knob.value = 0;
     *knob.value = parse_number<double>(fmt::format("{:.4g}", *knob.value)).value_or(0);
   }
   return weights;

@@ -69,9 +69,11 @@ std::string text_line(const HypothesisList& list, const Ranking& ranking) {
     fail("the id {} has white space, so it cannot start a line of text; give --output=jsonl",
          in_quotes(list.key));
   }
-  std::string text(ranking.order.empty() ? "" : trim(list.hypotheses[ranking.order[0]].text));
-  std::replace_if(text.begin(), text.end(), is_space, ' ');
-  return list.key + (text.empty() ? "" : " ") + text + "\n";
+  std::string line = list.key;
+  std::string_view rest;
+  if (!ranking.order.empty()) rest = list.hypotheses[ranking.order[0]].text;
+  for (std::string_view word; !(word = take_field(&rest)).empty();) line.append(" ").append(word);
+  return line + "\n";
 }
 
 std::string json_line(const HypothesisList& list, const Calibration& calibration,

@@ -7,7 +7,8 @@
 
 namespace buna {
 
-// `key text`, with the best hypothesis as it was spelt. A key with white space is an Error.
+// `key text`, with the best hypothesis as it was spelt, in single spaces. A key with white space is
+// an Error.
 std::string text_line(const HypothesisList& list, const Ranking& ranking);
 
 // The input's object with the best hypothesis first, each with its total, confidence and scores.
