@@ -38,7 +38,7 @@ constexpr Signature kSignatures[] = {
     {0, "\0BDM "sv, "a matrix of Kaldi"},
     {0, "\0BCM"sv, "a matrix of Kaldi"},
     {0, "\0B"sv, "a binary file of Kaldi"},
-    {4, "\0\0\0\0{\""sv, "a safetensors file"},
+    {4, "\0\0\0\0{\""sv, kSafetensorsKind},
     {0, "\x93NUMPY", "a NumPy array"},
     {0, "PK\3\4", "a zip archive, as Office documents and PyTorch's models also are"},
     {257, "ustar\0"sv, "a tar archive"},

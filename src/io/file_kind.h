@@ -5,6 +5,8 @@
 
 namespace buna {
 
+constexpr std::string_view kSafetensorsKind = "a safetensors file";
+
 // What a file that begins with `start` is, such as "an OpenFst file"; empty if that is not known.
 std::string_view kind_of_file(std::string_view start);
 

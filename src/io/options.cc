@@ -92,8 +92,13 @@ std::string shown_default(const std::vector<T>& values) {
 // Tells the overwrite guard of every file that an argument may stand for.
 void note_files_in(const std::string& argument) {
   note_named_by_user(argument);
-  if (!is_table_specifier(argument)) return;
-  const std::string files = argument.substr(argument.find(':') + 1);
+  const bool is_table = is_table_specifier(argument);
+  const std::string files = is_table ? argument.substr(argument.find(':') + 1) : argument;
+  if (const bool is_input = ends_with(trim(files), "|");
+      is_input || starts_with(trim(files), "|")) {
+    note_command(files, is_input);
+  }
+  if (!is_table) return;
   note_named_by_user(files);
   for (const std::string_view file : split_at(files, ',')) note_named_by_user(std::string(file));
 }

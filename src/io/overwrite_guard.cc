@@ -5,6 +5,9 @@
 #include <mutex>
 #include <unordered_map>
 
+#include <glob.h>
+#include <regex>
+#include <vector>
 #include "base/error.h"
 
 namespace buna {
@@ -14,6 +17,7 @@ namespace fs = std::filesystem;
 
 struct FileUse {
   bool named = false, read = false, to_be_written = false, open_for_writing = false;
+  bool emptied_by_shell = false;
 };
 
 std::atomic<bool> guarding = false;
@@ -33,6 +37,27 @@ std::string guarded_file(const std::string& path) {
   fail("{} is both an input and an output; give the output another name", file);
 }
 
+std::vector<std::string> matching_files(const std::string& pattern) {
+  glob_t found{};
+  std::vector<std::string> paths;
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): options are parsed before any thread starts
+  if (glob(pattern.c_str(), GLOB_NOSORT, nullptr, &found) == 0) {
+    paths.assign(found.gl_pathv, found.gl_pathv + found.gl_pathc);
+  }
+  globfree(&found);
+  return paths;
+}
+
+// The shell empties the file at once, so this cannot wait until the other name is opened.
+void note_redirection(const std::string& path) {
+  const std::string file = guarded_file(path);
+  if (std::error_code error; !fs::exists(file, error)) return;
+  const std::lock_guard lock(uses_mutex);
+  FileUse& use = uses[file];
+  if (use.named) refuse_overwriting(file);
+  use.emptied_by_shell = true;
+}
+
 }  // namespace
 
 void guard_against_overwriting(bool on) {
@@ -45,7 +70,25 @@ void note_named_by_user(const std::string& path) {
   const std::string file = guarded_file(path);
   if (file.empty()) return;
   const std::lock_guard lock(uses_mutex);
-  uses[file].named = true;
+  FileUse& use = uses[file];
+  if (use.emptied_by_shell) refuse_overwriting(file);
+  use.named = true;
+}
+
+void note_command(const std::string& command, bool is_input) {
+  static const std::regex kWord(R"re((>*)\s*(?:"([^"]*)"|'([^']*)'|([^\s|<>;&()]+)))re");
+  // std::regex recurses for each character of a word.
+  constexpr size_t kLongestCommand = 8192;
+  const std::string start = command.substr(0, kLongestCommand);
+  for (std::sregex_iterator it(start.begin(), start.end(), kWord), end; it != end; ++it) {
+    const std::string word = it->str(2) + it->str(3) + it->str(4);
+    if (it->length(1) == 1) note_redirection(word);
+    if (it->length(1) > 0 || !is_input) continue;
+    for (const std::string& path : matching_files(word)) {
+      note_named_by_user(path);
+      note_input(path);
+    }
+  }
 }
 
 void note_own_directory(const std::string& directory) {

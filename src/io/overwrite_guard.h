@@ -13,6 +13,10 @@ void guard_against_overwriting(bool on);
 // `path` is an argument of the program, or a line of a list that is.
 void note_named_by_user(const std::string& path);
 
+// `command` is an argument that a shell will run. What it sends to a file with `>` is an output
+// and, if the program reads from it, the other files that it names are inputs.
+void note_command(const std::string& command, bool is_input);
+
 // The files in `directory` are the program's own after all, though the user may have named some.
 void note_own_directory(const std::string& directory);
 

@@ -7,9 +7,13 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
+#include <filesystem>
 #include "base/error.h"
 #include "io/checksum.h"
+#include "io/compression.h"
 #include "io/fields.h"
+#include "io/file_kind.h"
+#include "io/input.h"
 #include "io/output.h"
 
 namespace buna {
@@ -59,6 +63,24 @@ TensorInfo parse_info(const json& tensor) {
   return info;
 }
 
+constexpr size_t kLookAhead = 512;
+
+[[noreturn]] void refuse_other_kind(const std::string& path) {
+  if (!std::filesystem::is_regular_file(path))
+    fail("{} is not a regular file, as a model must be", path);
+  Input input(plain_path(path));
+  const std::string_view start = input.look_ahead(kLookAhead);
+  std::string_view kind = kind_of_file(start);
+  if (kind == kSafetensorsKind && !input.remaining()) {
+    fail("{} is compressed; a model is mapped into memory, so decompress it", path);
+  }
+  if (kind.empty() && start.size() > sizeof(uint64_t) && start.find('\0') == start.npos)
+    kind = "text";
+  if (kind.empty() || kind == kSafetensorsKind)
+    fail("{} is cut short, or not a safetensors file", path);
+  fail("{} is {}, not a safetensors file such as a packed model", path, kind);
+}
+
 }  // namespace
 
 int64_t TensorInfo::size() const {
@@ -75,6 +97,9 @@ void SafetensorsWriter::add_entry(const std::string& name, Entry entry) {
 }
 
 void SafetensorsWriter::write(const std::string& path) const {
+  if (without_compression_extension(path) != path) {
+    fail("a model is mapped into memory, so {} cannot be compressed; choose another name", path);
+  }
   // The roundest sizes go first, which leaves every tensor as aligned as its size is.
   std::vector<const std::pair<const std::string, Entry>*> order;
   order.reserve(entries_.size());
@@ -120,15 +145,19 @@ void SafetensorsWriter::write(const std::string& path) const {
   output.close();
 }
 
+bool is_safetensors_file(const std::string& path) {
+  if (std::error_code error; !std::filesystem::is_regular_file(path, error)) return false;
+  Input input(plain_path(path));
+  return kind_of_file(input.look_ahead(kLookAhead)) == kSafetensorsKind;
+}
+
 SafetensorsReader::SafetensorsReader(const std::string& path)
     : file_(Descriptor::open_for_reading(path)) {
   const int64_t file_size = file_.size().value_or(0);
   uint64_t header_size = 0;
   file_.read_at(0, &header_size, sizeof(header_size));
   const auto data_begin = static_cast<int64_t>(sizeof(header_size) + header_size);
-  if (header_size > kLongestHeader || data_begin > file_size) {
-    fail("{} is cut short, or not a safetensors file", path);
-  }
+  if (header_size > kLongestHeader || data_begin > file_size) refuse_other_kind(path);
   std::string header(header_size, ' ');
   file_.read_at(sizeof(header_size), header.data(), header.size());
   try {

@@ -46,6 +46,9 @@ struct TensorInfo {
   int64_t bytes() const;
 };
 
+// Whether it is a regular file that begins as one does.
+bool is_safetensors_file(const std::string& path);
+
 // Collects tensors without copying them, then writes them one at a time.
 class SafetensorsWriter {
  public:

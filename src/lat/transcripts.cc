@@ -33,13 +33,21 @@ bool are_times(std::string_view first, std::string_view second) {
          (first.find('.') != std::string_view::npos || second.find('.') != std::string_view::npos);
 }
 
+bool is_header(std::string_view key, std::string_view text) {
+  return (key == "id" || key == "key" || key == "utterance") &&
+         (text == "text" || text == "reference" || text == "transcript");
+}
+
 // The other format that a line seems to have, or null.
 const char* look_alike(const std::vector<std::string_view>& fields) {
   if (starts_with(fields[0], "{\"")) return "JSON";
   if (fields[0] == ";;") return "STM or CTM";
   if (fields.size() >= 5 && fields[1].size() <= 2) {
     if (are_times(fields[2], fields[3])) return "CTM";
-    if (are_times(fields[3], fields[4])) return "STM";
+    const bool has_speaker =
+        (fields[1] == "1" || fields[1] == "A") && !parse_number<double>(fields[2]);
+    const bool has_seconds = parse_number<double>(fields[3]) && parse_number<double>(fields[4]);
+    if (are_times(fields[3], fields[4]) || (has_speaker && has_seconds)) return "STM";
   }
   const std::string_view last = fields.back();
   const bool ends_in_id = last.front() == '(' && last.back() == ')' &&
@@ -81,7 +89,7 @@ Transcripts::Transcripts(const FileName& name) {
   while (lines.next_nonblank()) {
     std::string_view text = lines.line();
     const std::string_view key = take_word(&text);
-    if (key.empty()) continue;
+    if (key.empty() || (texts_.empty() && is_header(key, trim(text)))) continue;
     if (texts_.empty() || format) format = look_alike(lines.fields());
     if (keys_.add(key) < static_cast<int32_t>(texts_.size())) {
       refuse_look_alike();

@@ -122,6 +122,7 @@ void write_values(const std::string& path, ConstView values, ParameterStorage st
 void write_parameters(const std::string& directory, const std::vector<NamedParameter>& parameters,
                       ParameterStorage storage) {
   std::vector<std::string> names;
+  names.reserve(parameters.size());
   for (const NamedParameter& parameter : parameters) {
     names.push_back(std::filesystem::path(path_of(directory, parameter.name)).filename());
   }

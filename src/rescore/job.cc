@@ -52,7 +52,9 @@ void check_lattices(const RescoringJob& job, const Options& options) {
   }
   require_at_least("nbest-size", job.nbest_size, 1);
   require_at_least("first-pass-scale", job.first_pass_scale.value_or(0), 0);
-  lattice_weights(job.setup.weights);
+  if (lattice_weights(job.setup.weights).missing_penalty != 0 && job.input_format != "nbest") {
+    fail("--missing-penalty is for n-best lists");
+  }
 }
 
 }  // namespace

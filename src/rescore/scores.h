@@ -2,14 +2,16 @@
 // the factors that Weights gives. Search, tuning and output all go by this list.
 #pragma once
 
+#include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstddef>
 #include <vector>
 
 namespace buna {
 
 // Those that come with the input. Costs are negated.
-enum InputScore { kRecogniser, kGraph, kOldLm, kLength, kInputScoreCount };
+enum InputScore { kRecogniser, kGraph, kOldLm, kLength, kMissingWords, kInputScoreCount };
 
 // Those of each model, as sums over the words that it reads. Logarithms are natural.
 enum ModelScore {
@@ -26,8 +28,11 @@ struct ScoreName {
   bool always_shown;  // otherwise only where it counts
 };
 
-constexpr std::array<ScoreName, kInputScoreCount> kInputScoreNames = {
-    {{"recogniser", true}, {"graph", false}, {"old_lm", false}, {"length", false}}};
+constexpr std::array<ScoreName, kInputScoreCount> kInputScoreNames = {{{"recogniser", true},
+                                                                       {"graph", false},
+                                                                       {"old_lm", false},
+                                                                       {"length", false},
+                                                                       {"missing_words", false}}};
 constexpr std::array<ScoreName, kModelScoreCount> kModelScoreNames = {{{"model", true},
                                                                        {"unknown_model", false},
                                                                        {"prior", true},
@@ -40,6 +45,14 @@ using Scores = std::vector<double>;
 
 constexpr size_t first_score_of(size_t model) {
   return kInputScoreCount + model * kModelScoreCount;
+}
+
+// How many words a hypothesis lacks of the first choice's, beyond the few that may be insertions.
+// Every word costs a model something, so one that stops early would gain by that alone.
+inline double missing_words(double length, double first_length) {
+  constexpr double kMostInsertions = 2;
+  const double slack = std::min(kMostInsertions, std::floor(first_length / 2));
+  return std::max(first_length - length - slack, 0.0);
 }
 
 // `factors` says how many scores there are.

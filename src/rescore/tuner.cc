@@ -90,6 +90,20 @@ Weights descend(const ExpectedErrors& errors, Weights weights, double unit, Free
   return weights;
 }
 
+// The descent is on a smooth stand-in for the errors, and keeps near its start. So it may end
+// behind the recogniser, which then has the say.
+Weights no_worse_than_recogniser(const Weights& weights, Span<const HypothesisList* const> lists) {
+  Weights none = weights;
+  none.weight = none.word_penalty = 0;
+  std::fill(none.added.begin(), none.added.end(), 0);
+  const auto errors_under = [&](const Scores& factors) {
+    ErrorCounts errors;
+    for (const HypothesisList* list : lists) errors += Ranking(*list, factors).errors(*list);
+    return errors.errors();
+  };
+  return errors_under(weights.factors()) > errors_under(none.factors()) ? none : weights;
+}
+
 double arpa_weight_of_closest(Span<const HypothesisList* const> lists) {
   std::vector<WordTerms> words;
   for (const HypothesisList* list : lists) {
@@ -124,6 +138,7 @@ Tuned tune_weights(Span<HypothesisList> lists, const Weights& start, double unit
       (is_held ? unseen : seen).push_back(judged[i]);
     }
     fitted[task] = descend(ExpectedErrors(seen, origin.factors().size()), origin, unit, freedom);
+    if (freedom == Freedom::kList) fitted[task] = no_worse_than_recogniser(fitted[task], seen);
     const Scores factors = fitted[task].factors();
     for (const HypothesisList* list : unseen)
       held_out[task] += Ranking(*list, factors).errors(*list);

@@ -19,7 +19,7 @@ struct WeightFlag {
   const char* help;
 };
 
-constexpr std::array<WeightFlag, 8> kWeightFlags = {{
+constexpr std::array<WeightFlag, 9> kWeightFlags = {{
     {"weight", &Weights::weight, 0, kAnyWeight,
      "The model's weight. For lattices, its share of the language model score, by default 0.6; for "
      "lists, the default comes from the lists"},
@@ -34,6 +34,9 @@ constexpr std::array<WeightFlag, 8> kWeightFlags = {{
      "it is taken from a model's; for lattices, by default 0"},
     {"prior-per-word", &Weights::prior_per_word, -kAnyWeight, kAnyWeight,
      "What else is taken from a model's score of each word; for lattices, by default 0"},
+    {"missing-penalty", &Weights::missing_penalty, 0, kAnyWeight,
+     "A model's cost of each word by which a list's hypothesis is much shorter than the first "
+     "choice; not for lattices"},
     {"arpa-weight", &Weights::arpa_weight, 0, 1,
      "The share of --arpa in each word's probability. For lattices, by default 0.5; for lists, the "
      "default comes from the lists"},
@@ -68,6 +71,7 @@ Scores Weights::factors() const {
   factors[kGraph] = 1;
   factors[kOldLm] = -all_models();
   factors[kLength] = -word_penalty;
+  factors[kMissingWords] = -all_models() * missing_penalty;
   for (const double model : model_weights()) {
     for (const double factor : judgement()) factors.push_back(model * factor);
   }

@@ -1,20 +1,46 @@
+#include <fmt/format.h>
+#include <filesystem>
 #include "io/options.h"
+#include "io/safetensors.h"
 #include "nnet3/model_file.h"
+#include "rnnlm/model_directory.h"
 
 namespace buna {
 namespace {
 
 constexpr const char* kUsage = R"(
-Prints a network's size, nodes and components.
+Prints a network's size, nodes and components. For a packed model, a checkpoint or a classifier,
+it verifies the checksum and lists the tensors.
 
-Usage:   rnnlm-info [options] NETWORK
+Usage:   rnnlm-info [options] NETWORK|DIRECTORY|PACKED
 Example: rnnlm-info final.raw
 )";
 
-void run(Options& options) {
-  const std::vector<std::string> args = options.parse(kUsage, 1);
-  write_file(plain_path("-"), read_kaldi_file(extended_name(args[0]), describe_nnet3));
+std::string describe_safetensors(const std::string& path) {
+  const SafetensorsReader file(path);
+  file.verify();
+  std::string text;
+  for (const char* key : {"format", "version"}) {
+    if (file.metadata().count(key) != 0) text += fmt::format("{}: {}\n", key, file.metadata(key));
+  }
+  for (const std::string& name : file.names()) {
+    const TensorInfo& info = file.info(name);
+    text += fmt::format("tensor name={} shape={} bytes={}\n", name, fmt::join(info.shape, "x"),
+                        info.bytes());
+  }
+  return text;
 }
+
+std::string describe(const std::string& name) {
+  if (is_safetensors_file(name)) return describe_safetensors(name);
+  std::error_code error;  // a long command is no path
+  const bool is_directory = std::filesystem::is_directory(name, error);
+  return read_kaldi_file(
+      is_directory ? plain_path(name + "/" + model_file::kNetwork) : extended_name(name),
+      describe_nnet3);
+}
+
+void run(Options& options) { write_file(plain_path("-"), describe(options.parse(kUsage, 1)[0])); }
 
 }  // namespace
 }  // namespace buna

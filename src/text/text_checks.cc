@@ -49,12 +49,18 @@ UtteranceIdCheck::UtteranceIdCheck(const Spelling& spelling, std::string name)
     : spelling_(spelling), name_(std::move(name)) {}
 
 void UtteranceIdCheck::add(std::string_view line) {
+  if (lines_ == 0 && starts_with(trim(line), "{\"") && ends_with(trim(line), "}")) {
+    fail("{} is JSON, not text with a sentence a line", name_);
+  }
   const std::string_view first = take_word(&line);
   line = trim(line);
   if (line.empty()) return;
   const std::string_view last = line.substr(line.find_last_of(" \t") + 1);
   const bool is_bracketed = starts_with(last, "(") && ends_with(last, ")");
-  if (is_bracketed && !spelling_.has(last)) last_.add(last);
+  const size_t tab = line.find('\t');
+  const bool is_column = tab != line.npos && tab + 1 + last.size() == line.size() &&
+                         line.find(' ') < tab && could_be_id(last) && !could_be_id(first);
+  if ((is_bracketed || is_column) && !spelling_.has(last)) last_.add(last);
   // In a text of codes or numbers, the first is no more an id than the last.
   if (could_be_id(first) && !could_be_id(last) && !spelling_.has(first)) first_.add(first);
   if (++lines_ % kLinesToJudge == 0) judge();
@@ -69,7 +75,7 @@ void UtteranceIdCheck::judge() const {
   }
   if (last_.are_ids(lines_)) {
     fail(
-        "{}: its lines end with utterance ids, such as {}. Remove them (sed 's/([^(]*$//') or, if "
+        "{}: its lines end with utterance ids, such as {}. Remove them (awk '{{NF--}} 1') or, if "
         "they are words, end each line with </s>",
         name_, in_quotes(last_.example));
   }

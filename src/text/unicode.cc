@@ -40,15 +40,8 @@ bool has_category(std::string_view text, utf8proc_category_t wanted) {
   return !text.empty();
 }
 
-std::string with_case(std::string_view text, utf8proc_int32_t (*change)(utf8proc_int32_t)) {
-  std::string result;
-  while (!text.empty()) {
-    const char32_t character = take_character(&text);
-    append_character(
-        character < kFirstInvalid ? change(static_cast<utf8proc_int32_t>(character)) : character,
-        &result);
-  }
-  return result;
+char32_t with_case(char32_t character, utf8proc_int32_t (*change)(utf8proc_int32_t)) {
+  return character < kFirstInvalid ? change(static_cast<utf8proc_int32_t>(character)) : character;
 }
 
 std::string in_form(std::string_view text, utf8proc_option_t form) {
@@ -124,8 +117,29 @@ bool is_ascii(std::string_view text) {
 
 bool has_lower_case(std::string_view text) { return has_category(text, UTF8PROC_CATEGORY_LL); }
 bool has_upper_case(std::string_view text) { return has_category(text, UTF8PROC_CATEGORY_LU); }
-std::string lower_case(std::string_view text) { return with_case(text, utf8proc_tolower); }
-std::string upper_case(std::string_view text) { return with_case(text, utf8proc_toupper); }
+
+std::string lower_case(std::string_view text) {
+  std::string result;
+  for (char32_t before = U' '; !text.empty();) {
+    const char32_t character = take_character(&text);
+    std::string_view rest = text;
+    const bool is_final_sigma = character == U'Σ' && is_letter_or_digit(before) &&
+                                (rest.empty() || !is_letter_or_digit(take_character(&rest)));
+    append_character(is_final_sigma ? U'ς' : with_case(character, utf8proc_tolower), &result);
+    before = character;
+  }
+  return result;
+}
+
+std::string upper_case(std::string_view text) {
+  std::string result;
+  while (!text.empty()) {
+    const char32_t character = take_character(&text);
+    if (character == U'ß') result += 'S';
+    append_character(character == U'ß' ? U'S' : with_case(character, utf8proc_toupper), &result);
+  }
+  return result;
+}
 
 std::string composed(std::string_view text) { return in_form(text, UTF8PROC_COMPOSE); }
 std::string decomposed(std::string_view text) { return in_form(text, UTF8PROC_DECOMPOSE); }

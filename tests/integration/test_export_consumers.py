@@ -16,6 +16,7 @@ from programs import toy_text
 HERE = Path(__file__).parent
 # The verb agrees with the subject in the first. The recognisers below prefer the second.
 RIGHT, WRONG = (f"the cats by the old river {verb} all day long" for verb in ("sleep", "sleeps"))
+PER_WORD = "rnnlm-score --per-word --normalize-probs=false"
 
 # Between the input and the output layer; and the operators that the LSTMs must become.
 NETWORKS = {
@@ -223,7 +224,9 @@ def test_vosk_hears_better_with_the_model(buna, kaldi, toy, run_python):
     # Vosk weighs the two models equally, and both by 0.9.
     code = code.replace("recognizer.Accept", "recognizer.SetMaxAlternatives(2); recognizer.Accept")
     first, second = ast.literal_eval(run_python(code.replace('"text"', '"alternatives"')))
-    right, wrong = score(buna, "exp/model", [RIGHT, WRONG], "--normalize-probs=false")
+    # It joins paths whose last three words agree, so the two ends cost the same.
+    lines = buna(f"printf '%s\\n' '{RIGHT}' '{WRONG}' | {PER_WORD} exp/model").stdout.splitlines()
+    right, wrong = (sum(map(float, line.split()[1:-2:2])) for line in lines)
     margin = 0.9 * (right - wrong - 0.2 * math.log(10)) / 2
     assert first["confidence"] - second["confidence"] == pytest.approx(margin, abs=0.01)
 

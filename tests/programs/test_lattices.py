@@ -429,6 +429,28 @@ def test_slf_must_be_utf8(buna, tmp_path):
     assert "slf:5" in buna.refuses(f"{RESCORE} --input=slf --output=text model slf out")
 
 
+@pytest.mark.parametrize(
+    "files",
+    [
+        "--output=text model 'ark:gunzip -c lat.*.gz |' lat.1.gz",
+        "model 'ark:gunzip <lat.1.gz |' 'ark:| gzip >lat.1.gz'",
+        "model ark:lat.1.gz 'ark:| gzip > \"./lat.1.gz\"'",
+    ],
+)
+def test_an_input_within_a_command_is_no_output(buna, tmp_path, files):
+    packed = gzip.compress(GOOD.encode())
+    (tmp_path / "lat.1.gz").write_bytes(packed)
+    assert "both an input and an output" in buna.refuses(f"{RESCORE} {files}")
+    assert (tmp_path / "lat.1.gz").read_bytes() == packed
+
+
+def test_an_slf_file_with_no_possible_path_stops_no_other(buna, tmp_path):
+    (tmp_path / "slf").mkdir()
+    for name, scores in (("u", "a=-inf l=-2"), ("v", "a=-1 l=-2")):
+        (tmp_path / f"slf/{name}.slf").write_text(chain_slf("a").replace("a=-1", scores))
+    assert "v a\n" in buna("rnnlm-rescore --input=slf --output=text model slf -").stdout
+
+
 def test_an_utterance_that_comes_twice_is_refused(buna, tmp_path):
     (tmp_path / "nbest").write_text("u-1 0 0 a\nv-1 0 0 b\nu-2 0 0 c\nv-2 0 0 d\n")
     (tmp_path / "slf").mkdir()

@@ -253,6 +253,9 @@ GOOD_JSON = '{"id": "u", "hypotheses": [{"text": "a", "score": -1}]}\n'
         ("tsv", "u -1 a\n", "bad:1: expected `utterance<TAB>"),
         ("tsv", GOOD_JSON, "--input=jsonl"),
         ("tsv", "", "no utterances"),
+        ("tsv", "id\tfile\tscore\ttext\n", "bad:1: the columns 'id' and 'file' could be the same"),
+        ("jsonl", GOOD_JSON.replace("-1", "-Infinity"), "no finite number"),
+        ("jsonl", GOOD_JSON.replace("score", "avg_logprob"), "has 'avg_logprob', but no"),
         ("jsonl", GOOD_JSON + GOOD_JSON[:30], "bad:2: the JSON is cut short"),
         ("jsonl", GOOD_JSON * 2, "bad:2: the utterance 'u' is in two places"),
         ("jsonl", "[1]\n", "bad:1: expected an object"),
@@ -270,6 +273,52 @@ def test_bad_input_is_named_and_replaces_nothing(buna, tmp_path, form, text, mes
     write(buna, "out", "old")
     assert message in buna.refuses(f"rnnlm-rescore --input={form} --output=text model bad out")
     assert (tmp_path / "out").read_text() == "old"
+
+
+@pytest.mark.parametrize("form", ["tsv", "nbest"])
+@pytest.mark.parametrize("kept", [0, 1])
+def test_a_hypothesis_gains_nothing_by_stopping_early(buna, form, kept):
+    lists = {
+        key: [*pairs, (" ".join(pairs[0][0].split()[:kept]), pairs[-1][1] - 0.01)]
+        for key, pairs in LISTS.items()
+    }
+    write(buna, "cut", {"tsv": tsv, "nbest": nbest}[form](lists))
+    chosen = choices(buna, source="cut", form=form)
+    assert all(len(text.split()) > kept for text in chosen.values())
+    assert wrong(chosen) <= wrong(choices(buna)) + 2
+
+
+def test_a_columns_own_name_wins_and_a_cost_is_a_cost(buna):
+    for header, rows in {
+        "id utterance transcript am_score score text": ["1 u said 0 -9 bad", "2 u said -9 0 good"],
+        "utterance cost text": ["u 9 bad", "u 1 good"],
+    }.items():
+        write(buna, "table", "\n".join([header, *rows]).replace(" ", "\t"))
+        assert choices(buna, "--weight=0", "table") == {"u": "good"}
+
+
+def test_the_logged_weights_of_kaldis_lists_repeat_the_run(buna):
+    default = buna("rnnlm-rescore --input=nbest --output=text model nbest -")
+    again = choices(buna, logged_weights(default.stderr), "nbest", form="nbest")
+    assert keyed(again) == default.stdout
+
+
+def test_a_backward_model_that_earns_nothing_changes_nothing(buna):
+    buna(f"{FIT} --epochs=2 --reverse salad useless")
+    assert choices(buna, "--backward-model=useless") == choices(buna)
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        ("rm -r output.1", "lacks output.1"),
+        ("touch keys.3.scp", "lacks output.3"),
+        ("cat output.*/1best_recog/text >keys.2.scp", "did not finish"),
+    ],
+)
+def test_an_espnet_job_that_is_missing_or_unfinished_is_refused(buna, damage, message):
+    buna(f"cd espnet/logdir; {damage}")
+    assert message in buna.refuses("rnnlm-rescore --input=espnet model espnet out")
 
 
 def test_an_espnet_file_that_lacks_a_line_is_named(buna):

@@ -183,6 +183,32 @@ def test_bad_text_is_refused_with_its_line(buna, model, line, cause):
     assert cause in message
 
 
+def test_info_verifies_a_packed_model(buna, packed):
+    assert "format: buna-packed" in buna("rnnlm-info packed").stdout
+    assert buna("rnnlm-info m").stdout == buna("rnnlm-info m/final.raw").stdout
+    data = bytearray((buna.folder / "packed").read_bytes())
+    data[-20] ^= 1
+    (buna.folder / "damaged").write_bytes(data)
+    assert "checksum" in buna.refuses("rnnlm-info damaged")
+
+
+def test_what_is_given_for_a_packed_model_is_named(buna, packed):
+    for command, message in {
+        "rnnlm-export m packed.gz": "cannot be compressed",
+        "gzip <packed >small; rnnlm-score small /dev/null": "small is compressed",
+        "rnnlm-score m/final.raw /dev/null": "of Kaldi",
+        "rnnlm-score m/config/words.txt /dev/null": "words.txt is text",
+    }.items():
+        assert message in buna.refuses(command)
+
+
+@pytest.mark.parametrize("words", [["οδος", "σοφος"], ["STRASSE", "GROSS"]])
+def test_case_follows_the_rules_of_the_script(buna, words):
+    make_model(buna, words=words)
+    other = {"οδος": "ΟΔΟΣ ΣΟΦΟΣ", "STRASSE": "straße groß"}[words[0]]
+    assert score(buna, other) == score(buna, " ".join(words))
+
+
 def test_upper_case_text_is_read_in_the_models_case(buna, packed):
     text = "\n".join(random_lines(20))
     for path in ("m", "packed"):

@@ -122,12 +122,18 @@ def test_adapting_in_another_case_is_adapting(buna):
         ("{number} {line}", "0"),
         ("utt{number} <s> {line} </s>", "utt0"),
         ("{line} (sp_{number})", "(sp_0)"),
+        ("{line}\tutt_{number}", "utt_0"),
     ],
 )
 def test_utterance_ids_are_refused_by_name(buna, form, example):
     write(buna, "typed", each_line(form)(DEV))
     for command in (f"{NEW} typed out", f"{NEW} --dev=typed train out", "rnnlm-score model typed"):
         assert f"utterance ids, such as '{example}'" in buna.refuses(command)
+
+
+def test_json_is_not_trained_on(buna):
+    write(buna, "typed", '{"text": "the king rules"}\n' * 50)
+    assert "typed is JSON" in buna.refuses(f"{NEW} typed out")
 
 
 def test_lines_may_start_with_numbers(buna):

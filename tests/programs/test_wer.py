@@ -27,6 +27,7 @@ def test_rates_confusions_and_alignments(buna):
     [
         ("", "IT'S WELL KNOWN", "“It\u2019s well-known.”", "0 / 3"),
         ("", "<s> voilà\u00a0tout </s>", "voila\u0300 tout", "0 / 2"),
+        ("", "ΟΔΟΣ ΣΟΦΟΣ", "οδος σοφος", "0 / 2"),
         ("--exact", "It is", "it is.", "2 / 2"),
         ("", "twenty one", "21", "2 / 2"),
         ("--numbers", "twenty one", "21", "0 / 2"),
@@ -35,6 +36,10 @@ def test_rates_confusions_and_alignments(buna):
 )
 def test_what_counts_as_an_error(buna, flags, said, heard, counts):
     assert f"[ {counts}," in buna(wer(buna, f"u {said}", f"u {heard}", flags=flags)).stdout
+
+
+def test_a_header_is_no_utterance(buna):
+    assert "[ 1 / 1," in buna(wer(buna, "id\ttext\nu\ta\n", "id\ttext\nu\tb\n")).stdout
 
 
 def random_texts(seed):
@@ -75,6 +80,7 @@ def test_a_long_recording_is_aligned(buna):
         ("u\n", "u a\n", "no words"),
         ("a b (spk_1)\n", "u a\n", "TRN"),
         ("u 1 spk 0.0 2.5 a b\n", "u a\n", "STM"),
+        ("u 1 spk 0 5 a b\n", "u a\n", "STM"),
         ("u 1 0.0 0.5 a\nu 1 0.5 0.5 b\n", "u a\n", "CTM"),
     ],
 )

@@ -214,8 +214,8 @@ class SlfParser {
             content.acoustic.value_or(0),
             0,
             num_frames};
-    if (arc.graph == kImpossible || arc.acoustic == kImpossible) return;
     has_lm_scores_ |= lm_cost != 0;
+    if (arc.graph == kImpossible || arc.acoustic == kImpossible) return;
     lattice.frames.resize(std::max<size_t>(lattice.frames.size(), num_frames), 1);
     for (const int32_t word : content.words.value_or(std::vector<int32_t>())) {
       if (arc.word != 0) {

@@ -96,7 +96,13 @@ class LatticeJob {
       searches_[thread].emplace(models_, job_.lattices,
                                 /*priors=*/job_.tune || recording.weights.prior_share != 0);
     }
-    return searches_[thread]->rescore(utterance, recording.weights, index > 0);
+    const Weights& weights = recording.weights;
+    Rescored result = searches_[thread]->rescore(utterance, weights, index > 0);
+    if (const double cost = weights.all_models() * weights.missing_penalty;
+        cost > 0 && utterance.first_choice) {
+      add_missing_costs(utterance.first_choice->size(), cost, &result.after);
+    }
+    return result;
   }
 
   // `context` is carried through a recording.
@@ -108,6 +114,7 @@ class LatticeJob {
     if (!list_scorers_[thread]) list_scorers_[thread].emplace(models_.models());
     list_scorers_[thread]->score({&list, 1});
     list.mix_scores(weights.arpa_weight);
+    for (Hypothesis& one : list.hypotheses) one.scores[kMissingWords] = 0;  // in its graph cost
     const Ranking ranking(list, weights.factors());
     if (!paths.empty()) extend_context(list.hypotheses[ranking.order[0]].text, context);
     return list;

@@ -5,6 +5,7 @@
 #include <unordered_map>
 #include <utility>
 
+#include <limits>
 #include "lat/fst_operations.h"
 #include "lat/oracle.h"
 
@@ -35,6 +36,14 @@ HypothesisList list_of(Span<const Path> paths, const Utterance& utterance,
     }
   }
   return list;
+}
+
+void add_missing_costs(size_t first_length, double cost, Lattice* lattice) {
+  for (const Path& path : best_paths(*lattice, {}, std::numeric_limits<int>::max())) {
+    const double missing = missing_words(static_cast<double>(words_of(path).size()),
+                                         static_cast<double>(first_length));
+    lattice->arcs[path.back() - lattice->arcs.data()].graph += static_cast<float>(cost * missing);
+  }
 }
 
 std::vector<Path> contenders(const Lattice& lattice, const RescoringWeights& weights) {

@@ -25,17 +25,17 @@ bool reads_pipe(const std::string& input) {
 // The same choices, with the models' weights as shares of 1.
 Calibration in_lattice_form(Calibration calibration) {
   Weights& weights = calibration.weights;
-  weights.acoustic_scale /= calibration.unit;
-  weights.weight /= calibration.unit;
-  for (double& added : weights.added) added /= calibration.unit;
+  const double whole = std::max(calibration.unit, weights.all_models());
+  weights.acoustic_scale /= whole;
+  weights.weight /= whole;
+  for (double& added : weights.added) added /= whole;
   return calibration;
 }
 
 }  // namespace
 
 WeightedRecordings::WeightedRecordings(const RescoringJob& job, const LatticeModels& models)
-    : job_(job),
-      models_(models),
+    : models_(models),
       reader_(open_utterances(job.input_format, job.input, models.labels(), models.num_listed()),
               job.recordings),
       live_(job.input_format == "nbest" && !job.tune && reads_pipe(job.input)),

@@ -31,7 +31,6 @@ class WeightedRecordings {
   void calibrate_on(const Recording& recording);
   void settle();
 
-  const RescoringJob& job_;
   const LatticeModels& models_;
   RecordingReader reader_;
   const bool live_;

@@ -7,7 +7,8 @@ namespace buna {
 namespace {
 
 // Chosen on LibriSpeech's dev sets and on Whisper's lists; egs/librispeech/RESULTS.md has figures.
-constexpr double kPriorShare = 0.7, kPriorPerWord = 2.24, kUnknownPenalty = 7.4;
+constexpr double kPriorShare = 0.7, kPriorPerWord = 2.24, kUnknownPenalty = 7.4,
+                 kMissingPenalty = 10;
 constexpr double kGainOfNoTrust = 0.9, kGainOfFullTrust = 1.5, kUnitsOfFullWeight = 1.3;
 
 double median_of(std::vector<double> values) {
@@ -16,8 +17,13 @@ double median_of(std::vector<double> values) {
   return *middle;
 }
 
+// Hypotheses that stop early are left out, since they would swamp it.
 double spread_of(const HypothesisList& list, const Scores& factors) {
-  const std::vector<double> totals = Ranking(list, factors).totals;
+  const Ranking ranking(list, factors);
+  std::vector<double> totals;
+  for (size_t i = 0; i < list.hypotheses.size(); ++i) {
+    if (list.hypotheses[i].scores[kMissingWords] == 0) totals.push_back(ranking.totals[i]);
+  }
   const auto [least, most] = std::minmax_element(totals.begin(), totals.end());
   return totals.empty() ? 0 : *most - *least;
 }
@@ -88,7 +94,10 @@ double unit_of(Span<const HypothesisList> lists, const Scores& models) {
 
 // Shares `total` among the models, each by its part.
 void share_out(double total, std::vector<double> parts, Weights* weights) {
-  if (weights->has_backward) parts[0] = (parts[0] + parts.back()) / 2;
+  if (weights->has_backward && parts[0] + parts.back() > 0) {
+    weights->backward_share = parts.back() / (parts[0] + parts.back());
+    parts[0] = std::max(parts[0], parts.back());
+  }
   parts.resize(1 + weights->added.size());
   double sum = 0;
   for (const double part : parts) sum += part;
@@ -105,6 +114,7 @@ Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given) {
   weights.prior_share = kPriorShare;
   weights.prior_per_word = kPriorPerWord;
   weights.unknown_penalty = kUnknownPenalty;
+  weights.missing_penalty = kMissingPenalty;
   if (weights.has_arpa) {
     weights.arpa_weight = given.value_of(&Weights::arpa_weight).value_or(arpa_weight_for(lists));
     for (HypothesisList& list : lists) list.mix_scores(weights.arpa_weight);

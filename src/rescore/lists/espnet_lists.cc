@@ -102,6 +102,22 @@ class RankFolder {
   std::map<std::string, KeyedLines> others_;
 };
 
+// The file beside a job's folder that lists what it was to decode.
+std::string keys_of(uint32_t job) { return fmt::format("keys.{}.scp", job); }
+
+void refuse_unfinished(const fs::path& keys, const fs::path& text) {
+  const auto count = [](const fs::path& path) {
+    int64_t lines = 0;
+    for (LineReader reader(plain_path(path)); reader.next_nonblank();) ++lines;
+    return lines;
+  };
+  if (!fs::exists(keys)) return;
+  if (const int64_t wanted = count(keys), found = count(text); found < wanted) {
+    fail("{} has {} of the {} utterances of {}, so its job did not finish", text.string(), found,
+         wanted, keys.string());
+  }
+}
+
 class EspnetLists final : public ListReader {
  public:
   explicit EspnetLists(const fs::path& directory) {
@@ -111,13 +127,20 @@ class EspnetLists final : public ListReader {
     const fs::path logs = directory / "logdir";
     jobs_ = numbered_folders(fs::is_directory(logs) ? logs : directory, "output.", "");
     if (jobs_.empty()) jobs_.emplace(1, directory);
+    const fs::path parent = jobs_.begin()->second.parent_path();
+    uint32_t absent = 1;
+    while (jobs_.count(absent) != 0) ++absent;
+    if (absent < jobs_.rbegin()->first || fs::exists(parent / keys_of(absent))) {
+      fail("{} lacks output.{}, so that job's utterances would be lost", parent.string(), absent);
+    }
   }
 
   std::optional<HypothesisList> next() override {
     while (ranks_.empty() || ranks_.at(1).text().key().empty()) {
       for (const auto& rank : ranks_) rank.second.finish();
       if (jobs_.empty()) return std::nullopt;
-      open_job(jobs_.extract(jobs_.begin()).mapped());
+      const auto job = jobs_.extract(jobs_.begin());
+      open_job(job.key(), job.mapped());
     }
     const KeyedLines& best = ranks_.at(1).text();
     HypothesisList list{std::string(best.key())};
@@ -129,7 +152,7 @@ class EspnetLists final : public ListReader {
   }
 
  private:
-  void open_job(const fs::path& job) {
+  void open_job(uint32_t number, const fs::path& job) {
     ranks_.clear();
     for (const auto& [rank, folder] : numbered_folders(job, "", "best_recog")) {
       ranks_.try_emplace(rank, folder);
@@ -137,6 +160,7 @@ class EspnetLists final : public ListReader {
     if (ranks_.count(1) == 0) {
       fail("{} has no 1best_recog; expected ESPnet's logdir/output.N/Kbest_recog", job.string());
     }
+    refuse_unfinished(job.parent_path() / keys_of(number), job / "1best_recog" / "text");
   }
 
   std::map<uint32_t, fs::path> jobs_;  // those still to be read

@@ -1,7 +1,9 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include <algorithm>
 #include "rescore/lists/list_reader.h"
+#include "text/unicode.h"
 
 namespace buna {
 namespace {
@@ -23,6 +25,10 @@ json parse_object(std::string_view line) {
     object = json::parse(line);
   } catch (const json::parse_error& error) {
     if (error.byte > line.size()) fail("the JSON is cut short; each line must be a whole object");
+    const std::string_view rest = line.substr(std::max<size_t>(error.byte, 1) - 1);
+    if (starts_with(rest, "NaN") || starts_with(rest, "Infinity")) {
+      fail("the value at byte {} is no finite number, as a score must be", error.byte);
+    }
     const bool is_table = !starts_with(trim(line), "{") && line.find('\t') != std::string::npos;
     fail("this is not JSON, at byte {}{}", error.byte,
          is_table ? "; for a table, give --input=tsv" : "");
@@ -34,6 +40,16 @@ json parse_object(std::string_view line) {
   }
   check_depth(object, 1);
   return object;
+}
+
+void refuse_score_of_another_name(const json& item, size_t position) {
+  for (const auto& [name, value] : item.items()) {
+    for (const char* part : {"score", "prob", "logp", "likel", "cost", "nll", "confidence"}) {
+      if (!value.is_number() || lower_case(name).find(part) == std::string::npos) continue;
+      fail("hypothesis {} has {}, but no \"score\"; rename it, or remove it to go by the order",
+           position + 1, in_quotes(name));
+    }
+  }
 }
 
 Hypothesis hypothesis_of(const json& item, size_t position, std::optional<bool>* has_scores) {
@@ -49,6 +65,7 @@ Hypothesis hypothesis_of(const json& item, size_t position, std::optional<bool>*
     fail("hypothesis {} has {} \"score\", unlike those before it", position + 1,
          is_scored ? "a" : "no");
   }
+  if (!is_scored) refuse_score_of_another_name(item, position);
   *has_scores = is_scored;
   return Hypothesis::scored(text->get<std::string>(),
                             is_scored ? score->get<double>() : score_of_position(position));

@@ -84,6 +84,11 @@ class ListJob {
         });
     if (read_ == 0) fail("{} has no utterances", job_.input);
     direction_.refuse_costs(job_.input, /*more_to_come=*/false);
+    if (has_choice_) return;
+    BUNA_WARN(
+        "No utterance of {} has two hypotheses to choose from. Those of one utterance must have "
+        "the same id, with no rank in it",
+        job_.input);
   }
 
   // A live writer may be waiting for its answers, so a batch is what has come.
@@ -103,7 +108,9 @@ class ListJob {
     if (direction_.are_costs() && !reader_->has_scores()) {
       fail("--scores=costs, but {} has no scores", job_.input);
     }
+    if (reader_->names_costs()) direction_.assume_costs();
     direction_.orient(list);
+    has_choice_ |= list->hypotheses.size() > 1;
     if (++read_ == kCalibrationLists || live_) {
       direction_.refuse_costs(job_.input, /*more_to_come=*/true);
     }
@@ -141,6 +148,7 @@ class ListJob {
   std::string last_key_;
   std::vector<std::string> context_;
   size_t read_ = 0, changed_ = 0;
+  bool has_choice_ = false;
 };
 
 }  // namespace

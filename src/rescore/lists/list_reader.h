@@ -24,6 +24,8 @@ class ListReader {
   virtual bool ready() { return true; }
   // False once it is known that only the order counts.
   virtual bool has_scores() const { return true; }
+  // True once a header has called the scores costs.
+  virtual bool names_costs() const { return false; }
 
  protected:
   // Notes that the utterance `key` begins at the current line.

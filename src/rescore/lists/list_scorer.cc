@@ -82,6 +82,13 @@ void ListScorer::score(Span<HypothesisList> lists) {
     }
     collect(model);
   }
+  for (HypothesisList& list : lists) {
+    if (list.hypotheses.empty()) continue;
+    const double first_length = list.first_choice().scores[kLength];
+    for (Hypothesis& one : list.hypotheses) {
+      one.scores[kMissingWords] = missing_words(one.scores[kLength], first_length);
+    }
+  }
 }
 
 size_t bytes_of(const HypothesisList& list) {

@@ -17,6 +17,10 @@ class ScoreDirection {
   void finish(const Options& options) const;
   bool are_costs() const { return given_ == "costs"; }
 
+  // Unless the option says otherwise.
+  void assume_costs() {
+    if (given_.empty()) given_ = "costs";
+  }
   // Makes higher scores the better ones, and notes how the list runs.
   void orient(HypothesisList* list);
   // Without the option, it is an Error if the scores are positive and rise down nearly every list.

@@ -10,18 +10,29 @@ namespace {
 
 enum Column { kKeyColumn, kScoreColumn, kTextColumn };
 
-// By Column, in lower case with letters alone.
+// By Column, in lower case with letters alone. Its own name is first.
 constexpr std::array<std::string_view, 3> kColumnNames = {
     " utterance utteranceid utt uttid id key name file filename path audio segment ",
     " score asrscore amscore logprob logprobability avglogprob logp loglikelihood cost nll ",
     " text hypothesis hyp transcript transcription sentence words prediction "};
 
-bool names_column(std::string_view field, size_t column) {
+// As kColumnNames has it, between spaces.
+std::string name_of(std::string_view field) {
   std::string name = " ";
   for (const char c : lower_case(field)) {
     if (c >= 'a' && c <= 'z') name += c;
   }
-  return kColumnNames[column].find(name + " ") != std::string_view::npos;
+  return name + " ";
+}
+
+// The places of the fields that have the column's own name or, failing that, another of its names.
+std::vector<size_t> places_of(const std::vector<std::string_view>& fields, size_t column) {
+  std::vector<size_t> own, other;
+  for (size_t place = 0; place < fields.size(); ++place) {
+    const size_t found = kColumnNames[column].find(name_of(fields[place]));
+    if (found != std::string_view::npos) (found == 0 ? own : other).push_back(place);
+  }
+  return own.empty() ? other : own;
 }
 
 bool is_quoted(std::string_view field) {
@@ -37,7 +48,8 @@ std::string unquoted(std::string_view field, bool all_are_quoted) {
   for (size_t i = 1; i + 1 < field.size(); ++i) {
     text += field[i];
     if (field[i] != '"') continue;
-    if (field[++i] != '"' || i + 1 == field.size()) return std::string(field);
+    ++i;
+    if (field[i] != '"' || i + 1 == field.size()) return std::string(field);
     has_marks = true;
   }
   return has_marks || all_are_quoted ? text : std::string(field);
@@ -56,6 +68,7 @@ class TsvLists final : public ListReader {
   }
 
   bool is_live() const override { return live_; }
+  bool names_costs() const override { return names_costs_; }
 
   // A list is whole only when the next has begun.
   bool ready() override {
@@ -82,16 +95,27 @@ class TsvLists final : public ListReader {
 
   bool read_header(const std::vector<std::string_view>& fields) {
     std::array<size_t, 3> found{};
+    std::vector<std::string_view> rivals;
     for (size_t column = 0; column < found.size(); ++column) {
-      found[column] = std::find_if(fields.begin(), fields.end(),
-                                   [&](auto field) { return names_column(field, column); }) -
-                      fields.begin();
+      const std::vector<size_t> places = places_of(fields, column);
+      found[column] = places.empty() ? fields.size() : places[0];
+      if (places.size() > 1) rivals = {fields[places[0]], fields[places[1]]};
     }
     const size_t named = found.size() - std::count(found.begin(), found.end(), fields.size());
     const auto is_number = [](auto field) { return parse_number<double>(trim(field)).has_value(); };
     if (std::any_of(fields.begin(), fields.end(), is_number)) return false;
     if (named < 2 && found[kScoreColumn] == fields.size()) return false;
+    if (!rivals.empty()) {
+      lines_.fail(
+          "the columns {} and {} could be the same thing; name those to use `utterance`, `score` "
+          "and `text`",
+          in_quotes(rivals[0]), in_quotes(rivals[1]));
+    }
     header_.assign(fields.begin(), fields.end());
+    if (found[kScoreColumn] < fields.size()) {
+      const std::string name = name_of(fields[found[kScoreColumn]]);
+      names_costs_ = name == " cost " || name == " nll ";
+    }
     if (named == found.size()) {
       places_ = found;
       return true;
@@ -135,7 +159,7 @@ class TsvLists final : public ListReader {
   std::vector<std::string> header_;
   std::array<size_t, 3> places_{0, 1, 2};  // by Column
   HypothesisList whole_, open_;
-  bool begun_ = false, ended_ = false;
+  bool begun_ = false, ended_ = false, names_costs_ = false;
 };
 
 }  // namespace

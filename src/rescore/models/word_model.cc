@@ -42,7 +42,8 @@ std::vector<float> estimate_log_unigram(const ScoringModel& model) {
       for (size_t id = 1; id < size; ++id) {
         const float probability = std::exp(rows[text * size + id]);
         mean[id] += probability / (kTexts * kLength);
-        if (left >= 0 && (left -= probability) < 0) drawn = static_cast<int32_t>(id);
+        if (left >= 0 && left < probability) drawn = static_cast<int32_t>(id);
+        left -= probability;
       }
       histories[text] =
           drawn == model.eos() ? Scorer::start() : scorer.successor(histories[text], drawn);

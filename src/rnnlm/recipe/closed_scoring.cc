@@ -38,7 +38,7 @@ void write_keyed_ids(const Vocabulary& vocabulary, bool reverse, const std::stri
 }  // namespace
 
 double closed_perplexity(const ScoringModel& model, int threads, const std::string& text_path) {
-  LineScorer scorer(model, threads, plain_path(text_path), /*blank_lines=*/false,
+  LineScorer scorer(model, threads, plain_path(text_path), /*line_for_line=*/false,
                     /*verbatim=*/!model.vocabulary().subwords());
   scorer.refuse_unknown_words(kAdvice);
   ScoreSummary totals;

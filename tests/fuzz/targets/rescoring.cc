@@ -71,7 +71,8 @@ void rescore(const Utterance& utterance, const OldLm* old_lm) {
   if (old_lm) return;
   static NetworkModel network(*tiny_models()[0].network(), 3);
   Rescorer adding(nullptr, nullptr, network);
-  write_and_read({"", adding.add_rnnlm_costs(utterance, network, 0.5, {6, 200}).after}, {1, 0, 0, 0.5});
+  write_and_read({"", adding.add_rnnlm_costs(utterance, network, 0.5, {6, 200}).after},
+                 {1, 0, 0, 0.5});
 }
 
 void rescore_all(const std::string& format, const std::string& name) {
