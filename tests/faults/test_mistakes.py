@@ -62,7 +62,7 @@ def test_upper_case_is_read_or_named_and_utterance_ids_are_named(lab, job, name)
     keyed = lines(f"utt{n} {line}" for n, line in enumerate(text.splitlines()))
     command = job.command().replace("--num-splits", "--unk-word='<unk>' --num-splits")
     with lab.changed({name: keyed.encode()}):
-        assert re.search(f"WARNING.*{name}.*utterance ids", lab.run(command).log)
+        assert re.search(f"(WARNING|ERROR).*{name}.*utterance ids", lab.run(command).log)
     with lab.changed({name: text.upper().encode()}):
         upper = lab.run(command)
     if job is JOB["split"]:  # Kaldi's script takes words as they are

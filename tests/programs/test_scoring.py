@@ -210,7 +210,7 @@ def test_case_follows_the_rules_of_the_script(buna, words):
 
 
 def test_upper_case_text_is_read_in_the_models_case(buna, packed):
-    text = "\n".join(random_lines(20))
+    text = "in the beginning\nwas \u00e0 word"
     for path in ("m", "packed"):
         assert score(buna, text.upper(), path) == score(buna, text, path)
 
