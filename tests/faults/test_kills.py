@@ -23,7 +23,11 @@ def test_a_kill_at_each_step(lab, trials, job):
         lab.clear(older if replaces else {})
         killed = lab.go_on(lab.stepping(job.command(), kill_at_step=step))
         assert killed.status in KILLED or replaces  # which makes no folders, so has fewer steps
-        assert resumes or sum(map(is_temporary, killed.files)) <= replaces
+        loose = [name for name in killed.files if ".buna-staged/" not in name]
+        assert resumes or sum(map(is_temporary, loose)) <= replaces
+        if len(loose) < len(killed.files):  # the next run clears a set that was being written
+            lab.clear(killed.files)
+            assert not any(".buna-staged/" in name for name in lab.go_on(job.command()).files)
         check_recovery(lab, job, killed.files)
 
 

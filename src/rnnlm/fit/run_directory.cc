@@ -187,6 +187,7 @@ void RunDirectory::link_best_files() const {
 void RunDirectory::link(const std::string& name, const fs::path& target) const {
   if (fs::is_symlink(root_ / name) && fs::read_symlink(root_ / name) == target) return;
   const fs::path temporary = temporary_path(root_, name);
+  fs::remove(temporary);  // a killed run may have left it
   fs::create_symlink(target, temporary);
   // A copy of the directory may have a folder where the link was.
   if (fs::is_directory(fs::symlink_status(root_ / name))) fs::remove_all(root_ / name);
