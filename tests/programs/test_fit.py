@@ -87,6 +87,13 @@ def test_a_stopped_run_resumes_to_the_same_model(buna, tmp_path, stop):
     assert parts == whole
 
 
+def test_a_run_that_was_killed_while_it_linked_its_best_model_resumes(buna, tmp_path):
+    buna(f"{FIT} --epochs=1 train model")
+    before = model_bytes(tmp_path / "model")
+    buna(f"mv model/best model/.buna-best; {FIT} --epochs=1 --resume train model")
+    assert model_bytes(tmp_path / "model") == before
+
+
 def test_a_used_directory_needs_resume_and_the_same_inputs(buna, tmp_path):
     buna(f"{FIT} --epochs=1 train model; mkdir other; touch other/notes")
     before = model_bytes(tmp_path / "model")
