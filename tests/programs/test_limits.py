@@ -193,5 +193,5 @@ def test_a_recipe_waits_for_its_evaluations_beyond_four(buna, tmp_path):
     recipe = link_scripts(buna)
     prepare(recipe)
     (tmp_path / "own/slow.pl").write_text(SLOW_LAUNCHER)
-    recipe(f"chmod +x own/slow.pl; {TRAIN} --cmd slow.pl --num-epochs 1.4 exp")
+    recipe(f"chmod +x own/slow.pl; {TRAIN} --cmd slow.pl --use-gpu no --num-epochs 1.4 exp")
     assert (tmp_path / "evaluations").read_text().splitlines()[4:] == ["end 0", "start 4"]
