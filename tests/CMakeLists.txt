@@ -17,7 +17,7 @@ foreach(library base io matrix cudamatrix nnet nnet3 learn text rnnlm lat rescor
   file(GLOB sources CONFIGURE_DEPENDS ${library}/*.cc)
   buna_join_by_folder(sources)
   add_executable(${library}_test ${sources})
-  target_link_libraries(${library}_test PRIVATE test_support buna_${library})
+  target_link_libraries(${library}_test PRIVATE test_support buna_${library} no_blas_threads)
   add_test(NAME ${library} COMMAND ${library}_test --gtest_brief=1)
 endforeach()
 
