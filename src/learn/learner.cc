@@ -137,11 +137,12 @@ void Learner::step_by_mean_multiplier(LearnerStep op) {
   descend(op);
 }
 
-std::vector<View> Learner::state() const {
-  std::vector<View> state{first_.view(), second_.view()};
-  for (const DeviceMatrix* more : {&third_, &multipliers_, &times_, &count_}) {
-    if (!more->view().empty()) state.push_back(more->view());
-  }
+TrainingState Learner::state() const {
+  TrainingState state{{"first_moment", "second_moment"}, {first_.view(), second_.view()}};
+  state.add_if_any("third_moment", third_.view());
+  state.add_if_any("multipliers", multipliers_.view());
+  state.add_if_any("row_times", times_.view());
+  state.add_if_any("count", count_.view());
   return state;
 }
 

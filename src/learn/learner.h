@@ -6,6 +6,7 @@
 
 #include "learn/learner_options.h"
 #include "learn/orthogonalizer.h"
+#include "learn/training_state.h"
 
 namespace buna {
 
@@ -41,7 +42,7 @@ class Learner {
   // Empty unless the options need them.
   View multipliers() const { return multipliers_.view(); }
   // All that must be saved for training to go on. The first two may be empty.
-  std::vector<View> state() const;
+  TrainingState state() const;
 
  private:
   LearnerStep on_columns(const LearnerStep& shared, LearnerRule rule, int col, int cols) const;

@@ -25,13 +25,12 @@ void NaturalGradient::start_updates() {
   }
 }
 
-std::vector<View> NaturalGradient::state() {
-  std::vector<View> state;
-  for (Sides& sides : sides_) {
-    for (std::optional<Preconditioner>* side : {&sides.columns, &sides.rows}) {
-      if (!side->has_value()) continue;
-      for (const View& view : (*side)->state()) state.push_back(view);
-    }
+TrainingState NaturalGradient::state() {
+  TrainingState state;
+  for (size_t g = 0; g < sides_.size(); ++g) {
+    auto& [columns, rows] = sides_[g];
+    if (columns) state.add(groups_[g].settings->name + "/columns/", columns->state());
+    if (rows) state.add(groups_[g].settings->name + "/rows/", rows->state());
   }
   return state;
 }

@@ -18,7 +18,7 @@ class NaturalGradient final : public GradientObserver {
   void share_rows(const SharedRows& shared) { work_.shared = shared; }
   void start_updates();
   void gradient_ready(int group, const Spliced& input, ConstView output_gradient) override;
-  std::vector<View> state();  // as Preconditioner's
+  TrainingState state();  // as Preconditioner's
 
  private:
   struct Sides {

@@ -1,5 +1,7 @@
 #include "learn/network_optimizer.h"
 
+#include <fmt/core.h>
+
 namespace buna {
 namespace {
 
@@ -61,17 +63,17 @@ void NetworkOptimizer::update_statistics() {
   }
 }
 
-std::vector<View> NetworkOptimizer::state() const {
-  std::vector<View> state;
-  for (const ParameterGroup& group : parameters_.groups()) state.push_back(group.values);
-  for (const View& view : optimizer_.state()) state.push_back(view);
-  for (const SlopeStatistics& statistics : parameters_.statistics()) {
-    state.push_back(statistics.totals);
+TrainingState NetworkOptimizer::state() const {
+  TrainingState state;
+  for (const ParameterGroup& group : parameters_.groups()) {
+    state.add("network/" + group.settings->name, group.values);
   }
-  for (const DeviceMatrix& pending : pending_statistics_) state.push_back(pending.view());
-  if (natural_gradient_) {
-    for (const View& view : natural_gradient_->state()) state.push_back(view);
+  state.add("learner/network/", optimizer_.state());
+  for (size_t i = 0; i < pending_statistics_.size(); ++i) {
+    state.add(fmt::format("self_repair/{}/totals", i), parameters_.statistics()[i].totals);
+    state.add(fmt::format("self_repair/{}/pending", i), pending_statistics_[i].view());
   }
+  if (natural_gradient_) state.add("natural_gradient/network/", natural_gradient_->state());
   return state;
 }
 

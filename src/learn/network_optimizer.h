@@ -43,7 +43,7 @@ class NetworkOptimizer {
   NaturalGradient* natural_gradient() { return natural_gradient_.get(); }  // or null
 
   // All that training changes, parameters included. Valid until the next pass.
-  std::vector<View> state() const;
+  TrainingState state() const;
 
  private:
   void update_statistics();

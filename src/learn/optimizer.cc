@@ -182,20 +182,23 @@ ChangeLimiter::Counts Optimizer::counts() const {
   return counts;
 }
 
-std::vector<View> Optimizer::state() const {
-  std::vector<View> state;
+TrainingState Optimizer::state() const {
+  TrainingState state;
   for (size_t i = 0; i < slots_.size(); ++i) {
     const std::optional<Training>& training = slots_[i].training;
+    const std::string prefix = slots_[i].parameter.name + "/";
     if (!training) {
-      state.resize(state.size() + 2);  // so that freezing moves no other parameter's moments
+      state.add(prefix, TrainingState{{"first_moment", "second_moment"},
+                                      {View(), View()}});  // they keep their places
       continue;
     }
-    for (const View& view : training->learner.state()) state.push_back(view);
-    for (const View& view : training->regularizer.state()) state.push_back(view);
+    state.add(prefix, training->learner.state());
+    state.add(prefix, training->regularizer.state());
     if (!training->regularizer.defers()) continue;
     // What is owed is paid at the last update's rate.
     constexpr int kFloats = sizeof(LearnerScalars) / sizeof(float);
-    state.push_back({reinterpret_cast<float*>(device_scalars_.data() + i), 1, kFloats, kFloats});
+    auto* scalars = reinterpret_cast<float*>(device_scalars_.data() + i);
+    state.add(prefix + "last_update", View{scalars, 1, kFloats, kFloats});
   }
   return state;
 }

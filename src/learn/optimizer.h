@@ -88,8 +88,8 @@ class Optimizer {
   ChangeLimiter::Counts counts() const;
   int64_t clipped_steps() const { return clipper_.counts().global; }
 
-  // All that training changes but the values, in a fixed order. Some may be empty.
-  std::vector<View> state() const;
+  // All that training changes but the values.
+  TrainingState state() const;
 
  private:
   struct Training {

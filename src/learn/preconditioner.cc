@@ -101,7 +101,7 @@ void Preconditioner::apply(const Spliced& x, Side side, View gradient, bool froz
 }
 
 // A number is a column of floats whose sum it is.
-std::vector<View> Preconditioner::state() {
+TrainingState Preconditioner::state() {
   finish_update();
   std::vector<double> numbers = spectrum_.download();
   numbers.push_back(static_cast<double>(calls_));
@@ -114,7 +114,8 @@ std::vector<View> Preconditioner::state() {
   }
   packed_.upload(parts.view());
   is_packed_ = true;
-  return {basis_.view(), shrunk_basis_.view(), packed_.view()};
+  return {{"basis", "shrunk_basis", "spectrum"},
+          {basis_.view(), shrunk_basis_.view(), packed_.view()}};
 }
 
 void Preconditioner::unpack() {

@@ -9,6 +9,7 @@
 #include <optional>
 #include <vector>
 
+#include "learn/training_state.h"
 #include "matrix/collectives.h"
 #include "matrix/device_array.h"
 #include "nnet/spliced.h"
@@ -54,7 +55,7 @@ class Preconditioner {
 
   // All that must be saved to go on. The views may be read or written until the next call of any
   // kind. This call and that one wait for the device.
-  std::vector<View> state();
+  TrainingState state();
 
  private:
   void finish_update();

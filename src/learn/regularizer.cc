@@ -73,10 +73,10 @@ void Regularizer::catch_up(const LearnerScalars* scalars) {
   device_.learner_step(on_rows(LearnerRule::kShrink, all));
 }
 
-std::vector<View> Regularizer::state() const {
-  std::vector<View> state;
-  if (!mask_.view().empty()) state.push_back(mask_.view());
-  if (defers()) state.push_back(times_.view());
+TrainingState Regularizer::state() const {
+  TrainingState state;
+  state.add_if_any("mask", mask_.view());
+  if (defers()) state.add("penalty_times", times_.view());
   return state;
 }
 

@@ -27,7 +27,7 @@ class Regularizer {
   // Makes every row pay.
   void catch_up(const LearnerScalars* scalars);
 
-  std::vector<View> state() const;
+  TrainingState state() const;
 
  private:
   LearnerStep on_rows(LearnerRule rule, const LearnerStep& shared) const;

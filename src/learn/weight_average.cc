@@ -5,24 +5,25 @@
 
 namespace buna {
 
-WeightAverage::WeightAverage(Device& device, std::vector<View> parameters)
+WeightAverage::WeightAverage(Device& device, TrainingState parameters)
     : device_(device), parameters_(std::move(parameters)), block_(device) {
-  for (const View& values : parameters_) means_.emplace_back(device, values.rows, values.cols);
+  for (const View& values : parameters_.views)
+    means_.emplace_back(device, values.rows, values.cols);
 }
 
 void WeightAverage::add(int64_t count) {
   const float share = 1.F / static_cast<float>(count);
   for (size_t i = 0; i < means_.size(); ++i) {
-    device_.combine(parameters_[i], nullptr, share, 1 - share, means_[i].view());
+    device_.combine(parameters_.views[i], nullptr, share, 1 - share, means_[i].view());
   }
 }
 
 void WeightAverage::exchange() {
   constexpr int kBlockRows = 4096;
   for (size_t i = 0; i < means_.size(); ++i) {
-    for (int first = 0; first < parameters_[i].rows; first += kBlockRows) {
-      const int rows = std::min(kBlockRows, parameters_[i].rows - first);
-      const View values = parameters_[i].row_range(first, rows);
+    for (int first = 0; first < parameters_.views[i].rows; first += kBlockRows) {
+      const int rows = std::min(kBlockRows, parameters_.views[i].rows - first);
+      const View values = parameters_.views[i].row_range(first, rows);
       const View mean = means_[i].view().row_range(first, rows);
       device_.copy(values, block_.resize(rows, values.cols));
       device_.copy(mean, values);
@@ -31,10 +32,9 @@ void WeightAverage::exchange() {
   }
 }
 
-std::vector<View> WeightAverage::state() const {
-  std::vector<View> state;
-  state.reserve(means_.size());
-  for (const DeviceMatrix& mean : means_) state.push_back(mean.view());
+TrainingState WeightAverage::state() const {
+  TrainingState state;
+  for (size_t i = 0; i < means_.size(); ++i) state.add(parameters_.names[i], means_[i].view());
   return state;
 }
 

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "io/fields.h"
 #include "learn/learner_flags.h"
@@ -82,7 +83,7 @@ struct Rig {
   Floats values() const { return download(device, w.view()).values(); }
   std::vector<Floats> state() const {
     std::vector<Floats> all;
-    for (const View& view : optimizer.state()) all.push_back(download(device, view).values());
+    for (const View& view : optimizer.state().views) all.push_back(download(device, view).values());
     return all;
   }
 
@@ -290,7 +291,10 @@ TEST_P(LearnersTest, TheStateIsAllThatResumingNeeds) {
         options_of("noise=0.01 l1=0.01 average-multiplier prune=0.2 learner=" + learner);
     Rig whole(device(), start_, options, true), resumed(device(), draw(), options, true);
     for (const std::vector<int32_t>& rows : touched_) whole.step(draw(), 3, rows);
-    const std::vector<View> from = whole.optimizer.state(), to = resumed.optimizer.state();
+    const std::vector<View> from = whole.optimizer.state().views,
+                            to = resumed.optimizer.state().views;
+    const std::vector<std::string> names = whole.optimizer.state().names;
+    EXPECT_EQ(std::set(names.begin(), names.end()).size(), from.size());
     for (size_t i = 0; i < from.size(); ++i) {
       EXPECT_TRUE(all_finite(download(device(), from[i]).view()));
       device().copy(from[i], to[i]);
@@ -322,7 +326,7 @@ TEST_P(LearnersTest, GroupsHaveTheirOwnLearnersAndStaticOnesNone) {
   optimizer.update();
   EXPECT_THAT(download(device(), w.view()).values(), near(Floats{0.75, 1.2, 2, 1}));
   EXPECT_FALSE(optimizer.trains(3));
-  EXPECT_TRUE(optimizer.state()[6].empty() && optimizer.state()[7].empty());
+  EXPECT_TRUE(optimizer.state().views[6].empty() && optimizer.state().views[7].empty());
   EXPECT_REFUSED(options.check_groups({"b.w", "c"}), "'*.bias' matches no parameter");
 }
 

@@ -88,7 +88,7 @@ def test_a_flip_anywhere_in_a_packed_file_is_noticed(buna, model, tmp_path):
 
 def test_a_damaged_checkpoint_is_not_resumed(buna, model):
     path = model / "checkpoint.safetensors"
-    flip(path, tensor_range(path, "state.0")[0])
+    flip(path, tensor_range(path, "embedding")[0])
     assert "checkpoint.safetensors is damaged" in buna.refuses(f"{FIT} --epochs=2 --resume text m")
     buna("rnnlm-score m text")
 

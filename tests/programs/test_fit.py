@@ -310,7 +310,7 @@ def test_a_directory_of_each_format_version_opens_and_resumes(buna, tmp_path, ch
 
     buna("""sed -i 's/"version": 1/"version": 3/' model/model.json""")
     assert "format version 3" in buna.refuses("rnnlm-score model text")
-    buna("""sed -i 's/"version":"2"/"version":"9"/' model/checkpoint.safetensors""")
+    buna("""sed -i 's/"version":"3"/"version":"9"/' model/checkpoint.safetensors""")
     assert "format version 9" in buna.refuses("rnnlm-fit --resume text model")
 
 

@@ -48,7 +48,7 @@ TEST_P(FitTest, TrainsAndResumesAsOneCpuThreadDoes) {
 
 TEST_P(FitTest, AveragesAreMeansAndCanBeExchangedAndBack) {
   const DeviceMatrix values(device(), 5000, 2);
-  WeightAverage average(device(), {values.view()});
+  WeightAverage average(device(), {{"values"}, {values.view()}});
   int64_t count = 0;
   for (const float value : {1.F, 2.F, 6.F}) {
     device().fill(values.view(), value);

@@ -10,7 +10,7 @@ namespace buna {
 namespace {
 
 constexpr const char* kFormat = "buna-checkpoint";
-constexpr int kVersion = 2;
+constexpr int kVersion = 3;
 
 // Calls visit(name, field) on each number.
 template <typename Progress, typename Visit>
@@ -31,8 +31,6 @@ void for_numbers(Progress& p, int version, const Visit& visit) {
   visit("rollbacks", p.rollbacks);
   visit("averaged", p.averaged);
 }
-
-std::string state_name(size_t index) { return fmt::format("state.{}", index); }
 
 // A checkpoint's texts as the present version has them.
 class Header {
@@ -73,7 +71,7 @@ class Header {
 }  // namespace
 
 void write_checkpoint(const std::string& path, const FitInputs& inputs, const Recipe& recipe,
-                      const FitProgress& progress, Device& device, const std::vector<View>& state) {
+                      const FitProgress& progress, Device& device, const TrainingState& state) {
   SafetensorsWriter writer;
   writer.set_metadata("format", kFormat);
   writer.set_metadata("version", std::to_string(kVersion));
@@ -84,12 +82,13 @@ void write_checkpoint(const std::string& path, const FitInputs& inputs, const Re
   for (const auto& [name, value] : inputs) writer.set_metadata("input." + name, value);
   for_numbers(progress, kVersion,
               [&](const char* name, const auto& field) { writer.add(name, {1}, &field); });
-  for (size_t i = 0; i < state.size(); ++i) {
-    const View view = state[i];
+  for (size_t i = 0; i < state.views.size(); ++i) {
+    const View view = state.views[i];
     if (view.empty()) continue;
-    writer.add_deferred<float>(state_name(i), {view.rows, view.cols}, [&device, view](float* room) {
-      device.download({room, view.rows, view.cols, view.cols}, view);
-    });
+    writer.add_deferred<float>(state.names[i], {view.rows, view.cols},
+                               [&device, view](float* room) {
+                                 device.download({room, view.rows, view.cols, view.cols}, view);
+                               });
   }
   writer.write(path);
 }
@@ -100,7 +99,7 @@ Recipe read_checkpoint_recipe(const std::string& path) {
 }
 
 FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, const Recipe& recipe,
-                            Device& device, const std::vector<View>& state) {
+                            Device& device, const TrainingState& state) {
   const SafetensorsReader reader(path);
   const Header header(reader, path);
   const auto require_same = [&](std::string_view name, const std::string& then,
@@ -121,12 +120,14 @@ FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, co
     if (starts_with(name, "sums.") || (field >= 0 && field <= kLargestCount)) return;
     fail("{} is damaged: its {} is {}", path, name, field);
   });
-  for (size_t i = 0; i < state.size(); ++i) {
-    if (state[i].empty()) continue;
-    Matrix values(state[i].rows, state[i].cols);
-    reader.read(state_name(i), {values.rows(), values.cols()}, values.values().data());
+  for (size_t i = 0; i < state.views.size(); ++i) {
+    const View view = state.views[i];
+    if (view.empty()) continue;
+    Matrix values(view.rows, view.cols);
+    const std::string name = header.version() < 3 ? fmt::format("state.{}", i) : state.names[i];
+    reader.read(name, {view.rows, view.cols}, values.values().data());
     if (!all_finite(values.view())) fail("{} is damaged: it holds inf or nan", path);
-    device.upload(state[i], values.view());
+    device.upload(view, values.view());
   }
   return progress;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "learn/training_state.h"
 #include "matrix/device.h"
 #include "rnnlm/fit/batch_stream.h"
 #include "rnnlm/fit/preset.h"
@@ -32,12 +33,12 @@ using FitInputs = std::vector<std::pair<std::string, std::string>>;
 
 // Replaces the file at once, and returns when it is on the disk.
 void write_checkpoint(const std::string& path, const FitInputs& inputs, const Recipe& recipe,
-                      const FitProgress& progress, Device& device, const std::vector<View>& state);
+                      const FitProgress& progress, Device& device, const TrainingState& state);
 
 // These refuse a checkpoint from a newer release.
 Recipe read_checkpoint_recipe(const std::string& path);
 // Overwrites `state`. Refuses a checkpoint that was made from other inputs or with another recipe.
 FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, const Recipe& recipe,
-                            Device& device, const std::vector<View>& state);
+                            Device& device, const TrainingState& state);
 
 }  // namespace buna

@@ -17,14 +17,14 @@ bool learns(const Trainer& trainer, const ParameterGroup& group) {
          trainer.options().core.optimizer.learner_for(group.settings->name).rate_factor != 0;
 }
 
-std::vector<View> trained_values(Trainer& trainer) {
-  std::vector<View> trained;
+TrainingState trained_values(Trainer& trainer) {
+  TrainingState trained;
   for (const ParameterGroup& group : trainer.network().parameters().groups()) {
-    if (learns(trainer, group)) trained.push_back(group.values);
+    if (learns(trainer, group)) trained.add("network/" + group.settings->name, group.values);
   }
   const std::optional<EmbeddingTrainerOptions>& embedding = trainer.options().embedding;
   if (embedding && embedding->learner_for(kEmbeddingParameter).rate_factor != 0) {
-    trained.push_back(trainer.embedding().table());
+    trained.add("embedding", trainer.embedding().table());
   }
   return trained;
 }
@@ -42,16 +42,15 @@ FitModel::FitModel(Device& device, const FitOptions& options, FitData& data, int
            parts_.network.parameter_count(), parts_.features.size(), parts_.network.input_dim);
   parts_.embedding.table = Matrix();
   set_test_mode(parts_.network);
-  std::vector<View> trained = trained_values(trainer_);
-  if (trained.empty()) fail("there is nothing to train: --freeze or a rate factor of 0 holds all");
+  TrainingState trained = trained_values(trainer_);
+  if (trained.views.empty())
+    fail("there is nothing to train: --freeze or a rate factor of 0 holds all");
   if (data.recipe.average > 0) average_.emplace(device, std::move(trained));
 }
 
-std::vector<View> FitModel::state() const {
-  std::vector<View> state = trainer_.state();
-  if (average_) {
-    for (const View& mean : average_->state()) state.push_back(mean);
-  }
+TrainingState FitModel::state() const {
+  TrainingState state = trainer_.state();
+  if (average_) state.add("average/", average_->state());
   return state;
 }
 

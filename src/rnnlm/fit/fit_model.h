@@ -21,7 +21,7 @@ class FitModel {
   const InitialModel& parts() const { return parts_; }
   Trainer& trainer() { return trainer_; }
   // What a checkpoint holds.
-  std::vector<View> state() const;
+  TrainingState state() const;
 
   // Only with a recipe that averages. See WeightAverage.
   void add_to_average(int64_t count);

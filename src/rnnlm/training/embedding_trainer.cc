@@ -63,13 +63,12 @@ void EmbeddingTrainer::update_rows(View gradient, const int32_t* rows, Stitch st
   device_.combine(velocity, nullptr, options_.momentum, 0, velocity);
 }
 
-std::vector<View> EmbeddingTrainer::state() const {
-  std::vector<View> state = optimizer_.state();
-  state.push_back(embedding_.table());
-  state.push_back(velocity_.view());
-  if (preconditioner_) {
-    for (const View& view : preconditioner_->state()) state.push_back(view);
-  }
+TrainingState EmbeddingTrainer::state() const {
+  TrainingState state;
+  state.add("learner/", optimizer_.state());
+  state.add("embedding", embedding_.table());
+  state.add("learner/embedding/velocity", velocity_.view());
+  if (preconditioner_) state.add("natural_gradient/embedding/", preconditioner_->state());
   return state;
 }
 

@@ -51,7 +51,7 @@ class EmbeddingTrainer {
   void update_rows(View gradient, const int32_t* rows, Stitch stitch);
 
   // All that training changes, the table included. Valid until the next pass.
-  std::vector<View> state() const;
+  TrainingState state() const;
 
  private:
   Device& device_;

@@ -104,11 +104,9 @@ void Trainer::log_max_change_statistics() const {
   }
 }
 
-std::vector<View> Trainer::state() const {
-  std::vector<View> state = core_trainer_.optimizer().state();
-  if (embedding_trainer_) {
-    for (const View& view : embedding_trainer_->state()) state.push_back(view);
-  }
+TrainingState Trainer::state() const {
+  TrainingState state = core_trainer_.optimizer().state();
+  if (embedding_trainer_) state.add("", embedding_trainer_->state());
   return state;
 }
 

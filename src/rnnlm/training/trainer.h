@@ -50,8 +50,8 @@ class Trainer {
   int64_t clipped_steps() const { return core_trainer_.optimizer().clipped_steps(); }
   void log_max_change_statistics() const;
 
-  // All that training changes, in a fixed order. Valid until the next minibatch.
-  std::vector<View> state() const;
+  // All that training changes. Valid until the next minibatch.
+  TrainingState state() const;
 
  private:
   void pass(Stitch stitch, ObjectiveSums* sums);

@@ -59,7 +59,8 @@ void checkpoint(std::string_view bytes) {
   const std::string path = safetensors_file(bytes);
   const Recipe recipe = read_checkpoint_recipe(path);
   Matrix state(3, 3);
-  const FitProgress progress = read_checkpoint(path, {}, recipe, device(), {{}, state.view()});
+  const FitProgress progress =
+      read_checkpoint(path, {}, recipe, device(), {{"none", "embedding"}, {View(), state.view()}});
   report_page("name", progress.metrics, progress.curves);
 
   SparseMatrix features;

@@ -73,7 +73,7 @@ class AsynchronousTeam final : public TeamOfRanks {
 
   std::vector<View> estimates() {
     NaturalGradient* natural = trainer_.core_trainer().optimizer().natural_gradient();
-    return natural ? natural->state() : std::vector<View>();
+    return natural ? natural->state().views : std::vector<View>();
   }
 
   // Returns the row's place in touched_.

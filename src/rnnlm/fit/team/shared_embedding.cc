@@ -32,7 +32,7 @@ class SlicedEmbedding final : public SharedEmbedding {
                   Collectives& collectives)
       : device_(whole.network().device()),
         whole_table_(whole.embedding().table()),
-        whole_state_(whole.embedding_trainer()->state()),
+        whole_state_(whole.embedding_trainer()->state().views),
         own_(ranks.own_share(whole_table_.cols)),
         slice_(device_, {Matrix(whole_table_.rows, own_.count), word_features}),
         trainer_(device_, slice_, options),
@@ -59,12 +59,12 @@ class SlicedEmbedding final : public SharedEmbedding {
 
   void collect_state() override {
     auto whole = whole_state_.begin();
-    for (const View& own : trainer_.state()) collect(own, *whole++);
+    for (const View& own : trainer_.state().views) collect(own, *whole++);
   }
 
   void take_state() override {
     auto next = whole_state_.begin();
-    for (const View& own : trainer_.state()) {
+    for (const View& own : trainer_.state().views) {
       const View whole = *next++;
       if (own.empty()) continue;
       device_.copy(own.cols == whole.cols ? whole : whole.col_range(own_.first, own_.count), own);

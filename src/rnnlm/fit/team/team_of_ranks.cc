@@ -47,7 +47,7 @@ std::vector<View> TeamOfRanks::each_group(View ParameterGroup::*matrix) const {
 }
 
 void TeamOfRanks::resume(StreamPosition position) {
-  courier_.broadcast(trainer_.state());
+  courier_.broadcast(trainer_.state().views);
   resumed(position);
 }
 
