@@ -17,15 +17,18 @@ class CoreTrainer {
       : computation_(network, options.objective),
         optimizer_(network.device(), network.parameters(), options.optimizer) {}
 
-  // The arguments are those of CoreComputation::differentiate().
-  void update(const DeviceMinibatch& batch, ConstView words, const StepState* step,
-              ObjectiveSums* sums, View word_gradient, Stitch stitch) {
-    computation_.differentiate(batch, words, step, sums, optimizer_.begin_pass(stitch),
+  // Sets the gradients; see CoreComputation::differentiate(). Natural gradient sees each as it is
+  // finished, unless an `observer` takes its place.
+  void differentiate(const DeviceMinibatch& batch, ConstView words, const StepState* step,
+                     ObjectiveSums* sums, View word_gradient, Stitch stitch,
+                     GradientObserver* observer) {
+    GradientObserver* natural = optimizer_.begin_pass(stitch);
+    computation_.differentiate(batch, words, step, sums, observer ? observer : natural,
                                word_gradient);
-    optimizer_.update(batch.shape.sequences, stitch);
   }
+  // The gradients are sums over so many sequences.
+  void update(int sequences, Stitch stitch) { optimizer_.update(sequences, stitch); }
 
-  CoreComputation& computation() { return computation_; }
   NetworkOptimizer& optimizer() { return optimizer_; }
   const NetworkOptimizer& optimizer() const { return optimizer_; }
 

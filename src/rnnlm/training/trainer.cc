@@ -12,6 +12,14 @@ constexpr int64_t kBackstitchPhase = 71341;
 
 }  // namespace
 
+EmbeddingTrainer* StepPartners::embedding_trainer(Trainer& trainer) {
+  return trainer.embedding_trainer();
+}
+
+ConstView StepPartners::look_up(Trainer& trainer, const DeviceMinibatch& batch) {
+  return trainer.embedding().look_up(batch.active_words);
+}
+
 Trainer::Trainer(Device& device, NetworkSpec network, const EmbeddingSpec& embedding,
                  const TrainerOptions& options)
     : options_(options),
@@ -32,16 +40,45 @@ Trainer::Trainer(Device& device, NetworkSpec network, const EmbeddingSpec& embed
 }
 
 void Trainer::train(const Minibatch& batch, int64_t number, const StepState& step,
-                    ObjectiveSums* sums, double epochs) {
+                    ObjectiveSums* sums, double epochs, StepPartners* partners) {
+  if (!partners) partners = &alone_;
   batch_.upload(batch);
   step_.upload_one(step);
-  begin_update(embedding_trainer(), number, step, epochs);
-  if (backstitches(number)) {
-    pass(Stitch::kBack, sums);
-    pass(Stitch::kForward, nullptr);
-  } else {
-    pass(Stitch::kNone, sums);
-  }
+  begin_update(partners->embedding_trainer(*this), number, step, epochs, 1);
+  const bool backstitches = options_.core.optimizer.backstitch_scale > 0 &&
+                            (number - kBackstitchPhase) % options_.backstitch_interval == 0;
+  pass(backstitches ? Stitch::kBack : Stitch::kNone, sums, *partners);
+  if (backstitches) pass(Stitch::kForward, nullptr, *partners);
+}
+
+void Trainer::pass(Stitch stitch, ObjectiveSums* sums, StepPartners& partners) {
+  ++passes_;
+  Device& device = network_.device();
+  EmbeddingTrainer* embedding_trainer = partners.embedding_trainer(*this);
+  // Exchanges cannot be replayed. Nor can an update of some rows only, which is not padded, as
+  // natural gradient counts the rows and they must be distinct.
+  const bool replays = &partners == &alone_;
+  const bool updates_all_rows =
+      !batch_.sampled() || (embedding_.has_features() && batch_.active_features.size() == 0);
+
+  if (replays) device.begin_step();
+  if (embedding_trainer) embedding_trainer->begin_pass();
+  const ConstView words = partners.look_up(*this, batch_);
+  const View own = embedding_trainer ? word_gradient_.resize(words.rows, words.cols) : View();
+  core_trainer_.differentiate(batch_, words, step_.data(), sums, own, stitch, partners.observer());
+  const std::optional<View> gradient = partners.share(batch_, own);
+  if (!gradient) return;
+  core_trainer_.update(batch_.shape.sequences + batch_.shape.other_sequences, stitch);
+  if (replays && !updates_all_rows) device.end_step();
+  if (embedding_trainer) embedding_trainer->update(batch_, *gradient, stitch);
+  if (replays && updates_all_rows) device.end_step();
+}
+
+void Trainer::apply_gradients(int64_t number, const StepState& step, double epochs, int minibatches,
+                              int sequences, View row_gradient, const int32_t* rows) {
+  begin_update(embedding_trainer(), number, step, epochs, minibatches);
+  core_trainer_.update(sequences, Stitch::kNone);
+  if (embedding_trainer_) embedding_trainer_->update_rows(row_gradient, rows, Stitch::kNone);
 }
 
 void Trainer::begin_update(EmbeddingTrainer* embedding_trainer, int64_t number,
@@ -53,28 +90,6 @@ void Trainer::begin_update(EmbeddingTrainer* embedding_trainer, int64_t number,
   core_trainer_.optimizer().begin_update(time);
   time.seed = ~time.seed;
   if (embedding_trainer) embedding_trainer->begin_update(time);
-}
-
-bool Trainer::backstitches(int64_t number) const {
-  return options_.core.optimizer.backstitch_scale > 0 &&
-         (number - kBackstitchPhase) % options_.backstitch_interval == 0;
-}
-
-void Trainer::pass(Stitch stitch, ObjectiveSums* sums) {
-  ++passes_;
-  Device& device = network_.device();
-  device.begin_step();
-  if (embedding_trainer_) embedding_trainer_->begin_pass();
-  const ConstView words = embedding_.look_up(batch_.active_words);
-  const View gradient = embedding_trainer_ ? word_gradient_.resize(words.rows, words.cols) : View();
-  core_trainer_.update(batch_, words, step_.data(), sums, gradient, stitch);
-  // An update of some rows only is not padded, as natural gradient counts them and they must be
-  // distinct. Its few operations are queued while the rest runs.
-  const bool replayable =
-      !batch_.sampled() || (embedding_.has_features() && batch_.active_features.size() == 0);
-  if (!replayable) device.end_step();
-  if (embedding_trainer_) embedding_trainer_->update(batch_, gradient, stitch);
-  if (replayable) device.end_step();
 }
 
 void Trainer::catch_up() {

@@ -15,6 +15,26 @@ struct TrainerOptions {
   double minibatch_samples = 1;  // what the learners take a gradient to be a sum over
 };
 
+class Trainer;
+
+// Where a step meets other processes. This class itself is for a process that works alone.
+class StepPartners {
+ public:
+  virtual ~StepPartners() = default;
+
+  // The one that this process updates with; null if the embedding is fixed.
+  virtual EmbeddingTrainer* embedding_trainer(Trainer& trainer);
+  // The embeddings of the active words.
+  virtual ConstView look_up(Trainer& trainer, const DeviceMinibatch& batch);
+  // Takes the place of natural gradient in the backward pass, or is null.
+  virtual GradientObserver* observer() { return nullptr; }
+  // Comes between the backward pass and the update. Returns the gradient to update the embedding
+  // with, or nothing if there is to be no update.
+  virtual std::optional<View> share(const DeviceMinibatch& /*batch*/, View word_gradient) {
+    return word_gradient;
+  }
+};
+
 // A language model on a device, with its two trainers.
 class Trainer {
  public:
@@ -25,7 +45,11 @@ class Trainer {
   // Once it has seen two minibatches as large, it allocates nothing; and it never waits for the
   // device. `epochs` are those done, for the learners' schedules.
   void train(const Minibatch& batch, int64_t number, const StepState& step, ObjectiveSums* sums,
-             double epochs = 0);
+             double epochs = 0, StepPartners* partners = nullptr);
+  // The update alone, from gradients that others summed over so many minibatches and sequences:
+  // the network's in their places, and that of the table's `rows`.
+  void apply_gradients(int64_t number, const StepState& step, double epochs, int minibatches,
+                       int sequences, View row_gradient, const int32_t* rows);
   // Before the model is evaluated; see Optimizer::catch_up().
   void catch_up();
 
@@ -34,16 +58,10 @@ class Trainer {
   const TrainerOptions& options() const { return options_; }
   bool trains_embedding() const { return embedding_trainer_.has_value(); }
 
-  // The parts of train(), for steps that several processes take together.
   CoreTrainer& core_trainer() { return core_trainer_; }
   EmbeddingTrainer* embedding_trainer() {
     return embedding_trainer_ ? &*embedding_trainer_ : nullptr;
   }
-  // Readies the network's optimizer, and that of `embedding_trainer` unless it is null, for a
-  // gradient that is a sum over so many minibatches.
-  void begin_update(EmbeddingTrainer* embedding_trainer, int64_t number, const StepState& step,
-                    double epochs, int minibatches = 1);
-  bool backstitches(int64_t number) const;
 
   // These wait for the device.
   int64_t skipped_updates() const;  // because they were not finite
@@ -54,13 +72,16 @@ class Trainer {
   TrainingState state() const;
 
  private:
-  void pass(Stitch stitch, ObjectiveSums* sums);
+  void begin_update(EmbeddingTrainer* embedding_trainer, int64_t number, const StepState& step,
+                    double epochs, int minibatches);
+  void pass(Stitch stitch, ObjectiveSums* sums, StepPartners& partners);
 
   TrainerOptions options_;
   Network network_;
   Embedding embedding_;
   CoreTrainer core_trainer_;
   std::optional<EmbeddingTrainer> embedding_trainer_;
+  StepPartners alone_;
   DeviceMinibatch batch_;
   DeviceArray<StepState> step_;
   DeviceMatrix word_gradient_;

@@ -21,6 +21,7 @@ struct Turn {
 struct Report {
   Outcome outcome;
   bool signalled = false;
+  int sequences = 0;
 };
 
 template <typename T>
@@ -39,7 +40,7 @@ std::vector<T> receive_list(Ranks& ranks, int from) {
   return list;
 }
 
-class AsynchronousTeam final : public TeamOfRanks {
+class AsynchronousTeam final : public TeamOfRanks, private StepPartners {
  public:
   AsynchronousTeam(const TeamParts& parts, int count)
       : TeamOfRanks(parts),
@@ -50,9 +51,6 @@ class AsynchronousTeam final : public TeamOfRanks {
         rows_(device_),
         turns_(ranks_.size()),
         idle_workers_(ranks_.size() - 1),
-        batch_(device_),
-        step_(device_),
-        word_gradient_(device_),
         row_gradient_(device_),
         signs_(device_) {
     std::iota(idle_workers_.rbegin(), idle_workers_.rend(), 1);
@@ -137,18 +135,11 @@ class AsynchronousTeam final : public TeamOfRanks {
     wants_to_stop_ |= report.signalled;
 
     // Turns end in any order, and the learners' time must not run backwards.
-    FitStep step = turn.steps.back();
-    step.number = applied_ += static_cast<int64_t>(turn.steps.size());
-    update(step, static_cast<int>(turn.steps.size()), gradient);
-  }
-
-  // Both. `row_gradient` is for device_rows_.
-
-  void update(const FitStep& step, int minibatches, View row_gradient) {
-    EmbeddingTrainer* embedding = trainer_.embedding_trainer();
-    trainer_.begin_update(embedding, step.number, step.state, step.epochs, minibatches);
-    trainer_.core_trainer().optimizer().update(0, Stitch::kNone);
-    if (embedding) embedding->update_rows(row_gradient, device_rows_.data(), Stitch::kNone);
+    const FitStep& step = turn.steps.back();
+    const auto minibatches = static_cast<int>(turn.steps.size());
+    applied_ += minibatches;
+    trainer_.apply_gradients(applied_, step.state, step.epochs, minibatches, report.sequences,
+                             gradient, device_rows_.data());
   }
 
   void resumed(StreamPosition position) override {
@@ -168,15 +159,18 @@ class AsynchronousTeam final : public TeamOfRanks {
     totals.push_back(rows_.view());
     for (const View& total : totals) device_.fill(total, 0);
 
+    int sequences = 0;
     for (const FitStep& step : turn.steps) {
-      const View row_gradient = differentiate(step);
-      add_gradients(row_gradient, totals);
-      if (&step == &turn.steps.back()) break;
-      device_rows_.upload(streamed_.minibatch.active_features);
-      update(step, 1, row_gradient);
+      stream_->seek(step.position);
+      stream_->next(&streamed_);
+      unigram_log_prob_ += streamed_.unigram_log_prob;
+      sequences += streamed_.minibatch.shape.sequences;
+      last_of_turn_ = &step == &turn.steps.back();
+      trainer_.train(streamed_.minibatch, step.number, step.state, objective_.on_device(),
+                     step.epochs, this);
     }
     take_touched();
-    const Report report{Team::take_outcome(), signalled()};
+    const Report report{Team::take_outcome(), signalled(), sequences};
     ranks_.send(0, &report, sizeof report);
     courier_.send(0, totals);
   }
@@ -192,36 +186,22 @@ class AsynchronousTeam final : public TeamOfRanks {
     device_.apply_change(values, signs_.data(), device_rows_.data(), table_);
   }
 
-  // Returns the gradient of the minibatch's active features.
-  View differentiate(const FitStep& step) {
-    stream_->seek(step.position);
-    stream_->next(&streamed_);
-    unigram_log_prob_ += streamed_.unigram_log_prob;
-    batch_.upload(streamed_.minibatch);
-    step_.upload_one(step.state);
-    const ConstView words = trainer_.embedding().look_up(batch_.active_words);
-    const View word_gradient =
-        trainer_.trains_embedding() ? word_gradient_.resize(words.rows, words.cols) : View();
-    CoreTrainer& core = trainer_.core_trainer();
-    core.computation().differentiate(batch_, words, step_.data(), objective_.on_device(),
-                                     core.optimizer().begin_pass(Stitch::kNone), word_gradient);
-    if (word_gradient.empty()) return {};
-    const SparseView words_of_features = batch_.words_of_features.view();
-    const View row_gradient = row_gradient_.resize(words_of_features.rows, words.cols);
-    device_.sparse_product({words_of_features, word_gradient, row_gradient});
-    return row_gradient;
-  }
-
-  void add_gradients(View row_gradient, const std::vector<View>& totals) {
-    auto total = totals.begin();
+  // Adds the gradients to the turn's.
+  std::optional<View> share(const DeviceMinibatch& batch, View word_gradient) override {
+    auto total = totals_.begin();
     for (const View& gradient : each_group(&ParameterGroup::gradient)) {
-      device_.combine(gradient, nullptr, 1, 1, *total++);
+      device_.combine(gradient, nullptr, 1, 1, total++->view());
     }
-    if (row_gradient.empty()) return;
-    std::vector<int32_t> places = streamed_.minibatch.active_features;
-    for (int32_t& row : places) row = touch(row);
-    device_rows_.upload(places);
-    device_.apply_change(row_gradient, signs_.data(), device_rows_.data(), *total);
+    if (!word_gradient.empty()) {
+      const SparseView words_of_features = batch.words_of_features.view();
+      const View gradient = row_gradient_.resize(words_of_features.rows, word_gradient.cols);
+      device_.sparse_product({words_of_features, word_gradient, gradient});
+      std::vector<int32_t> places = streamed_.minibatch.active_features;
+      for (int32_t& row : places) row = touch(row);
+      device_rows_.upload(places);
+      device_.apply_change(gradient, signs_.data(), device_rows_.data(), rows_.view());
+    }
+    return last_of_turn_ ? std::nullopt : std::optional(word_gradient);
   }
 
   int count_;
@@ -241,9 +221,8 @@ class AsynchronousTeam final : public TeamOfRanks {
   // A worker's.
   std::unique_ptr<BatchStream> stream_;
   StreamedBatch streamed_;
-  DeviceMinibatch batch_;
-  DeviceArray<StepState> step_;
-  DeviceMatrix word_gradient_, row_gradient_;
+  bool last_of_turn_ = false;
+  DeviceMatrix row_gradient_;
   std::vector<DeviceMatrix> totals_;  // of the network's gradients
   DeviceArray<float> signs_;
 };

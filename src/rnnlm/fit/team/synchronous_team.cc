@@ -14,17 +14,14 @@ namespace {
 // With fewer words than this for each rank, exchanging takes longer than computing.
 constexpr int kLeastUsefulPart = 256;
 
-class SynchronousTeam final : public TeamOfRanks, private GradientObserver {
+class SynchronousTeam final : public TeamOfRanks, private StepPartners, private GradientObserver {
  public:
   explicit SynchronousTeam(const TeamParts& parts)
       : TeamOfRanks(parts),
         exchange_(device_, ranks_),
         embedding_(share_embedding(trainer_, *model_.parts().embedding.features_or_null(), ranks_,
                                    exchange_)),
-        orthogonalization_(device_, ranks_, exchange_.collectives()),
-        batch_(device_),
-        step_(device_),
-        word_gradient_(device_) {
+        orthogonalization_(device_, ranks_, exchange_.collectives()) {
     stream_options_.part = ranks_.rank();
     stream_options_.parts = ranks_.size();
     trainer_.core_trainer().optimizer().work_with({nullptr, std::ref(orthogonalization_)});
@@ -80,27 +77,24 @@ class SynchronousTeam final : public TeamOfRanks, private GradientObserver {
   }
 
   void take_step(const StreamedBatch& batch, const FitStep& step) {
-    batch_.upload(batch.minibatch);
+    shape_ = batch.minibatch.shape;
     idle_ = batch.idle;
-    step_.upload_one(step.state);
-    trainer_.begin_update(embedding_->trainer(), step.number, step.state, step.epochs);
-    const bool twice = trainer_.backstitches(step.number);
-    pass(twice ? Stitch::kBack : Stitch::kNone, idle_ ? nullptr : objective_.on_device());
-    if (twice) pass(Stitch::kForward, nullptr);
+    trainer_.train(batch.minibatch, step.number, step.state,
+                   idle_ ? nullptr : objective_.on_device(), step.epochs, this);
     unigram_log_prob_ += batch.unigram_log_prob;
   }
 
-  void pass(Stitch stitch, ObjectiveSums* sums) {
-    CoreTrainer& core = trainer_.core_trainer();
-    EmbeddingTrainer* embedding_trainer = embedding_->trainer();
-    core.optimizer().begin_pass(stitch);
-    const ConstView words = embedding_->look_up(batch_);
-    View gradient = embedding_trainer ? word_gradient_.resize(words.rows, words.cols) : View();
-    core.computation().differentiate(batch_, words, step_.data(), sums, this, gradient);
-    gradient = embedding_->start_sum(own_term(gradient));
+  EmbeddingTrainer* embedding_trainer(Trainer& /*trainer*/) override {
+    return embedding_->trainer();
+  }
+  ConstView look_up(Trainer& /*trainer*/, const DeviceMinibatch& batch) override {
+    return embedding_->look_up(batch);
+  }
+  GradientObserver* observer() override { return this; }
+  std::optional<View> share(const DeviceMinibatch& /*batch*/, View word_gradient) override {
+    const View sum = embedding_->start_sum(own_term(word_gradient));
     exchange_.finish();
-    core.optimizer().update(batch_.shape.sequences + batch_.shape.other_sequences, stitch);
-    if (embedding_trainer) embedding_trainer->update(batch_, gradient, stitch);
+    return sum;
   }
 
   void gradient_ready(int group, const Spliced& input, ConstView output_gradient) override {
@@ -115,8 +109,8 @@ class SynchronousTeam final : public TeamOfRanks, private GradientObserver {
       natural->gradient_ready(group, input, output_gradient);
       return;
     }
-    const int own = batch_.shape.sequences;
-    natural->share_rows({&exchange_.collectives(), own, own + batch_.shape.other_sequences, idle_});
+    const int own = shape_.sequences;
+    natural->share_rows({&exchange_.collectives(), own, own + shape_.other_sequences, idle_});
     natural->gradient_ready(group, input, output_gradient);
     exchange_.start_sum(gradient);
   }
@@ -130,10 +124,8 @@ class SynchronousTeam final : public TeamOfRanks, private GradientObserver {
   GradientExchange exchange_;
   std::unique_ptr<SharedEmbedding> embedding_;
   SharedOrthogonalization orthogonalization_;
-  DeviceMinibatch batch_;
+  BatchShape shape_;
   bool idle_ = false;
-  DeviceArray<StepState> step_;
-  DeviceMatrix word_gradient_;
   // A follower's.
   std::unique_ptr<BatchStream> stream_;
   std::optional<Prefetcher<StreamedBatch>> batches_;
