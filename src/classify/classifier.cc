@@ -143,7 +143,7 @@ void Classifier::judge(const Samples& samples, int top_k, LossSums* sums, bool w
   op.targets = targets_.view();
   if (with_gradient) op.gradient = values_.back().gradient_share().view;
   op.sums = sums;
-  device_.classifier_operations().loss_layer(op);
+  device_.run(op);
 }
 
 void Classifier::backward(const ClassifierPass& pass) {

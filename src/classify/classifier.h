@@ -13,7 +13,6 @@
 
 #include "classify/data/dataset.h"
 #include "classify/parameter_store.h"
-#include "matrix/classifier_operations.h"
 #include "nnet/descriptor.h"
 
 namespace buna {

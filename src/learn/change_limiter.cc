@@ -13,12 +13,12 @@ ChangeLimiter::ChangeLimiter(Device& device, const std::vector<float>& limits, f
 }
 
 void ChangeLimiter::measure(int group, ConstView change) {
-  device_.sum_squares(change, 1, 0, squared_norms_.data() + group);
+  device_.run(SumSquares{change, 1, 0, squared_norms_.data() + group});
 }
 
 void ChangeLimiter::find_factors(float scale, float limit_scale) {
-  device_.max_change({static_cast<int>(limits_.size()), squared_norms_.data(), limits_.data(),
-                      global_limit_, scale, limit_scale, factors_.data(), counts_.data()});
+  device_.run(MaxChange{static_cast<int>(limits_.size()), squared_norms_.data(), limits_.data(),
+                        global_limit_, scale, limit_scale, factors_.data(), counts_.data()});
 }
 
 ChangeLimiter::Counts ChangeLimiter::counts() const {

@@ -88,7 +88,7 @@ void Learner::find_directions(const LearnerStep& shared, Orthogonalizer& orthogo
   for (const int width : blocks_) {
     LearnerStep op = on_columns(shared, LearnerRule::kMuon, col, width);
     op.change = op.gradient;
-    device_.learner_step(op);
+    device_.run(op);
     // An orthogonal matrix's elements have a mean square of one over its longer side.
     const auto longer_side = static_cast<float>(std::max(op.change.rows, width));
     orthogonalizer.add(op.change, kAdamStepSize * std::sqrt(longer_side));
@@ -112,7 +112,7 @@ View Learner::step(const LearnerStep& shared) {
   const bool is_moment =
       rule_ == LearnerRule::kMomentum && !op.change.empty() && !op.rows && !op.trial;
   if (is_moment) op.change = op.first;
-  averaged_ ? step_by_mean_multiplier(op) : device_.learner_step(op);
+  averaged_ ? step_by_mean_multiplier(op) : device_.run(op);
   return is_moment ? op.first : shared.change;
 }
 
@@ -120,18 +120,18 @@ View Learner::step(const LearnerStep& shared) {
 void Learner::descend(LearnerStep op) {
   op.rule = LearnerRule::kDescend;
   op.mean_multiplier = mean_.view().data;
-  device_.learner_step(op);
+  device_.run(op);
 }
 
 void Learner::step_by_mean_multiplier(LearnerStep op) {
   const View change = std::exchange(op.change, op.gradient);
   op.without_rate = true;
-  device_.learner_step(op);
+  device_.run(op);
 
   const View means = column_means_.view();
-  device_.column_sums({Summand::kValue, op.multipliers, means, {}, 1.F / op.multipliers.rows});
-  device_.column_sums(
-      {Summand::kValue, {means.data, means.cols, 1, 1}, mean_.view(), {}, 1.F / means.cols});
+  device_.run(ColumnSums{Summand::kValue, op.multipliers, means, {}, 1.F / op.multipliers.rows});
+  device_.run(ColumnSums{
+      Summand::kValue, {means.data, means.cols, 1, 1}, mean_.view(), {}, 1.F / means.cols});
   op.change = change;
   op.without_rate = false;
   descend(op);

@@ -47,7 +47,7 @@ void NaturalGradient::gradient_ready(int group, const Spliced& input, ConstView 
     case ParameterGroup::Kind::kPerElement: {
       const View products = products_.resize(output_gradient.rows, output_gradient.cols);
       const auto& [values, scale] = input.pieces.front();
-      device_.multiply(values, output_gradient, scale, products);
+      device_.run(Multiply{values, output_gradient, scale, products});
       return columns->apply(single_.assign(products), Side::kColumns, gradient, frozen_, work_);
     }
     case ParameterGroup::Kind::kPeepholes:

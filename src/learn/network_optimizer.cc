@@ -59,7 +59,7 @@ void NetworkOptimizer::update_statistics() {
     const int group = statistics.group == SlopeStatistics::kNoGroup ? global : statistics.group;
     device_.combine(statistics.latest, nullptr, 1 - statistics_momentum_, statistics_momentum_,
                     change);
-    device_.apply_change(change, optimizer_.change_factor(group), nullptr, statistics.totals);
+    device_.run(ApplyChange{change, optimizer_.change_factor(group), nullptr, statistics.totals});
   }
 }
 

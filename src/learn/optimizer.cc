@@ -164,7 +164,7 @@ void Optimizer::update(Stitch stitch, float l2_scale) {
 
   for_active([&](int i, Slot& slot, Training& training) {
     const LearnerStep& step = slot.step;
-    if (limits_) device_.apply_change(slot.change, limiter_.factor(i), step.rows, step.values);
+    if (limits_) device_.run(ApplyChange{slot.change, limiter_.factor(i), step.rows, step.values});
     if (!step.trial) training.regularizer.after_step(step, time_.number);
   });
 }

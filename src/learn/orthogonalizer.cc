@@ -48,9 +48,9 @@ void Orthogonalizer::run(Span<const Job> jobs) {
     const View x = jobs[j].matrix;
     normalizer_.measure(0, x);
     normalizer_.find_factors(1 / kLeastNorm);
-    device_.scale(x, normalizer_.factor(0));
-    device_.gemm(
-        {x, jobs[j].tall(), x, !jobs[j].tall(), grams.row_range(j * size, size), 1, 0, true});
+    device_.run(Scale{x, normalizer_.factor(0)});
+    device_.run(
+        Gemm{x, jobs[j].tall(), x, !jobs[j].tall(), grams.row_range(j * size, size), 1, 0, true});
   }
   const View totals = iterate(grams);
   for (int j = 0; j < count; ++j) {
@@ -58,7 +58,7 @@ void Orthogonalizer::run(Span<const Job> jobs) {
     const View x = copy_.resize(matrix.rows, matrix.cols), total = totals.row_range(j * size, size);
     const bool tall = jobs[j].tall();
     device_.copy(matrix, x);
-    device_.gemm({tall ? x : total, false, tall ? total : x, false, matrix, scale, 0, true});
+    device_.run(Gemm{tall ? x : total, false, tall ? total : x, false, matrix, scale, 0, true});
   }
 }
 
@@ -69,10 +69,10 @@ View Orthogonalizer::iterate(View grams) {
   polynomial(grams, total);
   for (int i = 1; i < kIterations; ++i) {
     const View last = i == 1 ? total : step;
-    device_.gemm(stacked_product(last, grams, spare));
-    device_.gemm(stacked_product(spare, last, grams));
+    device_.run(stacked_product(last, grams, spare));
+    device_.run(stacked_product(spare, last, grams));
     polynomial(grams, step);
-    device_.gemm(stacked_product(step, total, spare));
+    device_.run(stacked_product(step, total, spare));
     std::swap(total, spare);
   }
   return total;
@@ -81,7 +81,7 @@ View Orthogonalizer::iterate(View grams) {
 // out = kA I + kB gram + kC gram^2, for each.
 void Orthogonalizer::polynomial(ConstView grams, View out) {
   device_.combine(grams, nullptr, kB, 0, out);
-  device_.gemm(stacked_product(grams, grams, out, kC, 1));
+  device_.run(stacked_product(grams, grams, out, kC, 1));
   for (int first = 0; first < out.rows; first += out.cols) {
     const View diagonal{out.row(first), out.cols, 1, out.stride + 1};
     device_.combine({one_.view().data, out.cols, 1, 0}, nullptr, kA, 1, diagonal);

@@ -70,7 +70,7 @@ void Preconditioner::apply(const Spliced& x, Side side, View gradient, bool froz
   const int first_rounds = all_rows(x, work.shared) > basis.rows ? 3 : 1;
   for (int round = 0; calls_ == 0 && round < first_rounds; ++round) {
     project(x, work);
-    device_.natural_gradient_update(prepare_update(x, work));
+    device_.run(prepare_update(x, work));
   }
   const bool learns =
       !frozen && (calls_ <= kEagerCalls || (calls_ - kEagerCalls) % options_.update_period == 0);
@@ -79,25 +79,25 @@ void Preconditioner::apply(const Spliced& x, Side side, View gradient, bool froz
   project(x, work);
   const View projections = work.projections.view();
   const View squares = work.squared_projections.resize(1, basis.rows);
-  device_.column_sums({Summand::kProduct, projections, squares, projections});
+  device_.run(ColumnSums{Summand::kProduct, projections, squares, projections});
   sum_over_processes(extent_of(squares), work.shared);
-  device_.natural_gradient_scale(
-      {estimate(), squared_norm_.data(), squares.data, work.factor.data()});
+  device_.run(
+      NaturalGradientScale{estimate(), squared_norm_.data(), squares.data, work.factor.data()});
   if (learns) pending_ = prepare_update(x, work);
 
   if (side == Side::kRows) {
     const View along = work.gradient_projections.resize(basis.rows, gradient.cols);
-    device_.gemm({basis, false, gradient, false, along, 1, 0, true});
-    device_.gemm({shrunk, true, along, false, gradient, -1, 1, true});
+    device_.run(Gemm{basis, false, gradient, false, along, 1, 0, true});
+    device_.run(Gemm{shrunk, true, along, false, gradient, -1, 1, true});
   } else {
     View along = projections;
     if (x.pieces.front().values.data != gradient.data) {
       along = work.gradient_projections.resize(gradient.rows, basis.rows);
-      device_.gemm({gradient, false, basis, true, along, 1, 0, true});
+      device_.run(Gemm{gradient, false, basis, true, along, 1, 0, true});
     }
-    device_.gemm({along, false, shrunk, false, gradient, -1, 1, true});
+    device_.run(Gemm{along, false, shrunk, false, gradient, -1, 1, true});
   }
-  device_.scale(gradient, work.factor.data());
+  device_.run(Scale{gradient, work.factor.data()});
 }
 
 // A number is a column of floats whose sum it is.
@@ -133,13 +133,13 @@ void Preconditioner::start_update() {
   if (std::exchange(is_packed_, false)) unpack();
   if (!pending_) return;
   pending_->background = updating_ = true;
-  device_.natural_gradient_update(*pending_);
+  device_.run(*pending_);
   pending_.reset();
 }
 
 void Preconditioner::finish_update() {
   start_update();
-  if (std::exchange(updating_, false)) device_.finish_background();
+  if (std::exchange(updating_, false)) device_.run(FinishBackground{});
 }
 
 void Preconditioner::project(const Spliced& x, Workspace& work) {
@@ -148,11 +148,11 @@ void Preconditioner::project(const Spliced& x, Workspace& work) {
   double beta = 0;
   if (x.ones) {  // the projections' room holds the column for a moment
     device_.fill(projections.col_range(0, 1), 1);
-    device_.sum_squares(projections.col_range(0, 1), weight, 0, squared_norm_.data());
+    device_.run(SumSquares{projections.col_range(0, 1), weight, 0, squared_norm_.data()});
     beta = 1;
   }
   for (const auto& [values, scale] : x.pieces) {
-    device_.sum_squares(values, weight * scale * scale, beta, squared_norm_.data());
+    device_.run(SumSquares{values, weight * scale * scale, beta, squared_norm_.data()});
     beta = 1;
   }
   apply_weights(device_, x, basis_.view(), projections, true);

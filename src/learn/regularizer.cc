@@ -8,7 +8,7 @@ void mask_gradient(Device& device, LearnerStep op) {
   if (op.mask.empty()) return;
   op.rule = LearnerRule::kMask;
   op.change = op.gradient;
-  device.learner_step(op);
+  device.run(op);
 }
 
 Regularizer::Regularizer(Device& device, const LearnerOptions& options,
@@ -30,7 +30,7 @@ Regularizer::Regularizer(Device& device, const LearnerOptions& options,
   device.fill(mask, 1);
   device.upload(mask.col_range(fixed_columns_, cols),
                 pruning_mask(values.view(), options.prune).view());
-  device.multiply(values_, mask, 1, values_);
+  device.run(Multiply{values_, mask, 1, values_});
 }
 
 LearnerStep Regularizer::on_rows(LearnerRule rule, const LearnerStep& shared) const {
@@ -53,13 +53,13 @@ void Regularizer::before_step(const LearnerStep& shared) {
   if (!defers() || interval_ > 1) return;
   LearnerStep op = on_rows(LearnerRule::kShrink, shared);
   op.before_step = true;
-  device_.learner_step(op);
+  device_.run(op);
 }
 
 void Regularizer::after_step(const LearnerStep& shared, int64_t number) {
-  if (noisy_) device_.learner_step(on_rows(LearnerRule::kNoise, shared));
+  if (noisy_) device_.run(on_rows(LearnerRule::kNoise, shared));
   if (shrinks_ && interval_ == 1) {
-    device_.learner_step(on_rows(LearnerRule::kShrink, shared));
+    device_.run(on_rows(LearnerRule::kShrink, shared));
   } else if (number % interval_ == 0) {
     catch_up(shared.scalars);
   }
@@ -70,7 +70,7 @@ void Regularizer::catch_up(const LearnerScalars* scalars) {
   LearnerStep all;
   all.scalars = scalars;
   all.gradient = values_;
-  device_.learner_step(on_rows(LearnerRule::kShrink, all));
+  device_.run(on_rows(LearnerRule::kShrink, all));
 }
 
 TrainingState Regularizer::state() const {

@@ -13,6 +13,19 @@ enum class Squashing {
   kClampedHalfTanh  // tanh(x / 2); the slope is (1 - y^2) / 2, with y in [-0.98, 0.98]
 };
 
+// In place, as Activation is.
+struct Squash {
+  Squashing squashing = Squashing::kSelu;
+  View values;
+  View gradient = {};
+};
+
+// The product, with no selection, for a matrix of which a tenth or so is filled, or its transpose.
+struct CrowdedProduct {
+  SparseProduct product;
+  bool transposed = false;
+};
+
 // pooled(s, c) = the largest in(r, c) of the rows r from starts[s] to starts[s + 1] - 1, and
 // winners[s * pooled.cols + c] = the first such row. An empty sequence gives 0 and kNoWinner.
 struct MaxPool {
@@ -83,25 +96,6 @@ struct LossLayer {
   ConstView targets;                // read if there are no labels
   View gradient;                    // of minus the loss; overwritten. May be empty
   LossSums* sums = nullptr;         // added to
-};
-
-class ClassifierOperations {
- public:
-  virtual ~ClassifierOperations() = default;
-
-  // In place, as Device's activations are.
-  virtual void squash_forward(Squashing squashing, View values) = 0;
-  virtual void squash_backward(Squashing squashing, ConstView values, View gradient) = 0;
-
-  // Device::sparse_product() with no selection, for a matrix of which a tenth or so is filled, or
-  // for its transpose.
-  virtual void crowded_product(const SparseProduct& op, bool transposed) = 0;
-
-  virtual void max_pool(const MaxPool& op) = 0;
-  virtual void max_pool_gradient(const MaxPoolGradient& op) = 0;
-  virtual void pooled_convolution_gradient(const PooledConvolutionGradient& op) = 0;
-
-  virtual void loss_layer(const LossLayer& op) = 0;
 };
 
 }  // namespace buna

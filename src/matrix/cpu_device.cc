@@ -8,10 +8,7 @@
 
 #include "base/error.h"
 #include "base/memory_limit.h"
-#include "matrix/classifier_operations.h"
 #include "matrix/cpu/kernels.h"
-#include "matrix/image_operations.h"
-#include "matrix/scalar_math.h"
 
 namespace buna {
 namespace {
@@ -68,7 +65,7 @@ class CpuDevice final : public Device {
     upload(to, from, bytes);
   }
   void upload(View to, ConstView from) override {
-    BUNA_ASSERT(same_shape(to, from));
+    BUNA_ASSERT(to.rows == from.rows && to.cols == from.cols);
     context_.for_rows(to.rows, to.cols,
                       [&](int r) { std::copy_n(from.row(r), to.cols, to.row(r)); });
   }
@@ -78,87 +75,12 @@ class CpuDevice final : public Device {
   }
   void synchronize() override { ++counters_.waits; }
 
-  void fill(View out, float value) override {
-    context_.for_rows(out.rows, out.cols, [&](int r) { std::fill_n(out.row(r), out.cols, value); });
+  void run(const Operation& operation) override {
+    std::visit([&](const auto& op) { cpu::run(context_, op); }, operation);
   }
-  void combine(ConstView in, const int32_t* rows, float alpha, float beta, View out) override {
-    BUNA_ASSERT(rows ? in.cols == out.cols : out.empty() || same_shape(in, out));
-    cpu::combine(context_, in, rows, alpha, beta, out);
-  }
-  void multiply(ConstView a, ConstView b, float alpha, View out) override {
-    cpu::multiply(context_, a, b, alpha, out);
-  }
-  void scale(View out, const float* factor) override {
-    if (*factor != 1) cpu::combine(context_, out, nullptr, *factor, 0, out);
-  }
-  void broadcast(ConstView column, View out) override {
-    float* row = context_.general.get(out.cols);
-    for (int c = 0; c < out.cols; ++c) row[c] = column(c, 0);
-    upload(out, {row, out.rows, out.cols, 0});
-  }
-  void sum_squares(ConstView in, double alpha, double beta, double* total) override {
-    *total = (beta == 0 ? 0 : beta * *total) + alpha * cpu::sum_squares(context_, in);
-  }
-  void column_sums(const ColumnSums& op) override { cpu::column_sums(context_, op); }
-  void gemm(const Gemm& op) override {
-    if (op.count > 1) {
-      for (int i = 0; i < op.count; ++i) gemm(op.part(i));
-      return;
-    }
-    const int depth = op.transpose_a ? op.a.rows : op.a.cols;
-    BUNA_ASSERT(op.c.rows == (op.transpose_a ? op.a.cols : op.a.rows));
-    BUNA_ASSERT(op.c.cols == (op.transpose_b ? op.b.rows : op.b.cols));
-    BUNA_ASSERT(depth == (op.transpose_b ? op.b.cols : op.b.rows));
-    if (op.c.empty()) return;
-    if (depth > 0) return cpu::gemm(context_, op);
-    if (op.beta == 0) return fill(op.c, 0);
-    combine(op.c, nullptr, op.beta, 0, op.c);
-  }
-  void sparse_product(const SparseProduct& op) override { cpu::sparse_product(context_, op); }
-
-  void activation_forward(const Activation& op) override { cpu::activation_forward(context_, op); }
-  void activation_backward(const Activation& op) override {
-    cpu::activation_backward(context_, op);
-  }
-  void self_repair(const SelfRepair& op) override {
-    for (int unit = 0; unit < op.units; ++unit) op.terms[unit] = self_repair_term(op, unit);
-  }
-  void dropout(const Dropout& op) override { cpu::dropout(context_, op); }
-  void lstm_forward(const Lstm& op) override { cpu::lstm_forward(context_, op); }
-  void lstm_backward(const Lstm& op) override { cpu::lstm_backward(context_, op); }
-
-  void target_scores(ConstView outputs, ConstView words, const int32_t* targets,
-                     float* scores) override {
-    cpu::target_scores(context_, outputs, words, targets, scores);
-  }
-  void output_layer(const OutputLayer& op) override {
-    if (op.outputs.empty()) return fill(op.word_gradient, 0);
-    cpu::output_layer(context_, op);
-  }
-
-  void natural_gradient_scale(const NaturalGradientScale& op) override {
-    *op.factor = natural_gradient_factor(op);
-  }
-  void natural_gradient_update(const NaturalGradientUpdate& op) override {
-    cpu::natural_gradient_update(context_, op);
-  }
-  void learner_step(const LearnerStep& op) override { cpu::learner_step(context_, op); }
-  void max_change(const MaxChange& op) override { max_change_factors(op); }
-  void apply_change(View change, const float* factor, const int32_t* rows, View values) override {
-    cpu::apply_change(context_, change, *factor, rows, values);
-  }
-
-  ClassifierOperations& classifier_operations() override { return *classifier_operations_; }
-
-  ImageOperations& image_operations() override { return *image_operations_; }
 
  private:
-  static bool same_shape(ConstView a, ConstView b) { return a.rows == b.rows && a.cols == b.cols; }
-
   cpu::Context context_;
-  std::unique_ptr<ClassifierOperations> classifier_operations_ =
-      cpu::make_classifier_operations(context_);
-  std::unique_ptr<ImageOperations> image_operations_ = cpu::make_image_operations(context_);
 };
 
 }  // namespace

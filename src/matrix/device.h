@@ -4,15 +4,29 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <variant>
 
-#include "matrix/operations.h"
-#include "matrix/view.h"
+#include "matrix/classifier_operations.h"
+#include "matrix/image_operations.h"
+#include "matrix/learner_operations.h"
 
 namespace buna {
 
-class ClassifierOperations;
-class ImageOperations;
-struct LearnerStep;
+// All that a device computes. Each is plain data, so whatever records, replays, times or checks
+// operations is written once.
+// clang-format off
+using Operation = std::variant<
+    Fill, Combine, Multiply, Scale, Broadcast, SumSquares, ColumnSums, Gemm, SparseProduct,
+    Activation, Backward<Activation>, SelfRepair, Dropout,
+    Lstm, Backward<Lstm>,
+    TargetScores, OutputLayer,
+    NaturalGradientScale, NaturalGradientUpdate, FinishBackground, LearnerStep, MaxChange,
+    ApplyChange,
+    Squash, Backward<Squash>, CrowdedProduct, MaxPool, MaxPoolGradient, PooledConvolutionGradient,
+    LossLayer,
+    Convolution, Backward<Convolution>, ImagePooling, Backward<ImagePooling>,
+    BatchNorm, Backward<BatchNorm>>;
+// clang-format on
 
 // Operations run in the order of the calls, and may return before they finish. Only download() and
 // synchronize() wait, and release(), and upload() when the device is far behind. An operation gives
@@ -60,51 +74,14 @@ class Device {
   virtual void begin_step() {}
   virtual void end_step() {}
   virtual bool replays_steps() const { return false; }
-  // Later operations come after those that were left to run in the background.
-  virtual void finish_background() {}
 
-  virtual void fill(View out, float value) = 0;
-  // out(i) = alpha * in(rows[i]) + beta * out(i). Null rows mean row i, and then `out` may be `in`.
-  // With beta 0, out is not read.
-  virtual void combine(ConstView in, const int32_t* rows, float alpha, float beta, View out) = 0;
-  // out = alpha * a * b, element by element.
-  virtual void multiply(ConstView a, ConstView b, float alpha, View out) = 0;
-  // out *= *factor.
-  virtual void scale(View out, const float* factor) = 0;
-  // out(r, c) = column(c, 0).
-  virtual void broadcast(ConstView column, View out) = 0;
-  // *total = beta * *total + alpha * |in|^2, accurate to single precision for any size. With beta
-  // 0, *total is not read.
-  virtual void sum_squares(ConstView in, double alpha, double beta, double* total) = 0;
-  virtual void column_sums(const ColumnSums& op) = 0;
-  virtual void gemm(const Gemm& op) = 0;
-  virtual void sparse_product(const SparseProduct& op) = 0;
+  virtual void run(const Operation& operation) = 0;
 
-  virtual void activation_forward(const Activation& op) = 0;
-  virtual void activation_backward(const Activation& op) = 0;
-  virtual void self_repair(const SelfRepair& op) = 0;
-  virtual void dropout(const Dropout& op) = 0;
-  virtual void lstm_forward(const Lstm& op) = 0;
-  virtual void lstm_backward(const Lstm& op) = 0;
-
-  // scores[p] = outputs(p) . words(targets[p]).
-  virtual void target_scores(ConstView outputs, ConstView words, const int32_t* targets,
-                             float* scores) = 0;
-  virtual void output_layer(const OutputLayer& op) = 0;
-
-  virtual void natural_gradient_scale(const NaturalGradientScale& op) = 0;
-  virtual void natural_gradient_update(const NaturalGradientUpdate& op) = 0;
-  virtual void learner_step(const LearnerStep& op) = 0;
-  virtual void max_change(const MaxChange& op) = 0;
-  // values(rows[i]) += *factor * change(i), for distinct rows; null rows mean row i. A factor of 0
-  // marks a change that is not finite: the values stay and the change is zeroed.
-  virtual void apply_change(View change, const float* factor, const int32_t* rows, View values) = 0;
-
-  // What only classifiers need. These run in order with the operations above. Ask for them at each
-  // use, as that ends a replayed step.
-  virtual ClassifierOperations& classifier_operations() = 0;
-  virtual ImageOperations& image_operations() = 0;
-
+  // Shorthand for the commonest.
+  void fill(View out, float value) { run(Fill{out, value}); }
+  void combine(ConstView in, const int32_t* rows, float alpha, float beta, View out) {
+    run(Combine{in, rows, alpha, beta, out});
+  }
   void copy(ConstView in, View out) { combine(in, nullptr, 1, 0, out); }
 
  protected:

@@ -1,5 +1,6 @@
 // Device's operations on images; see operations.h for the conventions. An image is one row of a
 // matrix, with its maps last: map m of the pixel (y, x) is column (y * width + x) * maps + m.
+// Each needs at least one image.
 #pragma once
 
 #include "matrix/image_shape.h"
@@ -81,19 +82,6 @@ struct BatchNorm {
   View scale_gradient, shift_gradient;  // overwritten
 
   BUNA_HOST_DEVICE int units() const { return scale.cols; }
-};
-
-// Each needs at least one image.
-class ImageOperations {
- public:
-  virtual ~ImageOperations() = default;
-
-  virtual void convolution_forward(const Convolution& op) = 0;
-  virtual void convolution_backward(const Convolution& op) = 0;
-  virtual void pooling_forward(const ImagePooling& op) = 0;
-  virtual void pooling_backward(const ImagePooling& op) = 0;
-  virtual void batch_norm_forward(const BatchNorm& op) = 0;
-  virtual void batch_norm_backward(const BatchNorm& op) = 0;
 };
 
 }  // namespace buna

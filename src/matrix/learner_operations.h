@@ -91,4 +91,67 @@ void with_constant_rule(LearnerRule rule, const Visit& visit) {
   if constexpr (kRule != LearnerRule::kShrink) with_constant_rule<Rule + 1>(rule, visit);
 }
 
+// Online natural gradient models the covariance of the rows of X (n x D) as
+// basis' * diag(d) * basis + rho * I, and preconditions with X - X * basis' * shrunk_basis.
+struct FisherEstimate {
+  View basis;                  // rank x D, with orthonormal rows
+  View shrunk_basis;           // row i of the basis times natural_gradient_shrinkage(i)
+  double* spectrum = nullptr;  // d, in descending order, then rho
+  float alpha = 0;
+};
+
+// *factor = |X| / |preconditioned X|; see natural_gradient_factor().
+struct NaturalGradientScale {
+  FisherEstimate estimate;
+  const double* squared_norm = nullptr;        // of X
+  const float* squared_projections = nullptr;  // for each row of the basis, |X * row|^2
+  float* factor = nullptr;
+};
+
+// Moves the estimate towards the covariance of X:
+//
+//   Y = (eta / n) * product + (1 - eta) * diag(d + rho) * basis
+//   Y Y' = U diag(c) U' in double precision, c descending and floored at (rho * (1 - eta))^2
+//   basis = diag(c)^-1/2 U' Y, and the spectrum as in update_fisher_spectrum()
+//
+// When that function asks for it, the rows are then orthonormalized in order; a row that depends on
+// those before it is replaced by some unit vector orthogonal to them. Nothing changes if
+// *squared_norm is not finite.
+struct NaturalGradientUpdate {
+  FisherEstimate estimate;
+  View product;                          // (X * basis')' * X; overwritten
+  const double* squared_norm = nullptr;  // of X
+  int rows = 0;                          // n
+  float eta = 0;                         // below 1
+  // Lets it run beside later operations. Until FinishBackground, those must not write
+  // its arguments, nor read what it writes.
+  bool background = false;
+};
+
+// Later operations come after those that were left to run in the background.
+struct FinishBackground {};
+
+// The factors that hold each group's change, and their total, within limits; see
+// max_change_factors().
+struct MaxChange {
+  int groups = 0;
+  const double* squared_norms = nullptr;
+  const float* limits = nullptr;  // 0 is no limit; null is none at all
+  float global_limit = 0;
+  float scale = 1;        // what the changes are multiplied by when no limit is met
+  float limit_scale = 1;  // multiplies every limit
+  float* factors = nullptr;
+  // Counts, added to: each group's limit met, the global one met, a change not finite. May be null.
+  int64_t* counts = nullptr;
+};
+
+// values(rows[i]) += *factor * change(i), for distinct rows; null rows mean row i. A factor of 0
+// marks a change that is not finite: the values stay and the change is zeroed.
+struct ApplyChange {
+  View change;
+  const float* factor = nullptr;
+  const int32_t* rows = nullptr;
+  View values;
+};
+
 }  // namespace buna

@@ -1,4 +1,4 @@
-// The arguments and contracts of Device's larger operations. Every view and pointer is in device
+// The arguments and contracts of Device's operations. Every view and pointer is in device
 // memory. Sequence batches are time-major: step t of sequence n is row t * sequences + n.
 // Objectives are maximized, and gradients are sums over the minibatch.
 #pragma once
@@ -16,6 +16,53 @@ struct StepState {
   float number = 1;   // of this update, from 1
   float rate_scale = 1;
   float dropout_scale = 1;
+};
+
+// The backward pass of an operation, whose contract describes both.
+template <typename Op>
+struct Backward : Op {};
+template <typename Op>
+Backward(Op) -> Backward<Op>;
+
+struct Fill {
+  View out;
+  float value = 0;
+};
+
+// out(i) = alpha * in(rows[i]) + beta * out(i). Null rows mean row i, and then `out` may be `in`.
+// With beta 0, out is not read.
+struct Combine {
+  ConstView in;
+  const int32_t* rows = nullptr;
+  float alpha = 1, beta = 0;
+  View out;
+};
+
+// out = alpha * a * b, element by element.
+struct Multiply {
+  ConstView a, b;
+  float alpha = 1;
+  View out;
+};
+
+// out *= *factor.
+struct Scale {
+  View out;
+  const float* factor = nullptr;
+};
+
+// out(r, c) = column(c, 0).
+struct Broadcast {
+  ConstView column;
+  View out;
+};
+
+// *total = beta * *total + alpha * |in|^2, accurate to single precision for any size. With beta 0,
+// *total is not read.
+struct SumSquares {
+  ConstView in;
+  double alpha = 1, beta = 0;
+  double* total = nullptr;
 };
 
 // c = alpha * op(a) * op(b) + beta * c. With beta 0, c is not read.
@@ -161,6 +208,13 @@ struct Lstm {
   BUNA_HOST_DEVICE float carry_scale() const { return joint ? cell_truncation.scale : 1; }
 };
 
+// scores[p] = outputs(p) . words(targets[p]).
+struct TargetScores {
+  ConstView outputs, words;
+  const int32_t* targets = nullptr;
+  float* scores = nullptr;
+};
+
 // Sums over positions, each term multiplied by the position's weight.
 struct ObjectiveSums {
   double weight = 0;
@@ -212,57 +266,6 @@ struct OutputLayer {
   View word_gradient;    // overwritten
   // For word_gradient: row w lists the positions whose target is w, with their weights.
   SparseView positions_of_targets;
-};
-
-// Online natural gradient models the covariance of the rows of X (n x D) as
-// basis' * diag(d) * basis + rho * I, and preconditions with X - X * basis' * shrunk_basis.
-struct FisherEstimate {
-  View basis;                  // rank x D, with orthonormal rows
-  View shrunk_basis;           // row i of the basis times natural_gradient_shrinkage(i)
-  double* spectrum = nullptr;  // d, in descending order, then rho
-  float alpha = 0;
-};
-
-// *factor = |X| / |preconditioned X|; see natural_gradient_factor().
-struct NaturalGradientScale {
-  FisherEstimate estimate;
-  const double* squared_norm = nullptr;        // of X
-  const float* squared_projections = nullptr;  // for each row of the basis, |X * row|^2
-  float* factor = nullptr;
-};
-
-// Moves the estimate towards the covariance of X:
-//
-//   Y = (eta / n) * product + (1 - eta) * diag(d + rho) * basis
-//   Y Y' = U diag(c) U' in double precision, c descending and floored at (rho * (1 - eta))^2
-//   basis = diag(c)^-1/2 U' Y, and the spectrum as in update_fisher_spectrum()
-//
-// When that function asks for it, the rows are then orthonormalized in order; a row that depends on
-// those before it is replaced by some unit vector orthogonal to them. Nothing changes if
-// *squared_norm is not finite.
-struct NaturalGradientUpdate {
-  FisherEstimate estimate;
-  View product;                          // (X * basis')' * X; overwritten
-  const double* squared_norm = nullptr;  // of X
-  int rows = 0;                          // n
-  float eta = 0;                         // below 1
-  // Lets it run beside later operations. Until Device::finish_background(), those must not write
-  // its arguments, nor read what it writes.
-  bool background = false;
-};
-
-// The factors that hold each group's change, and their total, within limits; see
-// max_change_factors().
-struct MaxChange {
-  int groups = 0;
-  const double* squared_norms = nullptr;
-  const float* limits = nullptr;  // 0 is no limit; null is none at all
-  float global_limit = 0;
-  float scale = 1;        // what the changes are multiplied by when no limit is met
-  float limit_scale = 1;  // multiplies every limit
-  float* factors = nullptr;
-  // Counts, added to: each group's limit met, the global one met, a change not finite. May be null.
-  int64_t* counts = nullptr;
 };
 
 }  // namespace buna

@@ -8,7 +8,7 @@
 
 #include "base/host_device.h"
 #include "base/random.h"
-#include "matrix/operations.h"
+#include "matrix/learner_operations.h"
 
 namespace buna {
 

@@ -21,9 +21,9 @@ class DropoutLayer final : public Layer {
  private:
   void apply(const ForwardPass& pass, View values) {
     if (pass.step) {
-      device_.dropout({values, values, pass.shape.sequences, spec_.mask, spec_.proportion,
-                       spec_.inverted, pass.step, seed_, pass.shape.first_sequence,
-                       pass.shape.other_sequences});
+      device_.run(Dropout{values, values, pass.shape.sequences, spec_.mask, spec_.proportion,
+                          spec_.inverted, pass.step, seed_, pass.shape.first_sequence,
+                          pass.shape.other_sequences});
     } else if (!spec_.inverted) {
       device_.combine(values, nullptr, 1 - spec_.proportion, 0, values);
     }

@@ -37,7 +37,7 @@ class FeedForwardLayer final : public Layer {
       apply_weights(device_, x_, weights_.values, output_.values());
     }
     if (target_rms_ != 0) row_scales_.resize(pass.shape.positions());
-    if (activates()) device_.activation_forward(activation());
+    if (activates()) device_.run(activation());
   }
 
   void backward(const ForwardPass& pass, GradientObserver* observer) override {
@@ -47,7 +47,7 @@ class FeedForwardLayer final : public Layer {
       repairer_.observe(0, {slope_of(nonlinearity_), op.values, {}, {}, 1, op.row_scales});
       op.gradient = gradient;
       op.repair = repairer_.terms(pass.step, seed_).data;
-      device_.activation_backward(op);
+      device_.run(Backward{op});
     }
     if (weights_.values.empty()) return input_.add_gradient(gradient);
     input_.add_gradient_through(gradient, weights_.values);

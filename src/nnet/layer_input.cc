@@ -81,10 +81,10 @@ void LayerInput::add_gradient_through(ConstView gradient, ConstView weights) {
     if (part.sources.size() == 1) {
       const Source& source = part.sources.front();
       const auto [from, to] = delayed_rows(gradient, *source.sequence, source.delay);
-      device_.gemm({from, false, part_weights, false, to, source.scale, 1});
+      device_.run(Gemm{from, false, part_weights, false, to, source.scale, 1});
     } else {
       const View product = part_gradient_.resize(gradient.rows, part.dim);
-      device_.gemm({gradient, false, part_weights, false, product});
+      device_.run(Gemm{gradient, false, part_weights, false, product});
       distribute(part, product);
     }
     col += part.dim;

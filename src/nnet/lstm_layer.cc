@@ -59,7 +59,7 @@ class LstmLayer final : public Layer {
       drop_weights(pass, recurrent_columns(weights_.values),
                    dropped_weights_.resize(weights_.values.rows, spec_.recurrent_dim));
     }
-    device_.lstm_forward(recurrence(pass));
+    device_.run(recurrence(pass));
   }
 
   void backward(const ForwardPass& pass, GradientObserver* observer) override {
@@ -69,7 +69,7 @@ class LstmLayer final : public Layer {
     observe_slopes();
     // Kaldi tosses self-repair's coin at every time step here, which averages out.
     op.repair = repairer_.terms(nullptr, seed_);
-    device_.lstm_backward(op);
+    device_.run(Backward{op});
 
     input_.add_gradient_through(op.gates, weights_.values);
     weight_gradients(pass, observer);
@@ -93,8 +93,8 @@ class LstmLayer final : public Layer {
   }
 
   void drop_weights(const ForwardPass& pass, ConstView in, View out) {
-    device_.dropout({in, out, 1, DropoutMask::kPerElement, spec_.regularizers.weight_dropout, true,
-                     pass.step, seed_});
+    device_.run(Dropout{in, out, 1, DropoutMask::kPerElement, spec_.regularizers.weight_dropout,
+                        true, pass.step, seed_});
   }
 
   void add_penalties(BatchShape shape, View gradient) {
@@ -162,8 +162,8 @@ class LstmLayer final : public Layer {
       const bool output_gate = p == 2;  // which sees this step's cell, not the earlier one
       const View cells = cells_.values(output_gate ? 0 : spec_.delay);
       const View gradient = gate(kPeepholeGates[p]);
-      device_.column_sums({Summand::kProduct, gradient, peepholes_.gradient.row_range(p, 1), cells,
-                           output_gate ? 1 : op.carry_scale()});
+      device_.run(ColumnSums{Summand::kProduct, gradient, peepholes_.gradient.row_range(p, 1),
+                             cells, output_gate ? 1 : op.carry_scale()});
       if (observer && !spec_.fast) {
         observer->gradient_ready(peepholes_.first_group + p, other_input_.assign(cells), gradient);
       }

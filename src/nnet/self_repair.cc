@@ -20,7 +20,7 @@ void SelfRepairer::observe(int row, ColumnSums sums) {
   const View latest = statistics_.latest;
   if (latest.empty()) return;
   sums.sums = latest.col_range(row * sums.a.cols, sums.a.cols);
-  device_.column_sums(sums);
+  device_.run(sums);
   if (row == 0) device_.fill(latest.col_range(latest.cols - 1, 1), static_cast<float>(sums.a.rows));
 }
 
@@ -35,8 +35,8 @@ ConstView SelfRepairer::terms(const StepState* coin, uint64_t seed) {
                             ? settings.upper_threshold.value_or(0.95F)
                             : std::numeric_limits<float>::infinity();
     const float extra_count = statistics_.group == SlopeStatistics::kNoGroup ? 0 : 1;
-    device_.self_repair({&totals(0, r * terms.cols), &totals(0, totals.cols - 1), terms.row(r),
-                         terms.cols, settings.scale, lower, upper, extra_count, coin, seed});
+    device_.run(SelfRepair{&totals(0, r * terms.cols), &totals(0, totals.cols - 1), terms.row(r),
+                           terms.cols, settings.scale, lower, upper, extra_count, coin, seed});
   }
   return terms;
 }

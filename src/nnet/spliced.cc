@@ -9,12 +9,12 @@ int Spliced::cols() const {
 }
 
 void apply_weights(Device& device, const Spliced& x, ConstView weights, View out, bool precise) {
-  if (x.ones) device.broadcast(weights.col_range(weights.cols - 1, 1), out);
+  if (x.ones) device.run(Broadcast{weights.col_range(weights.cols - 1, 1), out});
   int col = 0;
   for (const auto& [values, scale] : x.pieces) {
     const float beta = x.ones || col > 0 ? 1 : 0;
-    device.gemm(
-        {values, false, weights.col_range(col, values.cols), true, out, scale, beta, precise});
+    device.run(
+        Gemm{values, false, weights.col_range(col, values.cols), true, out, scale, beta, precise});
     col += values.cols;
   }
 }
@@ -22,10 +22,10 @@ void apply_weights(Device& device, const Spliced& x, ConstView weights, View out
 void outer_products(Device& device, ConstView y, const Spliced& x, View out, bool precise) {
   int col = 0;
   for (const auto& [values, scale] : x.pieces) {
-    device.gemm({y, true, values, false, out.col_range(col, values.cols), scale, 0, precise});
+    device.run(Gemm{y, true, values, false, out.col_range(col, values.cols), scale, 0, precise});
     col += values.cols;
   }
-  if (x.ones) device.column_sums({Summand::kValue, y, out.col_range(col, 1)});
+  if (x.ones) device.run(ColumnSums{Summand::kValue, y, out.col_range(col, 1)});
 }
 
 }  // namespace buna

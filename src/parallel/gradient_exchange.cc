@@ -46,7 +46,7 @@ GradientExchange::Rows GradientExchange::sum_rows(Span<const int32_t> ids, Const
   device_ids_.upload(ids_);
   placement_.upload(placement_of(ids, ids_));
   const View rows = rows_.resize(static_cast<int>(ids_.size()), gradient.cols);
-  device_.sparse_product({placement_.view(), gradient, rows});
+  device_.run(SparseProduct{placement_.view(), gradient, rows});
   start_sum(rows);
   finish();
   return {ids_, device_ids_.data(), rows};

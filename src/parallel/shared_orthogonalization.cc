@@ -13,24 +13,21 @@ namespace {
 constexpr size_t kMostRanksToSplit = 4;
 
 // Has each rank compute some rows of every product. All ranks must have the same operands.
-class ProductSplitter final : public ForwardingDevice<ProductSplitter> {
+class ProductSplitter final : public ForwardingDevice {
  public:
   ProductSplitter(Device& device, const Ranks& ranks, Collectives& collectives)
       : ForwardingDevice(device), ranks_(ranks), collectives_(collectives) {}
 
-  template <typename Operation, typename... Arguments>
-  void perform(const char* /*name*/, Operation operation, const Arguments&... arguments) {
-    (inner_.*operation)(arguments...);
-  }
-
-  void gemm(const Gemm& stacked) override {
-    for (int i = 0; i < stacked.count; ++i) {
-      Gemm op = stacked.part(i);
+  void run(const Operation& operation) override {
+    const auto* stacked = std::get_if<Gemm>(&operation);
+    if (!stacked) return inner_.run(operation);
+    for (int i = 0; i < stacked->count; ++i) {
+      Gemm op = stacked->part(i);
       const View all = op.c;
       const auto [first, count] = ranks_.own_share(all.rows);
       op.a = op.transpose_a ? op.a.col_range(first, count) : op.a.row_range(first, count);
       op.c = all.row_range(first, count);
-      inner_.gemm(op);
+      inner_.run(op);
       for (int rank = 0; rank < ranks_.size(); ++rank) {
         const Share rows = share_of(all.rows, rank, ranks_.size());
         collectives_.start_broadcast(extent_of(all.row_range(rows.first, rows.count)), rank);

@@ -42,7 +42,7 @@ ConstView Embedding::look_up(const DeviceArray<int32_t>& words) {
   const int count = words.size() == 0 ? vocab_size_ : static_cast<int>(words.size());
   const View rows = rows_.resize(count, table().cols);
   if (has_features_) {
-    device_.sparse_product({word_features_.view(), table(), rows, 0, words.data()});
+    device_.run(SparseProduct{word_features_.view(), table(), rows, 0, words.data()});
   } else {
     device_.combine(table(), words.data(), 1, 0, rows);
   }

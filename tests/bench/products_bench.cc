@@ -45,7 +45,7 @@ void product(benchmark::State& state, const Shape& shape, bool ours) {
   if (!ours) openblas_set_num_threads(default_thread_count());
   while (state.KeepRunning()) {
     if (ours) {
-      device->gemm(op);
+      device->run(op);
     } else {
       cblas_sgemm(CblasRowMajor, op.transpose_a ? CblasTrans : CblasNoTrans,
                   op.transpose_b ? CblasTrans : CblasNoTrans, shape.rows, shape.cols, shape.depth,

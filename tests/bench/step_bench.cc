@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <boost/algorithm/string/erase.hpp>
+#include <boost/core/demangle.hpp>
 #include <cmath>
 #include <map>
 
@@ -29,7 +31,7 @@ Example: BUNA_GPU_PATHS=graphs step_bench --use-gpu=yes --precision=bf16 lstm-25
 constexpr int kRound = 4, kExamples = 8;
 
 // Passes everything on. While it is timing, it waits for each operation.
-class Profiler final : public ForwardingDevice<Profiler> {
+class Profiler final : public ForwardingDevice {
  public:
   using ForwardingDevice::ForwardingDevice;
 
@@ -41,26 +43,24 @@ class Profiler final : public ForwardingDevice<Profiler> {
   }
   bool replays_steps() const override { return inner_.replays_steps(); }
 
-  template <typename Operation, typename... Arguments>
-  void perform(const char* name, Operation operation, const Arguments&... arguments) {
-    if (!timing) return (inner_.*operation)(arguments...);
+  void run(const Operation& operation) override {
+    if (!timing) return inner_.run(operation);
     inner_.synchronize();
     const Stopwatch clock;
-    (inner_.*operation)(arguments...);
+    inner_.run(operation);
     inner_.synchronize();
-    seconds[phase(name, arguments...)] += clock.seconds();
+    seconds[phase(operation)] += clock.seconds();
   }
 
   bool timing = false;
   std::map<std::string, double> seconds;
 
  private:
-  static const char* phase(const char* name, const Gemm& op) {
-    return op.precise ? "precise_gemm" : name;
-  }
-  template <typename... Arguments>
-  static const char* phase(const char* name, const Arguments&... /*arguments*/) {
-    return name;
+  static std::string phase(const Operation& operation) {
+    if (const auto* gemm = std::get_if<Gemm>(&operation); gemm && gemm->precise)
+      return "precise Gemm";
+    const char* type = std::visit([](const auto& op) { return typeid(op).name(); }, operation);
+    return boost::erase_all_copy(boost::core::demangle(type), "buna::");
   }
 };
 

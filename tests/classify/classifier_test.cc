@@ -218,9 +218,8 @@ TEST_P(ClassifierTest, ACrowdedProductEqualsADenseOne) {
     const DeviceMatrix in(device(),
                           gaussian_matrix(transposed ? rows : inputs, cols, random).view());
     const DeviceMatrix got(device(), start.view()), wanted(device(), start.view());
-    device().classifier_operations().crowded_product({map.view(), in.view(), got.view(), 0.5},
-                                                     transposed);
-    device().gemm({dense.view(), transposed, in.view(), false, wanted.view(), 1, 0.5});
+    device().run(CrowdedProduct{{map.view(), in.view(), got.view(), 0.5}, transposed});
+    device().run(Gemm{dense.view(), transposed, in.view(), false, wanted.view(), 1, 0.5});
     EXPECT_LT(relative_error(download(device(), got.view()), download(device(), wanted.view())),
               1e-6);
   }
@@ -232,8 +231,8 @@ TEST_P(ClassifierTest, LossesCountErrorsAndFollowTheirFormulas) {
   const DeviceMatrix gradient(device(), 3, 3);
   const auto judge = [&](Loss loss, float span) {
     const DeviceArray<LossSums> sums(device(), 1);
-    device().classifier_operations().loss_layer(
-        {loss, span, 2, y.view(), nullptr, t.view(), gradient.view(), sums.data()});
+    device().run(
+        LossLayer{loss, span, 2, y.view(), nullptr, t.view(), gradient.view(), sums.data()});
     return sums.download()[0];
   };
   const LossSums sums = judge(Loss::kCrossEntropy, 1);

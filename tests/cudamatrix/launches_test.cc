@@ -49,7 +49,7 @@ TEST_F(LaunchesTest, RarelyUsedGraphsAreDropped) {
 TEST_F(LaunchesTest, AGraphDoesNotOutliveItsScratch) {
   const auto square = [&](View matrix, View result) {
     device->begin_step();
-    device->gemm({matrix, false, matrix, false, result, 1, 1});
+    device->run(Gemm{matrix, false, matrix, false, result, 1, 1});
     device->end_step();
   };
   const DeviceMatrix large(*device, 40, 40), product(*device, 40, 40);
@@ -76,9 +76,9 @@ TEST_F(LaunchesTest, ATransferOrReleaseWithinAStepKeepsTheOrder) {
 
 TEST_F(LaunchesTest, AnOperandOfSeveralProductsIsRoundedOnce) {
   const DeviceMatrix shared(*device, 8, 8), other(*device, 8, 8), result(*device, 8, 8);
-  device->gemm({shared.view(), false, result.view(), false, other.view()});
+  device->run(Gemm{shared.view(), false, result.view(), false, other.view()});
   EXPECT_EQ(launches([&] {
-              device->gemm({other.view(), false, shared.view(), true, result.view()});
+              device->run(Gemm{other.view(), false, shared.view(), true, result.view()});
             }),
             2);
 }
@@ -103,8 +103,8 @@ int64_t launches_of_an_lstm(size_t shared_bytes) {
   op.outputs = take(kSteps + 1, kCells);
   op.output_gradient = take(kSteps, kCells);
   const auto both = [&] {
-    card->lstm_forward(op);
-    card->lstm_backward(op);
+    card->run(op);
+    card->run(Backward{op});
   };
   both();
   return launches(both);

@@ -29,7 +29,7 @@ class AllocationLimit {
   size_t outer_;
 };
 
-class HeapDevice final : public ForwardingDevice<HeapDevice> {
+class HeapDevice final : public ForwardingDevice {
  public:
   using ForwardingDevice::ForwardingDevice;
 
@@ -39,10 +39,6 @@ class HeapDevice final : public ForwardingDevice<HeapDevice> {
   }
   void release(void* memory, size_t /*bytes*/) noexcept override {
     operator delete(memory, kAlignment);
-  }
-  template <typename Operation, typename... Args>
-  void perform(const char* /*name*/, Operation operation, const Args&... args) {
-    (inner_.*operation)(args...);
   }
 
  private:

@@ -63,8 +63,8 @@ class DeviceActivationTest : public OperationTest {
                         put(x),        target_rms == 0 ? nullptr : unset(1, x.rows).data,
                         put(gradient), repaired ? input(repair) : nullptr};
     run([&] {
-      device().activation_forward(op);
-      device().activation_backward(op);
+      device().run(op);
+      device().run(Backward{op});
     });
     const ActivationResult wanted = reference(op, x, gradient, repair);
     EXPECT_TRUE(close(get(op.values), wanted.values));
@@ -83,7 +83,7 @@ class DeviceActivationTest : public OperationTest {
   }
 
   Table mask(const Dropout& op) {
-    device().dropout(op);
+    device().run(op);
     return get(op.out);
   }
 };
@@ -111,7 +111,7 @@ TEST_P(DeviceActivationTest, RenormalizesARowOfDeadUnits) {
 TEST_P(DeviceActivationTest, LetsNanThrough) {
   for (const Nonlinearity nonlinearity : kNonlinearities) {
     const View values = unset(1, 1);
-    device().activation_forward({nonlinearity, 0, values});
+    device().run(Activation{nonlinearity, 0, values});
     EXPECT_TRUE(std::isnan(get(values)(0, 0))) << static_cast<int>(nonlinearity);
   }
 }
@@ -123,7 +123,7 @@ TEST_P(DeviceActivationTest, RepairsUnitsWhoseSlopeIsOutOfRange) {
     for (const float extra : {0.F, 1.F}) {
       const SelfRepair op{
           input(sums), input_one(count), unset(1, kUnits).data, kUnits, 0.5, 0.25, 0.75, extra};
-      run([&] { device().self_repair(op); });
+      run([&] { device().run(op); });
       EXPECT_TRUE(same(get(op.terms, kUnits), tabulate(1, kUnits, [&](int, int c) {
                          if (count + extra == 0) return 0.0;
                          const double slope = sums[c] / (count + extra);
@@ -139,7 +139,7 @@ TEST_P(DeviceActivationTest, RepairsTwiceAsMuchInHalfOfTheSteps) {
   int repaired = 0;
   for (uint64_t seed = 0; seed < 200; ++seed) {
     op.step = input_one(StepState{seed});
-    device().self_repair(op);
+    device().run(op);
     const Table terms = get(op.terms, 2);
     const double term = terms(0, 0) == 0 ? 0 : 1;
     EXPECT_TRUE(same(terms, as_row<double>({term, -term})));
@@ -200,7 +200,7 @@ TEST_P(DeviceActivationTest, DropoutDependsOnlyOnThePlace) {
     const Table x = random(rows, cols);
     Dropout op = dropout_of_ones(0, 0);
     op.in = op.out = put(x);
-    run([&] { device().dropout(op); });
+    run([&] { device().run(op); });
     EXPECT_TRUE(same(get(op.out),
                      tabulate(rows, cols, [&](int r, int c) { return x(r, c) * whole(r, c); })));
   }

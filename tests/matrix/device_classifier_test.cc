@@ -1,7 +1,6 @@
 // The classifiers' operations on sequences and sparse rows.
 #include <algorithm>
 
-#include "matrix/classifier_operations.h"
 #include "matrix/operation_fixture.h"
 
 namespace buna {
@@ -9,8 +8,6 @@ namespace {
 
 class DeviceClassifierTest : public OperationTest {
  protected:
-  ClassifierOperations& operations() { return device().classifier_operations(); }
-
   // About a third of the elements are not 0.
   Table random_sparse(int rows, int cols) {
     Table table = random(rows, cols);
@@ -45,7 +42,7 @@ class DeviceClassifierTest : public OperationTest {
     op.starts = input(starts_);
     op.pooled = unset(kSequences, values.cols);
     op.winners = put(std::vector<int32_t>(gradient.values.size()));
-    run([&] { operations().max_pool(op); });
+    run([&] { device().run(op); });
     Table pooled(kSequences, values.cols), spread(kRows, values.cols);
     for (int s = 0; s < kSequences; ++s) {
       for (int c = 0; starts_[s] < starts_[s + 1] && c < values.cols; ++c) {
@@ -72,7 +69,7 @@ TEST_P(DeviceClassifierTest, MaxPoolAndItsGradient) {
     pool.in = input(x);
     const Table spread = check_max_pool(pool, x, dy), old = random(kRows, cols);
     const MaxPoolGradient op{input(dy), pool.winners, put_if_read(old, beta), beta};
-    run([&] { operations().max_pool_gradient(op); });
+    run([&] { device().run(op); });
     EXPECT_TRUE(close(get(op.in_gradient), sum(spread, beta, old)));
   }
 }
@@ -98,7 +95,7 @@ TEST_P(DeviceClassifierTest, PooledConvolutionAndItsGradients) {
                                        unset(filters.rows, kDim),
                                        put_if_read(old, beta),
                                        beta};
-    run([&] { operations().pooled_convolution_gradient(op); });
+    run([&] { device().run(op); });
     Table of_products(kWords, kWidth * kFilters);
     of_products.values = product(transposed(windows), spread).values;
     EXPECT_TRUE(close(get(op.filters_gradient), product(transposed(of_products), rows), 1e-5, 10));
@@ -113,7 +110,7 @@ TEST_P(DeviceClassifierTest, CrowdedProductStaysWithinItsArguments) {
       const Table sparse = random_sparse(7, 170), left = transpose ? transposed(sparse) : sparse;
       const Table dense = random_whole(left.cols, cols);
       const SparseProduct op{sparse_input(sparse), input(dense), unset(left.rows, cols)};
-      run([&] { operations().crowded_product(op, transpose); });
+      run([&] { device().run(CrowdedProduct{op, transpose}); });
       EXPECT_TRUE(same(get(op.out), product(left, dense)));
     }
   }

@@ -1,7 +1,6 @@
 // Convolution, pooling and batch norm.
 #include <algorithm>
 
-#include "matrix/image_operations.h"
 #include "matrix/operation_fixture.h"
 
 namespace buna {
@@ -31,8 +30,6 @@ class DeviceImageTest : public OperationTest {
  protected:
   static constexpr int kImages = 4;
 
-  ImageOperations& operations() { return device().image_operations(); }
-
   // Puts random tables on the device, and leaves in the results what the references add to.
   void prepare(Windowed& op, const Geometry& geometry, bool add) {
     op.in = geometry.in;
@@ -59,8 +56,8 @@ class DeviceImageTest : public OperationTest {
     op.weights = input(weights);
     op.weight_gradient = unset(weights.rows, weights.cols);
     run([&] {
-      operations().convolution_forward(op);
-      operations().convolution_backward(op);
+      device().run(op);
+      device().run(Backward{op});
     });
     for (int r = 0; r < kImages; ++r) {
       for_each_tap(op, [&](int to, int from, int tap) {
@@ -95,8 +92,8 @@ class DeviceImageTest : public OperationTest {
     op.across_maps = across_maps;
     op.winners = put(std::vector<int32_t>(y_.values.size()));
     run([&] {
-      operations().pooling_forward(op);
-      operations().pooling_backward(op);
+      device().run(op);
+      device().run(Backward{op});
     });
     std::vector<std::vector<int>> windows(y_.cols);
     for_each_tap(op, [&](int to, int from, int) {
@@ -161,8 +158,8 @@ class DeviceImageTest : public OperationTest {
     op.scale_gradient = both_gradients.row_range(0, 1);
     op.shift_gradient = both_gradients.row_range(1, 1);
     run([&] {
-      operations().batch_norm_forward(op);
-      operations().batch_norm_backward(op);
+      device().run(op);
+      device().run(Backward{op});
     });
 
     const double count = static_cast<double>(rows) * cols / units;
@@ -240,14 +237,14 @@ TEST_P(DeviceImageTest, BatchNormKeepsASmallVarianceAndThenUsesIt) {
   op.output = unset(16, 6);
   op.running = put(Table(3, 2));
   op.statistics = unset(2, 2);
-  run([&] { operations().batch_norm_forward(op); });
+  run([&] { device().run(op); });
   const Table running = get(op.running);
   EXPECT_NEAR(running(1, 0), moments(0, 2).variance * 48 / 47, 1e-6);
 
   op.training = false;
   op.input = input(Table(1, 6, 4097));
   op.output = unset(1, 6);
-  run([&] { operations().batch_norm_forward(op); });
+  run([&] { device().run(op); });
   EXPECT_TRUE(same(get(op.running), running));
   EXPECT_TRUE(close(get(op.output), Table(1, 6, 0.75 / std::sqrt(running(1, 0))), 1e-3));
 }

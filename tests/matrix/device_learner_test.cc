@@ -33,12 +33,12 @@ class DeviceLearnerTest : public OperationTest {
     op.limits = limits.empty() ? nullptr : input(limits);
     op.factors = unset(1, op.groups).data;
     op.counts = put(std::vector<int64_t>(op.groups + 2, 10));
-    run([&] { device().max_change(op); });
+    run([&] { device().run(op); });
     std::vector<double> results = get(op.factors, op.groups).values;
     for (const double count : get(op.counts, op.groups + 2).values) results.push_back(count);
 
     op.counts = nullptr;
-    device().max_change(op);
+    device().run(op);
     EXPECT_EQ(get_one(op.factors), results[0]);
     return as_row(results);
   }
@@ -77,7 +77,7 @@ TEST_P(DeviceLearnerTest, AppliesAChange) {
       const View change = put(s.change), values = put(s.values);
       const float* factor = input_one(-0.5F);
       const int32_t* rows = listed ? input(s.rows) : nullptr;
-      run([&] { device().apply_change(change, factor, rows, values); });
+      run([&] { device().run(ApplyChange{change, factor, rows, values}); });
       for (int r = 0; r < shape.rows; ++r) {
         for (int c = 0; c < shape.cols; ++c) s.values(s.rows[r], c) -= 0.5 * s.change(r, c);
       }
@@ -90,7 +90,7 @@ TEST_P(DeviceLearnerTest, AppliesAChange) {
 TEST_P(DeviceLearnerTest, DiscardsAChangeWithAFactorOfZero) {
   const Table old = random(7, 37);
   const View change = unset(7, 37), values = put(old);
-  device().apply_change(change, input_one(0.F), nullptr, values);
+  device().run(ApplyChange{change, input_one(0.F), nullptr, values});
   EXPECT_TRUE(same(get(values), old));
   EXPECT_TRUE(same(get(change), Table(7, 37)));
 }

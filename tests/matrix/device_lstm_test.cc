@@ -163,7 +163,7 @@ class DeviceLstmTest : public OperationTest {
                                     << ", steps " << lstm.op.steps << ", cells " << lstm.size()
                                     << ", projected " << lstm.projected());
     Lstm op = upload(lstm);
-    run([&] { device().lstm_forward(op); });
+    run([&] { device().run(op); });
     lstm.forward();
     ASSERT_TRUE(close(get(op.gates), lstm.gates, tolerance));
     ASSERT_TRUE(close(get(op.cells), lstm.cells, tolerance));
@@ -175,7 +175,7 @@ class DeviceLstmTest : public OperationTest {
     op = upload(lstm);
     op.output_gradient = put(lstm.output_gradient);
     if (squared_norm(lstm.repair) > 0) op.repair = input(lstm.repair);
-    run([&] { device().lstm_backward(op); });
+    run([&] { device().run(Backward{op}); });
     lstm.backward();
     EXPECT_TRUE(close(get(op.gates), lstm.gates, tolerance));
     EXPECT_TRUE(close(get(op.output_gradient), lstm.output_gradient, tolerance));

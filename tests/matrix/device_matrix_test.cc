@@ -76,7 +76,7 @@ TEST_P(DeviceMatrixTest, FillsAndBroadcasts) {
     const View filled = unset(rows, cols), spread = unset(rows, cols);
     run([&] {
       device().fill(filled, -2.5);
-      device().broadcast(in, spread);
+      device().run(Broadcast{in, spread});
     });
     EXPECT_TRUE(same(get(filled), Table(rows, cols, -2.5)));
     EXPECT_TRUE(same(get(spread), tabulate(rows, cols, [&](int, int c) { return column(c, 0); })));
@@ -115,8 +115,8 @@ TEST_P(DeviceMatrixTest, MultipliesAndScales) {
     const View out = unset(rows, cols);
     const float* factor = input_one(-0.25F);
     run([&] {
-      device().multiply(a, b, 3, out);
-      device().scale(out, factor);
+      device().run(Multiply{a, b, 3, out});
+      device().run(Scale{out, factor});
     });
     EXPECT_TRUE(close(
         get(out), tabulate(rows, cols, [&](int r, int c) { return -0.75 * x(r, c) * y(r, c); })));
@@ -129,8 +129,8 @@ TEST_P(DeviceMatrixTest, SumsSquares) {
     const ConstView in = input(x);
     double* totals = put(std::vector<double>{NAN, 10});
     run([&] {
-      device().sum_squares(in, 2, 0, totals);
-      device().sum_squares(in, 1, 0.5, totals + 1);
+      device().run(SumSquares{in, 2, 0, totals});
+      device().run(SumSquares{in, 1, 0.5, totals + 1});
     });
     const std::vector<double> wanted = {2 * squared_norm(x), 5 + squared_norm(x)};
     EXPECT_TRUE(close(get(totals, 2), as_row(wanted), 1e-6));
@@ -145,11 +145,11 @@ TEST_P(DeviceMatrixTest, LongSumsStayAccurate) {
   device().fill(wide, kValue);
   for (const View view : {wide, tall}) {
     double* total = put_one(0.0);
-    device().sum_squares(view, 1, 0, total);
+    device().run(SumSquares{view, 1, 0, total});
     EXPECT_NEAR(get_one(total) / (kLength * kValue * kValue), 1, 2e-6);
   }
   const View sum = unset(1, 1);
-  device().column_sums({Summand::kValue, tall, sum});
+  device().run(ColumnSums{Summand::kValue, tall, sum});
   EXPECT_TRUE(close(get(sum), Table(1, 1, kLength * kValue), 2e-6));
 }
 
@@ -158,7 +158,7 @@ TEST_P(DeviceMatrixTest, SumOfSquaresShowsWhatIsNotFinite) {
     Table x = random(37, 41);
     x(36, 40) = bad;
     double* total = put_one(0.0);
-    device().sum_squares(input(x), 1, 0, total);
+    device().run(SumSquares{input(x), 1, 0, total});
     EXPECT_FALSE(std::isfinite(get_one(total)));
   }
 }
@@ -187,7 +187,7 @@ TEST_P(DeviceMatrixTest, SumsColumns) {
       if (kind == Summand::kProduct) op.b = input(b);
       if (scaled) op.row_scales = input(scales);
       op.alpha = -0.5;
-      run([&] { device().column_sums(op); });
+      run([&] { device().run(op); });
       Table wanted(1, cols);
       for (int r = 0; r < rows; ++r) {
         for (int c = 0; c < cols; ++c) {
@@ -226,7 +226,7 @@ TEST_P(DeviceMatrixTest, MultipliesMatrices) {
       op.a = input(op.transpose_a ? transposed(a) : a);
       op.b = input(op.transpose_b ? transposed(b) : b);
       op.c = put_if_read(c, op.beta);
-      run([&] { device().gemm(op); });
+      run([&] { device().run(op); });
       const Table wanted =
           tabulate(m, n, [&](int i, int j) { return -2 * ab(i, j) + op.beta * c(i, j); });
       EXPECT_TRUE(close(get(op.c), wanted, 1e-5, 1 + std::sqrt(k))) << "form " << form;
@@ -253,7 +253,7 @@ TEST_P(DeviceMatrixTest, MultipliesSparseMatrices) {
         const Table old = random(selected.empty() ? kRows : selected.size(), cols);
         const SparseProduct op{input(sparse), input(dense), put_if_read(old, beta), beta,
                                selected.empty() ? nullptr : input(selected)};
-        run([&] { device().sparse_product(op); });
+        run([&] { device().run(op); });
         EXPECT_TRUE(close(get(op.out), tabulate(old.rows, cols, [&](int r, int c) {
                             return beta * old(r, c) + all(selected.empty() ? r : selected[r], c);
                           })));

@@ -113,7 +113,7 @@ class DeviceNaturalGradientTest : public OperationTest {
     SCOPED_TRACE(testing::Message() << "rank " << rank << ", rows " << x.rows);
     const NaturalGradientUpdate op{upload(old), put(projected_covariance(old.basis, x)),
                                    input_one(squared_norm(x)), x.rows, eta};
-    run([&] { device().natural_gradient_update(op); });
+    run([&] { device().run(op); });
     Estimate got{get(op.estimate.basis), get(op.estimate.spectrum, rank + 1).values};
     const Estimate wanted = updated(old, x, eta);
     EXPECT_TRUE(close(as_row(got.spectrum), as_row(wanted.spectrum), 1e-4,
@@ -166,7 +166,7 @@ TEST_P(DeviceNaturalGradientTest, IgnoresAMinibatchThatIsNotFinite) {
   for (const double bad : {NAN, INFINITY}) {
     const Estimate old = updated(first_estimate(3, 7), sample(20, 7), 0.5);
     const NaturalGradientUpdate op{upload(old), put(Table(3, 7, bad)), input_one(bad), 20, 0.5};
-    run([&] { device().natural_gradient_update(op); });
+    run([&] { device().run(op); });
     EXPECT_TRUE(close(get(op.estimate.basis), old.basis, 1e-7));
     EXPECT_TRUE(close(get(op.estimate.shrunk_basis), old.shrunk_basis(), 1e-7));
     EXPECT_TRUE(same(get(op.estimate.spectrum, 4), as_row(old.spectrum)));
@@ -185,7 +185,7 @@ TEST_P(DeviceNaturalGradientTest, RestoresTheNorm) {
         tabulate(1, 5, [&](int, int i) { return row_product(projections, i, i); });
     const NaturalGradientScale op{upload(estimate), input_one(squared_norm(x)), input(squares).data,
                                   unset(1, 1).data};
-    run([&] { device().natural_gradient_scale(op); });
+    run([&] { device().run(op); });
     EXPECT_NEAR(get_one(op.factor), left == 0 ? 1 : std::sqrt(squared_norm(x) / left), 1e-5);
   }
 }

@@ -146,7 +146,7 @@ class DeviceOutputLayerTest : public OperationTest {
                  << "objective " << static_cast<int>(problem.op.objective) << ", groups "
                  << problem.op.groups << ", block_scores " << problem.op.block_scores);
     const OutputLayer op = upload(problem, results);
-    run([&] { device().output_layer(op); });
+    run([&] { device().run(op); });
     if (op.sums) {
       EXPECT_TRUE(close(as_table(get_one(op.sums)), as_table(wanted.sums, 100), 1e-5));
     }
@@ -169,7 +169,7 @@ TEST_P(DeviceOutputLayerTest, ScoresTargets) {
     const ConstView output_view = input(outputs), word_view = input(words);
     const int32_t* target_list = input(targets);
     float* scores = unset(1, rows).data;
-    run([&] { device().target_scores(output_view, word_view, target_list, scores); });
+    run([&] { device().run(TargetScores{output_view, word_view, target_list, scores}); });
     const Table z = product(outputs, transposed(words));
     EXPECT_TRUE(
         close(get(scores, rows), tabulate(1, rows, [&](int, int p) { return z(p, targets[p]); })));
@@ -247,7 +247,7 @@ TEST_P(DeviceOutputLayerTest, ShowsNanInTheSums) {
     Problem problem = make({1, 3, 41, 4}, objective);
     problem.words(17, 2) = NAN;
     const OutputLayer op = upload(problem, Results::kSums);
-    device().output_layer(op);
+    device().run(op);
     const ObjectiveSums sums = get_one(op.sums);
     EXPECT_FALSE(
         std::isfinite(objective == Objective::kSoftmax ? sums.log_normalizer : sums.linearized));

@@ -18,7 +18,7 @@ class TensorCoreTest : public OperationTest {
       return matrix;
     };
     const DeviceMatrix left = aligned(a), right = aligned(b), result(device(), 128, 64);
-    device().gemm({left.view(), false, right.view(), false, result.view(), 1, 0, precise});
+    device().run(Gemm{left.view(), false, right.view(), false, result.view(), 1, 0, precise});
     const Table got = get(result.view());
     const Table error = tabulate(128, 64, [&](int r, int c) { return got(r, c) - wanted(r, c); });
     return std::sqrt(squared_norm(error) / squared_norm(wanted));
@@ -45,12 +45,12 @@ TEST_P(TensorCoreTest, RoundsToBf16OnRequest) {
 TEST_P(TensorCoreTest, NeverReusesARoundedOperandThatHasChanged) {
   open(GpuPrecision::kBf16);
   const View a = put(Table(4, 4, 1)), b = put(Table(4, 4, 1)), c = unset(4, 4), d = unset(4, 4);
-  device().gemm({a, false, b, false, c});
+  device().run(Gemm{a, false, b, false, c});
   device().fill(a.row_range(2, 2), 2);
-  device().gemm({a, false, b, false, c});  // rows of 4 and of 8
-  device().gemm({a.row_range(2, 2), false, b, false, d.row_range(0, 2)});
-  device().gemm({c, true, c, false, b, 1, 0, true});  // 160
-  device().gemm({a.row_range(0, 2), false, b, false, d.row_range(2, 2)});
+  device().run(Gemm{a, false, b, false, c});  // rows of 4 and of 8
+  device().run(Gemm{a.row_range(2, 2), false, b, false, d.row_range(0, 2)});
+  device().run(Gemm{c, true, c, false, b, 1, 0, true});  // 160
+  device().run(Gemm{a.row_range(0, 2), false, b, false, d.row_range(2, 2)});
   EXPECT_TRUE(same(get(d), tabulate(4, 4, [](int r, int) { return r < 2 ? 8 : 640; })));
 }
 

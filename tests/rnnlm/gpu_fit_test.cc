@@ -64,13 +64,12 @@ TEST_P(GpuFitTest, Bf16AndPaddingKeepThePerplexity) {
 BUNA_TEST_ON_GPUS(GpuFitTest);
 
 // Allocates, but computes nothing.
-class IdleDevice final : public ForwardingDevice<IdleDevice> {
+class IdleDevice final : public ForwardingDevice {
  public:
   using ForwardingDevice::ForwardingDevice;
 
   bool replays_steps() const override { return true; }
-  template <typename... Arguments>
-  void perform(const Arguments&... /*arguments*/) {}
+  void run(const Operation& /*operation*/) override {}
 };
 
 double peak_bytes(int words) {

@@ -24,18 +24,18 @@ class DenseLayer final : public ClassifierLayer {
       sparse_input_.upload(pass.batch.sparse);
       sparse_input_.apply(weights_.values, out, 1);
     } else {
-      device_.gemm({input.values(), false, weights_.values, false, out, 1, 1});
+      device_.run(Gemm{input.values(), false, weights_.values, false, out, 1, 1});
     }
   }
 
   void backward(const ClassifierPass& /*pass*/, Value& input, const Value& output) override {
     const ConstView gradient = output.gradient();
-    device_.column_sums({Summand::kValue, gradient, bias_.gradient});
+    device_.run(ColumnSums{Summand::kValue, gradient, bias_.gradient});
     if (sparse_) return sparse_input_.apply_transposed(gradient, weights_.gradient);
-    device_.gemm({input.values(), true, gradient, false, weights_.gradient});
+    device_.run(Gemm{input.values(), true, gradient, false, weights_.gradient});
     if (!input.needs_gradient()) return;
     const auto [share, beta] = input.gradient_share();
-    device_.gemm({gradient, false, weights_.values, true, share, 1, beta});
+    device_.run(Gemm{gradient, false, weights_.values, true, share, 1, beta});
   }
 
  private:

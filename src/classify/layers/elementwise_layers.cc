@@ -3,7 +3,6 @@
 
 #include "classify/layers/vector_layers.h"
 #include "io/fields.h"
-#include "matrix/classifier_operations.h"
 
 namespace buna {
 namespace {
@@ -19,18 +18,17 @@ class ActivationLayer final : public ClassifierLayer {
 
   void forward(const ClassifierPass& /*pass*/, const Value& /*input*/, Value& output) override {
     if (const auto* nonlinearity = std::get_if<Nonlinearity>(&kind_)) {
-      return device_.activation_forward({*nonlinearity, 0, output.values()});
+      return device_.run(Activation{*nonlinearity, 0, output.values()});
     }
-    device_.classifier_operations().squash_forward(std::get<Squashing>(kind_), output.values());
+    device_.run(Squash{std::get<Squashing>(kind_), output.values()});
   }
 
   void backward(const ClassifierPass& /*pass*/, Value& /*input*/, const Value& output) override {
     if (const auto* nonlinearity = std::get_if<Nonlinearity>(&kind_)) {
-      return device_.activation_backward(
-          {*nonlinearity, 0, output.values(), nullptr, output.gradient()});
+      return device_.run(
+          Backward{Activation{*nonlinearity, 0, output.values(), nullptr, output.gradient()}});
     }
-    device_.classifier_operations().squash_backward(std::get<Squashing>(kind_), output.values(),
-                                                    output.gradient());
+    device_.run(Backward{Squash{std::get<Squashing>(kind_), output.values(), output.gradient()}});
   }
 
  private:
@@ -60,7 +58,7 @@ class DropoutLayer final : public ClassifierLayer {
 
  private:
   void mask(const ClassifierPass& pass, ConstView in, View out) {
-    device_.dropout({in, out, 1, DropoutMask::kPerElement, proportion_, true, pass.step, seed_});
+    device_.run(Dropout{in, out, 1, DropoutMask::kPerElement, proportion_, true, pass.step, seed_});
   }
 
   Device& device_;

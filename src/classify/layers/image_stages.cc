@@ -74,12 +74,12 @@ ConvolutionStage::ConvolutionStage(LayerContext& context, const std::string& rol
 void ConvolutionStage::forward(ConstView input, View output) {
   op_.input = input;
   op_.output = output;
-  if (!input.empty()) device_.image_operations().convolution_forward(op_);
+  if (!input.empty()) device_.run(op_);
 }
 
 void ConvolutionStage::backward(ConstView output_gradient, Value::Share share) {
   set_gradients(op_, output_gradient, share);
-  if (!op_.input.empty()) return device_.image_operations().convolution_backward(op_);
+  if (!op_.input.empty()) return device_.run(Backward{op_});
   device_.fill(op_.weight_gradient, 0);
   device_.fill(op_.bias_gradient, 0);
 }
@@ -97,12 +97,12 @@ void PoolingStage::forward(ConstView input, View output) {
   op_.winners = winners_.data();
   op_.input = input;
   op_.output = output;
-  if (!input.empty()) device_.image_operations().pooling_forward(op_);
+  if (!input.empty()) device_.run(op_);
 }
 
 void PoolingStage::backward(ConstView output_gradient, Value::Share share) {
   set_gradients(op_, output_gradient, share);
-  if (!share.view.empty()) device_.image_operations().pooling_backward(op_);
+  if (!share.view.empty()) device_.run(Backward{op_});
 }
 
 BatchNormOptions::BatchNormOptions(Settings& settings)
@@ -135,13 +135,13 @@ void BatchNormStage::forward(const ClassifierPass& pass, ConstView input, ConstV
   op_.output = output;
   op_.training = pass.training();
   op_.running_rate = -std::expm1(-static_cast<float>(input.rows) / time_constant_);
-  if (!input.empty()) device_.image_operations().batch_norm_forward(op_);
+  if (!input.empty()) device_.run(op_);
 }
 
 void BatchNormStage::backward(View output_gradient, View input_gradient) {
   op_.output_gradient = output_gradient;
   op_.input_gradient = input_gradient;
-  if (!op_.input.empty()) return device_.image_operations().batch_norm_backward(op_);
+  if (!op_.input.empty()) return device_.run(Backward{op_});
   device_.fill(op_.scale_gradient, 0);
   device_.fill(op_.shift_gradient, 0);
 }

@@ -5,7 +5,6 @@
 #include <string>
 
 #include "classify/layers/layer.h"
-#include "matrix/image_operations.h"
 
 namespace buna {
 

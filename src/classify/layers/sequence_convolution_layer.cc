@@ -7,7 +7,6 @@
 #include "classify/layers/sparse_map.h"
 #include "classify/layers/table.h"
 #include "classify/layers/vector_layers.h"
-#include "matrix/classifier_operations.h"
 #include "nnet/network_spec.h"
 
 namespace buna {
@@ -38,14 +37,13 @@ class SequenceConvolutionLayer final : public ClassifierLayer {
     find_rows(pass, input);
     list_windows(starts);
     products_.resize(static_cast<size_t>(rows_.rows) * filters_.values.rows);
-    device_.gemm({rows_, false, filters_.values, true, products(width_)});
+    device_.run(Gemm{rows_, false, filters_.values, true, products(width_)});
     if (pooled_) {
       const View out = output.begin(static_cast<int>(starts.size()) - 1);
       output.layout = input.layout.degraded();
       starts_.upload(starts);
       winners_.resize(out.size());
-      device_.classifier_operations().max_pool(
-          {products(1), starts_.data(), out, winners_.data(), windows_.view()});
+      device_.run(MaxPool{products(1), starts_.data(), out, winners_.data(), windows_.view()});
     } else {
       windows_.apply(products(1), output.begin(starts.back()));
     }
@@ -57,16 +55,16 @@ class SequenceConvolutionLayer final : public ClassifierLayer {
     const auto [share, beta] = table_                   ? Value::Share{table_->gradient(), 0}
                                : input.needs_gradient() ? input.gradient_share()
                                                         : Value::Share{};
-    device_.column_sums({Summand::kValue, gradient, bias_.gradient});
+    device_.run(ColumnSums{Summand::kValue, gradient, bias_.gradient});
     if (pooled_) {
-      return device_.classifier_operations().pooled_convolution_gradient(
-          {gradient, winners_.data(), windows_.view(), rows_, filters_.values, filters_.gradient,
-           share, beta});
+      return device_.run(PooledConvolutionGradient{gradient, winners_.data(), windows_.view(),
+                                                   rows_, filters_.values, filters_.gradient, share,
+                                                   beta});
     }
     windows_.apply_transposed(gradient, products(1));
-    device_.gemm({products(width_), true, rows_, false, filters_.gradient});
+    device_.run(Gemm{products(width_), true, rows_, false, filters_.gradient});
     if (!share.empty()) {
-      device_.gemm({products(width_), false, filters_.values, false, share, 1, beta});
+      device_.run(Gemm{products(width_), false, filters_.values, false, share, 1, beta});
     }
   }
 

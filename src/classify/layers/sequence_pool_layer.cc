@@ -3,7 +3,6 @@
 #include "classify/layers/pooling.h"
 #include "classify/layers/sparse_map.h"
 #include "classify/layers/vector_layers.h"
-#include "matrix/classifier_operations.h"
 
 namespace buna {
 namespace {
@@ -28,8 +27,7 @@ class SequencePoolLayer final : public ClassifierLayer {
     if (pooling_ == Pooling::kMax) {
       starts_.upload(starts);
       winners_.resize(out.size());
-      device_.classifier_operations().max_pool(
-          {input.values(), starts_.data(), out, winners_.data()});
+      device_.run(MaxPool{input.values(), starts_.data(), out, winners_.data()});
     } else {
       list_terms(starts);
       map_.apply(input.values(), out);
@@ -39,8 +37,7 @@ class SequencePoolLayer final : public ClassifierLayer {
   void backward(const ClassifierPass& /*pass*/, Value& input, const Value& output) override {
     const auto [share, beta] = input.gradient_share();
     if (pooling_ != Pooling::kMax) return map_.apply_transposed(output.gradient(), share, beta);
-    device_.classifier_operations().max_pool_gradient(
-        {output.gradient(), winners_.data(), share, beta});
+    device_.run(MaxPoolGradient{output.gradient(), winners_.data(), share, beta});
   }
 
  private:

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "matrix/classifier_operations.h"
-
 namespace buna {
 
 SparseMatrix& SparseMap::begin() {
@@ -16,13 +14,13 @@ SparseMatrix& SparseMap::begin() {
 
 void SparseMap::apply(ConstView in, View out, float beta) const {
   const SparseProduct op{view(), in, out, beta};
-  if (crowded(in, out)) return device_.classifier_operations().crowded_product(op, false);
-  device_.sparse_product(op);
+  if (crowded(in, out)) return device_.run(CrowdedProduct{op, false});
+  device_.run(op);
 }
 
 void SparseMap::apply_transposed(ConstView in, View out, float beta) {
   if (crowded(in, out)) {
-    return device_.classifier_operations().crowded_product({view(), in, out, beta}, true);
+    return device_.run(CrowdedProduct{{view(), in, out, beta}, true});
   }
   const SparseView from = uploaded_->view();
   transposed_.offsets.assign(out.rows + size_t{2}, 0);
@@ -43,7 +41,7 @@ void SparseMap::apply_transposed(ConstView in, View out, float beta) {
   }
   transposed_.offsets.pop_back();
   backward_.upload(transposed_);
-  device_.sparse_product({backward_.view(), in, out, beta});
+  device_.run(SparseProduct{backward_.view(), in, out, beta});
 }
 
 // Whether each row, on either side, meets enough entries to pay for being copied.

@@ -4,7 +4,7 @@
 
 namespace buna::gpu {
 
-void BackEnd::activation_forward(const Activation& op) {
+void BackEnd::perform(const Activation& op) {
   const View values = op.values;
   if (op.target_rms == 0) {
     if (op.nonlinearity == Nonlinearity::kNone) return;
@@ -25,7 +25,7 @@ void BackEnd::activation_forward(const Activation& op) {
   });
 }
 
-void BackEnd::activation_backward(const Activation& op) {
+void BackEnd::perform(const Backward<Activation>& op) {
   const int rows = op.values.rows, cols = op.values.cols;
   if (op.target_rms == 0) {
     if (op.nonlinearity == Nonlinearity::kNone) return;
@@ -49,12 +49,12 @@ void BackEnd::activation_backward(const Activation& op) {
   });
 }
 
-void BackEnd::self_repair(const SelfRepair& op) {
+void BackEnd::perform(const SelfRepair& op) {
   for_each_element(stream_, 1, op.units,
                    [=] __device__(int, int unit) { op.terms[unit] = self_repair_term(op, unit); });
 }
 
-void BackEnd::dropout(const Dropout& op) {
+void BackEnd::perform(const Dropout& op) {
   // A row's key is dear, so each thread gets several elements.
   for_each_row(stream_, op.out.rows, op.out.cols / 4, [=] __device__() {
     const int r = blockIdx.x;

@@ -76,13 +76,13 @@ void BackEnd::download(View to, ConstView from) {
 
 void BackEnd::synchronize() {
   ++counters_.waits;
-  finish_background();
+  perform(FinishBackground());
   stream_.wait();
 }
 
 // What a step queues must not depend on what came before it.
 void BackEnd::begin_step() {
-  finish_background();
+  perform(FinishBackground());
   operands_.forget();
 }
 
@@ -92,12 +92,16 @@ BackEnd::SideStream& BackEnd::take_side_stream() {
   return side_streams_[index];
 }
 
-void BackEnd::finish_background() {
+void BackEnd::run(const Operation& operation) {
+  std::visit([&](const auto& op) { perform(op); }, operation);
+}
+
+void BackEnd::perform(const FinishBackground& /*op*/) {
   const size_t used = std::min(std::exchange(forks_, 0), side_streams_.size());
   for (size_t i = 0; i < used; ++i) stream_.follow(side_streams_[i].stream);
 }
 
-void BackEnd::gemm(const Gemm& op) {
+void BackEnd::perform(const Gemm& op) {
   if (op.c.empty()) return;
   if (op.a.empty()) return op.beta == 0 ? fill(op.c, 0) : combine(op.c, nullptr, op.beta, 0, op.c);
   const Gemm first = op.part(0);

@@ -7,6 +7,7 @@
 #include "cudamatrix/cuda/blas.h"
 #include "cudamatrix/cuda/uploader.h"
 #include "matrix/device_array.h"
+#include "matrix/image_math.h"
 
 namespace buna::gpu {
 
@@ -31,53 +32,58 @@ class BackEnd final : public Device {
   void download(View to, ConstView from) override;
   void synchronize() override;
   void begin_step() override;
-  void end_step() override { finish_background(); }
-  void finish_background() override;
-  void gemm(const Gemm& op) override;
+  void end_step() override { perform(FinishBackground()); }
+  void run(const Operation& operation) override;
 
+  // These are public since nvcc wants that of a function with kernels in it.
+  // back_end.cc
+  void perform(const FinishBackground& op);
+  void perform(const Gemm& op);
   // elementwise.cu
-  void fill(View out, float value) override;
-  void combine(ConstView in, const int32_t* rows, float alpha, float beta, View out) override;
-  void multiply(ConstView a, ConstView b, float alpha, View out) override;
-  void scale(View out, const float* factor) override;
-  void broadcast(ConstView column, View out) override;
-
+  void perform(const Fill& op);
+  void perform(const Combine& op);
+  void perform(const Multiply& op);
+  void perform(const Scale& op);
+  void perform(const Broadcast& op);
   // sums.cu
-  void sum_squares(ConstView in, double alpha, double beta, double* total) override;
-  void column_sums(const ColumnSums& op) override;
-  void sparse_product(const SparseProduct& op) override { sparse_product(op, nullptr); }
+  void perform(const SumSquares& op);
+  void perform(const ColumnSums& op);
   // Multiplies beta by *beta_factor, unless that is null.
-  void sparse_product(const SparseProduct& op, const float* beta_factor);
-
+  void perform(const SparseProduct& op, const float* beta_factor = nullptr);
   // activation.cu
-  void activation_forward(const Activation& op) override;
-  void activation_backward(const Activation& op) override;
-  void self_repair(const SelfRepair& op) override;
-  void dropout(const Dropout& op) override;
-
+  void perform(const Activation& op);
+  void perform(const Backward<Activation>& op);
+  void perform(const SelfRepair& op);
+  void perform(const Dropout& op);
   // lstm.cu
-  void lstm_forward(const Lstm& op) override;
-  void lstm_backward(const Lstm& op) override;
-
+  void perform(const Lstm& op);
+  void perform(const Backward<Lstm>& op);
   // output_layer.cu
-  void target_scores(ConstView outputs, ConstView words, const int32_t* targets,
-                     float* scores) override;
-  void output_layer(const OutputLayer& op) override;
-
+  void perform(const TargetScores& op);
+  void perform(const OutputLayer& op);
   // natural_gradient.cu
-  void natural_gradient_scale(const NaturalGradientScale& op) override;
-  void natural_gradient_update(const NaturalGradientUpdate& op) override;
-
+  void perform(const NaturalGradientScale& op);
+  void perform(const NaturalGradientUpdate& op);
   // learner.cu
-  void learner_step(const LearnerStep& op) override;
-  void max_change(const MaxChange& op) override;
-  void apply_change(View change, const float* factor, const int32_t* rows, View values) override;
-
+  void perform(const LearnerStep& op);
+  void perform(const MaxChange& op);
+  void perform(const ApplyChange& op);
   // classifier_operations.cu
-  ClassifierOperations& classifier_operations() override;
-
+  void perform(const Squash& op);
+  void perform(const Backward<Squash>& op);
+  void perform(const CrowdedProduct& op);
+  void perform(const MaxPool& op);
+  void perform(const MaxPoolGradient& op);
+  void perform(const PooledConvolutionGradient& op);
+  void perform(const LossLayer& op);
   // image_operations.cu
-  ImageOperations& image_operations() override;
+  void perform(const Convolution& op);
+  void perform(const Backward<Convolution>& op);
+  void perform(const ImagePooling& op);
+  void perform(const Backward<ImagePooling>& op);
+  // batch_norm.cu
+  void perform(const BatchNorm& op);
+  void perform(const Backward<BatchNorm>& op);
 
  private:
   struct SideStream {
@@ -87,8 +93,13 @@ class BackEnd final : public Device {
   };
 
   bool uses_bf16() const { return blas_.precision() == GpuPrecision::kBf16; }
-  // One that finish_background() will join.
+  // One that FinishBackground will join.
   SideStream& take_side_stream();
+
+  // image_operations.cu
+  template <typename Body>
+  void for_image_blocks(const Convolution& whole, const Body& body);
+  View without_gaps(ConstView images);
 
   // persistent_lstm.cu. These do nothing and return false if that path is off, or the LSTM too
   // large.
@@ -100,7 +111,7 @@ class BackEnd final : public Device {
   Blas blas_;
   Uploader uploader_{stream_, paths_.side_streams};
   int64_t releases_ = 0;
-  size_t forks_ = 0;  // since finish_background()
+  size_t forks_ = 0;  // since FinishBackground
   std::deque<SideStream> side_streams_;
   RoundedOperands operands_{*this, stream_};
   // Scratch. None of it carries anything from one operation to the next.
@@ -110,8 +121,9 @@ class BackEnd final : public Device {
   DeviceArray<int32_t> long_rows_{*this};
   DeviceArray<int32_t> arrivals_{*this};  // zeros, for last_to_arrive()
   std::array<Bf16Matrix, 3> rounded_{Bf16Matrix(*this), Bf16Matrix(*this), Bf16Matrix(*this)};
-  std::shared_ptr<ClassifierOperations> classifier_operations_;
-  std::shared_ptr<ImageOperations> image_operations_;
+  DeviceArray<LossSums> judged_{*this};
+  DeviceArray<UnitSums> unit_sums_{*this};
+  DeviceArray<UnitFunction> unit_functions_{*this};
 };
 
 }  // namespace buna::gpu

@@ -3,44 +3,45 @@
 
 namespace buna::gpu {
 
-void BackEnd::fill(View out, float value) {
-  for_each_quad(stream_, out, [=] __device__(int r, int q) {
-    store_quad(out, r, q, {{value, value, value, value}});
+void BackEnd::perform(const Fill& op) {
+  for_each_quad(stream_, op.out, [=] __device__(int r, int q) {
+    store_quad(op.out, r, q, {{op.value, op.value, op.value, op.value}});
   });
 }
 
-void BackEnd::combine(ConstView in, const int32_t* rows, float alpha, float beta, View out) {
-  for_each_quad(stream_, out, [=] __device__(int r, int q) {
-    const Quad x = load_quad(in, rows ? rows[r] : r, q);
-    if (beta == 0) return store_quad(out, r, q, make_quad([&](int i) { return alpha * x[i]; }));
-    const Quad old = load_quad(out, r, q);
-    store_quad(out, r, q, make_quad([&](int i) { return alpha * x[i] + beta * old[i]; }));
+void BackEnd::perform(const Combine& op) {
+  for_each_quad(stream_, op.out, [=] __device__(int r, int q) {
+    const Quad x = load_quad(op.in, op.rows ? op.rows[r] : r, q);
+    if (op.beta == 0)
+      return store_quad(op.out, r, q, make_quad([&](int i) { return op.alpha * x[i]; }));
+    const Quad old = load_quad(op.out, r, q);
+    store_quad(op.out, r, q, make_quad([&](int i) { return op.alpha * x[i] + op.beta * old[i]; }));
   });
 }
 
-void BackEnd::multiply(ConstView a, ConstView b, float alpha, View out) {
-  for_each_quad(stream_, out, [=] __device__(int r, int q) {
-    const Quad x = load_quad(a, r, q), y = load_quad(b, r, q);
-    store_quad(out, r, q, make_quad([&](int i) { return alpha * x[i] * y[i]; }));
+void BackEnd::perform(const Multiply& op) {
+  for_each_quad(stream_, op.out, [=] __device__(int r, int q) {
+    const Quad x = load_quad(op.a, r, q), y = load_quad(op.b, r, q);
+    store_quad(op.out, r, q, make_quad([&](int i) { return op.alpha * x[i] * y[i]; }));
   });
 }
 
-void BackEnd::scale(View out, const float* factor) {
-  for_each_quad(stream_, out, [=] __device__(int r, int q) {
-    const Quad x = load_quad(out, r, q);
-    store_quad(out, r, q, make_quad([&](int i) { return x[i] * *factor; }));
+void BackEnd::perform(const Scale& op) {
+  for_each_quad(stream_, op.out, [=] __device__(int r, int q) {
+    const Quad x = load_quad(op.out, r, q);
+    store_quad(op.out, r, q, make_quad([&](int i) { return x[i] * *op.factor; }));
   });
 }
 
 // A thread writes a run of rows, as the elements of `column` lie far apart and are dear to read.
-void BackEnd::broadcast(ConstView column, View out) {
+void BackEnd::perform(const Broadcast& op) {
   constexpr int kRun = 16;
   for_each_element(
-      stream_, divide_up(out.rows, kRun), quads(out.cols), [=] __device__(int run, int q) {
-        const Quad x =
-            make_quad([&](int i) { return 4 * q + i < out.cols ? column(4 * q + i, 0) : 0.F; });
-        for (int r = run * kRun; r < out.rows && r < (run + 1) * kRun; ++r)
-          store_quad(out, r, q, x);
+      stream_, divide_up(op.out.rows, kRun), quads(op.out.cols), [=] __device__(int run, int q) {
+        const Quad x = make_quad(
+            [&](int i) { return 4 * q + i < op.out.cols ? op.column(4 * q + i, 0) : 0.F; });
+        for (int r = run * kRun; r < op.out.rows && r < (run + 1) * kRun; ++r)
+          store_quad(op.out, r, q, x);
       });
 }
 

@@ -113,143 +113,71 @@ void unpool(const Stream& stream, const ImagePooling& op) {
   });
 }
 
-// A thread sums one column, and then a warp gathers one unit's columns. Backward, the gradient goes
-// through the ReLU on the way.
-void find_unit_functions(const Stream& stream, const BatchNorm& op, bool backward,
-                         UnitSums* column_sums, UnitFunction* functions) {
-  const int cols = op.training ? op.input.cols : 0;
-  for_each_element(stream, 1, cols, [=] __device__(int, int c) {
-    UnitSums sums;
-    for (int r = 0; r < op.input.rows; ++r) {
-      if (backward && op.relu && !(op.output(r, c) > 0)) op.output_gradient(r, c) = 0;
-      const double term = backward ? op.output_gradient(r, c) : op.input(r, c);
-      sums.plain += term;
-      sums.times_input += term * op.input(r, c);
-    }
-    column_sums[c] = sums;
-  });
-  const int units = op.units();
-  const int sharers = cols > units ? kWarp : 1;
-  for_each_thread(stream, dim3(divide_up(units, kWarp / sharers)), kWarp, [=] __device__() {
-    const int thread = blockIdx.x * kWarp + threadIdx.x, unit = thread / sharers;
-    if (unit >= units) return;
-    UnitSums sums;
-    for (int c = unit + thread % sharers * units; c < cols; c += sharers * units) {
-      sums.plain += column_sums[c].plain;
-      sums.times_input += column_sums[c].times_input;
-    }
-    if (sharers > 1) sums = {warp_sum(sums.plain), warp_sum(sums.times_input)};
-    if (thread % sharers != 0) return;
-    functions[unit] = backward ? batch_norm_gradient_function(op, unit, sums)
-                               : batch_norm_function(op, unit, sums);
-  });
+// Images without gaps between them are also a matrix with a row for each pixel.
+bool has_gaps(ConstView images) { return images.stride != images.cols; }
+template <typename T>
+BasicView<T> as_pixels(BasicView<T> images, const ImageShape& shape) {
+  return {images.data, images.rows * shape.pixels(), shape.maps, shape.maps};
 }
-
-void apply_unit_functions(const Stream& stream, const BatchNorm& op, bool backward,
-                          const UnitFunction* functions) {
-  for_each_element(stream, op.input.rows, op.input.cols, [=] __device__(int r, int c) {
-    const UnitFunction function = functions[c % op.units()];
-    float value = function.input * op.input(r, c) + function.constant;
-    if (backward) {
-      op.input_gradient(r, c) = value + function.gradient * op.output_gradient(r, c);
-      return;
-    }
-    if (!op.residual.empty()) value += op.residual(r, c);
-    op.output(r, c) = op.relu && value < 0 ? 0 : value;
-  });
-}
-
-class GpuImageOperations final : public ImageOperations {
- public:
-  explicit GpuImageOperations(BackEnd& device) : device_(device), stream_(device.stream()) {}
-
-  void convolution_forward(const Convolution& whole) override {
-    for_blocks(whole, [&](const Convolution& op, View patches, View ones, bool /*first*/) {
-      const View result = has_gaps(op.output) ? without_gaps(op.output) : op.output;
-      const View pixels = as_pixels(result, op.out);
-      device_.gemm({patches, false, op.weights, true, pixels});
-      if (op.has_bias()) device_.gemm({ones, false, op.bias, false, pixels, 1, 1, true});
-      if (has_gaps(op.output)) device_.copy(result, op.output);
-    });
-  }
-
-  void convolution_backward(const Convolution& whole) override {
-    for_blocks(whole, [&](const Convolution& op, View patches, View ones, bool first) {
-      ConstView gradient = op.output_gradient;
-      if (has_gaps(gradient)) {
-        const View copy = without_gaps(gradient);
-        device_.copy(gradient, copy);
-        gradient = copy;
-      }
-      gradient = as_pixels(gradient, op.out);
-      const float beta = first ? 0 : 1;
-      device_.gemm({gradient, true, patches, false, op.weight_gradient, 1, beta});
-      if (op.has_bias()) device_.gemm({ones, true, gradient, false, op.bias_gradient, 1, beta});
-      if (op.input_gradient.empty()) return;
-      device_.gemm({gradient, false, op.weights, false, patches});
-      gather_patches(stream_, op, patches);
-    });
-  }
-
-  void pooling_forward(const ImagePooling& op) override { pool(stream_, op); }
-  void pooling_backward(const ImagePooling& op) override { unpool(stream_, op); }
-  void batch_norm_forward(const BatchNorm& op) override { batch_norm(op, false); }
-  void batch_norm_backward(const BatchNorm& op) override { batch_norm(op, true); }
-
- private:
-  // Calls body(op for some images, their patches, a column of ones for the bias, whether they are
-  // the first).
-  template <typename Body>
-  void for_blocks(const Convolution& whole, const Body& body) {
-    constexpr int64_t kMostPatchElements = int64_t{1} << 24;
-    const int64_t each = int64_t{whole.out.pixels()} * whole.weights.cols;
-    const int most = static_cast<int>(std::max<int64_t>(kMostPatchElements / each, 1));
-    for (int first = 0; first < whole.input.rows; first += most) {
-      const int images = std::min(most, whole.input.rows - first);
-      const auto part = [&](auto all) { return all.empty() ? all : all.row_range(first, images); };
-      Convolution op = whole;
-      op.input = part(whole.input);
-      op.output = part(whole.output);
-      op.output_gradient = part(whole.output_gradient);
-      op.input_gradient = part(whole.input_gradient);
-      const int size = op.patch_size();
-      const View patches = patches_.resize(images * op.out.pixels(), size + op.has_bias());
-      write_patches(stream_, op, patches);
-      body(op, patches.col_range(0, size), patches.col_range(size, op.has_bias()), first == 0);
-    }
-  }
-
-  // Images without gaps between them are also a matrix with a row for each pixel.
-  static bool has_gaps(ConstView images) { return images.stride != images.cols; }
-  template <typename T>
-  static BasicView<T> as_pixels(BasicView<T> images, const ImageShape& shape) {
-    return {images.data, images.rows * shape.pixels(), shape.maps, shape.maps};
-  }
-  View without_gaps(ConstView images) {
-    images_.resize(images.size());
-    return {images_.data(), images.rows, images.cols, images.cols};
-  }
-
-  void batch_norm(const BatchNorm& op, bool backward) {
-    column_sums_.resize(op.input.cols);
-    functions_.resize(op.units());
-    find_unit_functions(stream_, op, backward, column_sums_.data(), functions_.data());
-    apply_unit_functions(stream_, op, backward, functions_.data());
-  }
-
-  BackEnd& device_;
-  const Stream& stream_;
-  DeviceMatrix patches_{device_};
-  DeviceArray<float> images_{device_};
-  DeviceArray<UnitSums> column_sums_{device_};
-  DeviceArray<UnitFunction> functions_{device_};
-};
-
 }  // namespace
 
-ImageOperations& BackEnd::image_operations() {
-  if (!image_operations_) image_operations_ = std::make_shared<GpuImageOperations>(*this);
-  return *image_operations_;
+// Calls body(op for some images, their patches, a column of ones for the bias, whether they are
+// the first).
+template <typename Body>
+void BackEnd::for_image_blocks(const Convolution& whole, const Body& body) {
+  constexpr int64_t kMostPatchElements = int64_t{1} << 24;
+  const int64_t each = int64_t{whole.out.pixels()} * whole.weights.cols;
+  const int most = static_cast<int>(std::max<int64_t>(kMostPatchElements / each, 1));
+  for (int first = 0; first < whole.input.rows; first += most) {
+    const int images = std::min(most, whole.input.rows - first);
+    const auto part = [&](auto all) { return all.empty() ? all : all.row_range(first, images); };
+    Convolution op = whole;
+    op.input = part(whole.input);
+    op.output = part(whole.output);
+    op.output_gradient = part(whole.output_gradient);
+    op.input_gradient = part(whole.input_gradient);
+    const int size = op.patch_size();
+    const View patches = matrix_.resize(images * op.out.pixels(), size + op.has_bias());
+    write_patches(stream_, op, patches);
+    body(op, patches.col_range(0, size), patches.col_range(size, op.has_bias()), first == 0);
+  }
 }
+
+View BackEnd::without_gaps(ConstView images) {
+  floats_.resize(images.size());
+  return {floats_.data(), images.rows, images.cols, images.cols};
+}
+
+void BackEnd::perform(const Convolution& whole) {
+  for_image_blocks(whole, [&](const Convolution& op, View patches, View ones, bool /*first*/) {
+    const View result = has_gaps(op.output) ? without_gaps(op.output) : op.output;
+    const View pixels = as_pixels(result, op.out);
+    perform(Gemm{patches, false, op.weights, true, pixels});
+    if (op.has_bias()) perform(Gemm{ones, false, op.bias, false, pixels, 1, 1, true});
+    if (has_gaps(op.output)) copy(result, op.output);
+  });
+}
+
+void BackEnd::perform(const Backward<Convolution>& whole) {
+  for_image_blocks(whole, [&](const Convolution& op, View patches, View ones, bool first) {
+    ConstView gradient = op.output_gradient;
+    if (has_gaps(gradient)) {
+      const View dense = without_gaps(gradient);
+      copy(gradient, dense);
+      gradient = dense;
+    }
+    gradient = as_pixels(gradient, op.out);
+    const float beta = first ? 0 : 1;
+    perform(Gemm{gradient, true, patches, false, op.weight_gradient, 1, beta});
+    if (op.has_bias()) perform(Gemm{ones, true, gradient, false, op.bias_gradient, 1, beta});
+    if (op.input_gradient.empty()) return;
+    perform(Gemm{gradient, false, op.weights, false, patches});
+    gather_patches(stream_, op, patches);
+  });
+}
+
+void BackEnd::perform(const ImagePooling& op) { pool(stream_, op); }
+
+void BackEnd::perform(const Backward<ImagePooling>& op) { unpool(stream_, op); }
 
 }  // namespace buna::gpu

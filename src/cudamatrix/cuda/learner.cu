@@ -60,7 +60,7 @@ __global__ void __launch_bounds__(kBlock, kLeastBlocks)
 
 }  // namespace
 
-void BackEnd::learner_step(const LearnerStep& op) {
+void BackEnd::perform(const LearnerStep& op) {
   const ElementGrid grid(stream_, op.gradient.rows, quads(op.gradient.cols));
   with_constant_rule(op.rule, [&](auto rule) {
     launch(launch_config(stream_, grid.blocks, kBlock), learner_kernel<decltype(rule)::value>, grid,
@@ -76,16 +76,16 @@ void BackEnd::learner_step(const LearnerStep& op) {
   }
 }
 
-void BackEnd::max_change(const MaxChange& op) {
+void BackEnd::perform(const MaxChange& op) {
   in_one_thread(stream_, [=] __device__() { max_change_factors(op); });
 }
 
-void BackEnd::apply_change(View change, const float* factor, const int32_t* rows, View values) {
-  for_each_quad(stream_, change, [=] __device__(int r, int q) {
-    if (*factor == 0) return store_quad(change, r, q, {});
-    const int row = rows ? rows[r] : r;
-    const Quad old = load_quad(values, row, q), added = load_quad(change, r, q);
-    store_quad(values, row, q, make_quad([&](int i) { return old[i] + *factor * added[i]; }));
+void BackEnd::perform(const ApplyChange& op) {
+  for_each_quad(stream_, op.change, [=] __device__(int r, int q) {
+    if (*op.factor == 0) return store_quad(op.change, r, q, {});
+    const int row = op.rows ? op.rows[r] : r;
+    const Quad old = load_quad(op.values, row, q), added = load_quad(op.change, r, q);
+    store_quad(op.values, row, q, make_quad([&](int i) { return old[i] + *op.factor * added[i]; }));
   });
 }
 

@@ -85,13 +85,13 @@ void backward_by_stages(const Stream& stream, const Blas& blas, const Lstm& op,
 
 }  // namespace
 
-void BackEnd::lstm_forward(const Lstm& op) {
+void BackEnd::perform(const Lstm& op) {
   if (op.gates.empty()) return;
   const int recurrent = op.recurrent_weights.cols, rows = op.gates.rows;
   const bool projected = !op.projection.empty();
   if (projected) {
-    broadcast(op.projection.col_range(op.cells.cols, 1),
-              op.outputs.row_range(history_rows(op), rows));
+    perform(Broadcast{op.projection.col_range(op.cells.cols, 1),
+                      op.outputs.row_range(history_rows(op), rows)});
   }
   if (!persistent_forward(op)) {
     if (uses_bf16() && !projected) {
@@ -103,10 +103,10 @@ void BackEnd::lstm_forward(const Lstm& op) {
     }
   }
   // The outputs that do not recur are made for all steps at once.
-  if (projected) gemm(projection_of(op, {0, rows, 0}, recurrent, op.outputs.cols - recurrent));
+  if (projected) perform(projection_of(op, {0, rows, 0}, recurrent, op.outputs.cols - recurrent));
 }
 
-void BackEnd::lstm_backward(const Lstm& op) {
+void BackEnd::perform(const Backward<Lstm>& op) {
   if (op.gates.empty()) return;
   const int cells = op.cells.cols, recurrent = op.recurrent_weights.cols;
   const int padded = static_cast<int>(padded_stride(cells));

@@ -128,7 +128,7 @@ void update_basis(const Stream& stream, const NaturalGradientUpdate& op, const W
 }  // namespace
 
 // natural_gradient_factor(), with its divisions shared among threads, as every step waits for it.
-void BackEnd::natural_gradient_scale(const NaturalGradientScale& op) {
+void BackEnd::perform(const NaturalGradientScale& op) {
   const int rank = op.estimate.basis.rows;
   for_each_row(stream_, 1, 2 * rank, [=] __device__() {
     const double damping = natural_gradient_damping(op.estimate);
@@ -144,7 +144,7 @@ void BackEnd::natural_gradient_scale(const NaturalGradientScale& op) {
   });
 }
 
-void BackEnd::natural_gradient_update(const NaturalGradientUpdate& op) {
+void BackEnd::perform(const NaturalGradientUpdate& op) {
   if (op.estimate.basis.empty()) return;
   SideStream* side = op.background && paths_.side_streams ? &take_side_stream() : nullptr;
   const Stream& stream = side ? side->stream : stream_;

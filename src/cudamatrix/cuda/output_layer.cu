@@ -214,17 +214,17 @@ void add_totals(const Stream& stream, const OutputLayer& op, const RunningSums* 
 
 }  // namespace
 
-void BackEnd::target_scores(ConstView outputs, ConstView words, const int32_t* targets,
-                            float* scores) {
-  for_each_row(stream_, outputs.rows, outputs.cols, [=] __device__() {
-    const float* output = outputs.row(blockIdx.x);
-    const float* word = words.row(targets[blockIdx.x]);
-    const float score = block_sum<float>(outputs.cols, [&](int c) { return output[c] * word[c]; });
-    if (threadIdx.x == 0) scores[blockIdx.x] = score;
+void BackEnd::perform(const TargetScores& op) {
+  for_each_row(stream_, op.outputs.rows, op.outputs.cols, [=] __device__() {
+    const float* output = op.outputs.row(blockIdx.x);
+    const float* word = op.words.row(op.targets[blockIdx.x]);
+    const float score =
+        block_sum<float>(op.outputs.cols, [&](int c) { return output[c] * word[c]; });
+    if (threadIdx.x == 0) op.scores[blockIdx.x] = score;
   });
 }
 
-void BackEnd::output_layer(const OutputLayer& op) {
+void BackEnd::perform(const OutputLayer& op) {
   if (op.outputs.empty()) return fill(op.word_gradient, 0);
   const int positions = op.outputs.rows / op.groups, candidates = op.words.rows / op.groups;
   BUNA_ASSERT(op.outputs.rows % op.groups == 0 && op.words.rows % op.groups == 0 && candidates > 0);
@@ -259,7 +259,7 @@ void BackEnd::output_layer(const OutputLayer& op) {
   for_each_element(stream_, gradient.rows, gradient.cols, [=] __device__(int p, int c) {
     gradient(p, c) = *damping * gradient(p, c) + op.weights[p] * op.words(op.targets[p], c);
   });
-  sparse_product({op.positions_of_targets, op.outputs, op.word_gradient, 1}, damping);
+  perform(SparseProduct{op.positions_of_targets, op.outputs, op.word_gradient, 1}, damping);
 }
 
 }  // namespace buna::gpu

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <exception>
-#include <functional>
 #include <unordered_map>
 #include <utility>
 #include <vector>
@@ -18,7 +17,7 @@ namespace {
 // Enough for batches of every length up to 128 steps, twice over.
 constexpr size_t kMostKnownSteps = 256;
 
-class StepReplayer final : public ForwardingDevice<StepReplayer> {
+class StepReplayer final : public ForwardingDevice {
  public:
   explicit StepReplayer(std::unique_ptr<BackEnd> back_end)
       : ForwardingDevice(*back_end), back_end_(std::move(back_end)) {}
@@ -54,18 +53,17 @@ class StepReplayer final : public ForwardingDevice<StepReplayer> {
     inner_.end_step();
   }
 
-  template <typename Operation, typename... Arguments>
-  void perform(const char* name, Operation operation, const Arguments&... arguments) {
-    if (!noting_) return (inner_.*operation)(arguments...);
-    signature_.add_all(name, arguments...);
-    noted_.emplace_back([this, operation, arguments...] { (inner_.*operation)(arguments...); });
+  void run(const Operation& operation) override {
+    if (!noting_) return inner_.run(operation);
+    signature_.add_operation(operation);
+    noted_.push_back(operation);
   }
 
   // A step that is interrupted runs plainly.
-  void before_transfer() {
+  void before_transfer() override {
     if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
     noting_ = false;
-    for (const auto& operation : std::exchange(noted_, {})) operation();
+    for (const Operation& operation : std::exchange(noted_, {})) inner_.run(operation);
   }
 
  private:
@@ -129,7 +127,7 @@ class StepReplayer final : public ForwardingDevice<StepReplayer> {
 
   std::unique_ptr<BackEnd> back_end_;
   bool noting_ = false;
-  std::vector<std::function<void()>> noted_;
+  std::vector<Operation> noted_;
   StepSignature signature_;
   std::unordered_map<std::string, KnownStep> known_;
   int64_t clock_ = 0, replayed_steps_ = 0;

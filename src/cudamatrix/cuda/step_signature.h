@@ -1,62 +1,73 @@
 #pragma once
 
+#include <boost/preprocessor/repetition/enum_params.hpp>
+#include <boost/preprocessor/repetition/repeat_from_to.hpp>
 #include <string>
 #include <type_traits>
 
-#include "matrix/learner_operations.h"
-#include "matrix/operations.h"
+#include "matrix/device.h"
 
 namespace buna::gpu {
 
-// The bytes of some operations' arguments, without the padding between their fields.
+// The bytes of some operations, without the padding between their fields.
 class StepSignature {
  public:
   const std::string& bytes() const { return bytes_; }
   void clear() { bytes_.clear(); }
 
+  void add_operation(const Operation& operation) {
+    add(operation.index());
+    std::visit([this](const auto& op) { this->add(op); }, operation);
+  }
+
+ private:
+  static constexpr int kMostFields = 23;
+
+  struct AnyField {
+    template <typename T>
+    operator T() const;
+  };
+  // The most values that can stand in the braces after T.
+  template <typename T, typename... Fields>
+  static constexpr auto field_count(int /*preferred*/) -> decltype(T{Fields()..., AnyField()}, 0) {
+    return field_count<T, Fields..., AnyField>(0);
+  }
+  template <typename T, typename... Fields>
+  static constexpr int field_count(...) {
+    return sizeof...(Fields);
+  }
+
   template <typename... Values>
   void add_all(const Values&... values) {
     (add(values), ...);
   }
-
- private:
-  template <typename T, typename = std::enable_if_t<std::is_scalar_v<T>>>
-  void add(T value) {
-    bytes_.append(reinterpret_cast<const char*>(&value),
-                  sizeof(T));  // NOLINT(bugprone-sizeof-expression)
+  template <typename Op>
+  void add(const Backward<Op>& op) {
+    add(static_cast<const Op&>(op));
   }
-
-// The binding does not compile unless it lists every field.
-#define BUNA_FIELDS(Type, ...)       \
-  void add(const Type& all) {        \
-    const auto& [__VA_ARGS__] = all; \
-    add_all(__VA_ARGS__);            \
+  // A binding cannot take the fields of a struct with those of its base.
+  void add(const Convolution& op) {
+    add_all(Windowed(op), op.weights, op.bias, op.weight_gradient, op.bias_gradient);
   }
+  void add(const ImagePooling& op) { add_all(Windowed(op), op.kind, op.across_maps, op.winners); }
 
-  BUNA_FIELDS(View, data, rows, cols, stride)
-  BUNA_FIELDS(ConstView, data, rows, cols, stride)
-  BUNA_FIELDS(SparseView, offsets, columns, values, rows)
-  BUNA_FIELDS(Gemm, a, transpose_a, b, transpose_b, c, alpha, beta, precise, count)
-  BUNA_FIELDS(ColumnSums, summand, a, sums, b, alpha, row_scales)
-  BUNA_FIELDS(SparseProduct, sparse, dense, out, beta, selected)
-  BUNA_FIELDS(Activation, nonlinearity, target_rms, values, row_scales, gradient, repair)
-  BUNA_FIELDS(SelfRepair, slope_sums, count, terms, units, scale, lower, upper, extra, step, seed)
-  BUNA_FIELDS(Dropout, in, out, sequences, mask, proportion, inverted, step, seed, first, others)
-  BUNA_FIELDS(Truncation, scale, clipping, zeroing, zeroing_interval, recurrence_interval)
-  BUNA_FIELDS(Lstm, steps, sequences, delay, joint, cell_truncation, recurrent_truncation, weights,
-              peepholes, projection, gates, cells, outputs, hidden, output_gradient, repair)
-  BUNA_FIELDS(OutputLayer, objective, outputs, words, groups, targets, weights, inverse_probs,
-              limit, penalty, block_scores, sums, log_normalizers, output_gradient, word_gradient,
-              positions_of_targets)
-  BUNA_FIELDS(FisherEstimate, basis, shrunk_basis, spectrum, alpha)
-  BUNA_FIELDS(NaturalGradientScale, estimate, squared_norm, squared_projections, factor)
-  BUNA_FIELDS(NaturalGradientUpdate, estimate, product, squared_norm, rows, eta, background)
-  BUNA_FIELDS(LearnerStep, rule, scalars, gradient, change, rows, values, first, second, third,
-              multipliers, mask, times, count, gradient_scale, mean_multiplier, l2, decay, trial,
-              without_rate, before_step)
-  BUNA_FIELDS(MaxChange, groups, squared_norms, limits, global_limit, scale, limit_scale, factors,
-              counts)
-#undef BUNA_FIELDS
+  template <typename T>
+  void add(const T& value) {
+    if constexpr (std::is_scalar_v<T>) {
+      // NOLINTNEXTLINE(bugprone-sizeof-expression)
+      bytes_.append(reinterpret_cast<const char*>(&value), sizeof(T));
+    } else {
+      constexpr int kCount = field_count<T>(0);
+      static_assert(kCount <= kMostFields);
+#define BUNA_ADD_FIELDS(z, count, unused)                     \
+  if constexpr (kCount == (count)) {                          \
+    const auto& [BOOST_PP_ENUM_PARAMS(count, field)] = value; \
+    add_all(BOOST_PP_ENUM_PARAMS(count, field));              \
+  }
+      BOOST_PP_REPEAT_FROM_TO(1, 24, BUNA_ADD_FIELDS, )
+#undef BUNA_ADD_FIELDS
+    }
+  }
 
   std::string bytes_;
 };

@@ -34,8 +34,8 @@ __device__ void store_sum(const SparseProduct& op, const float* beta_factor, int
 
 }  // namespace
 
-void BackEnd::sum_squares(ConstView in, double alpha, double beta, double* total) {
-  const ElementGrid grid(stream_, std::max(in.rows, 1), std::max(quads(in.cols), 1));
+void BackEnd::perform(const SumSquares& op) {
+  const ElementGrid grid(stream_, std::max(op.in.rows, 1), std::max(quads(op.in.cols), 1));
   const int parts = grid.blocks.x * grid.blocks.y;
   doubles_.resize(parts);
   arrivals_.resize(1);
@@ -44,19 +44,19 @@ void BackEnd::sum_squares(ConstView in, double alpha, double beta, double* total
   for_each_thread(stream_, grid.blocks, kBlock, [=] __device__() {
     double sum = 0;
     grid.visit([&](int r, int q) {
-      if (in.empty()) return;
-      for (const double value : load_quad(in, r, q).values) sum += value * value;
+      if (op.in.empty()) return;
+      for (const double value : load_quad(op.in, r, q).values) sum += value * value;
     });
     sum = block_sum(sum);
     if (threadIdx.x == 0) partial[blockIdx.y * gridDim.x + blockIdx.x] = sum;
     if (!last_to_arrive(arrivals, parts)) return;
-    sum = alpha * block_sum<double>(parts, [&](int i) { return __ldcg(partial + i); });
-    if (threadIdx.x == 0) *total = beta == 0 ? sum : sum + beta * *total;
+    sum = op.alpha * block_sum<double>(parts, [&](int i) { return __ldcg(partial + i); });
+    if (threadIdx.x == 0) *op.total = op.beta == 0 ? sum : sum + op.beta * *op.total;
   });
 }
 
 // A warp takes 32 columns of one row at a time.
-void BackEnd::column_sums(const ColumnSums& op) {
+void BackEnd::perform(const ColumnSums& op) {
   constexpr int kWarps = kBlock / kWarp;
   constexpr int kLeastRowsPerWarp = 16;
   constexpr int kMostParts = 64;
@@ -85,7 +85,7 @@ void BackEnd::column_sums(const ColumnSums& op) {
 
 // The host cannot see the rows' lengths. So the first kernel does the short rows and lists the long
 // ones for the second. The order of that list varies, but no result depends on it.
-void BackEnd::sparse_product(const SparseProduct& op, const float* beta_factor) {
+void BackEnd::perform(const SparseProduct& op, const float* beta_factor) {
   if (op.out.empty()) return;
   long_rows_.resize(1 + op.out.rows);
   int32_t* count = long_rows_.data();

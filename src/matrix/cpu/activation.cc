@@ -59,20 +59,12 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace buna::cpu {
 
-HWY_EXPORT(activation_forward_impl);
-HWY_EXPORT(activation_backward_impl);
-HWY_EXPORT(dropout_impl);
+BUNA_DISPATCH(Activation, activation_forward_impl)
+BUNA_DISPATCH(Backward<Activation>, activation_backward_impl)
+BUNA_DISPATCH(Dropout, dropout_impl)
 
-void activation_forward(Context& context, const Activation& op) {
-  HWY_DYNAMIC_DISPATCH(activation_forward_impl)(context, op);
-}
-
-void activation_backward(Context& context, const Activation& op) {
-  HWY_DYNAMIC_DISPATCH(activation_backward_impl)(context, op);
-}
-
-void dropout(Context& context, const Dropout& op) {
-  HWY_DYNAMIC_DISPATCH(dropout_impl)(context, op);
+void run(Context& /*context*/, const SelfRepair& op) {
+  for (int unit = 0; unit < op.units; ++unit) op.terms[unit] = self_repair_term(op, unit);
 }
 
 }  // namespace buna::cpu

@@ -4,7 +4,7 @@
 #define HWY_TARGET_INCLUDE "matrix/cpu/batch_norm.cc"
 #include <hwy/foreach_target.h>
 
-#include "matrix/cpu/image_kernels.h"
+#include "matrix/cpu/kernels.h"
 #include "matrix/cpu/lanes-inl.h"
 #include "matrix/image_math.h"
 
@@ -147,16 +147,8 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace buna::cpu {
 
-HWY_EXPORT(batch_norm_forward_impl);
-HWY_EXPORT(batch_norm_backward_impl);
-
-void batch_norm_forward(Context& context, const BatchNorm& op) {
-  HWY_DYNAMIC_DISPATCH(batch_norm_forward_impl)(context, op);
-}
-
-void batch_norm_backward(Context& context, const BatchNorm& op) {
-  HWY_DYNAMIC_DISPATCH(batch_norm_backward_impl)(context, op);
-}
+BUNA_DISPATCH(BatchNorm, batch_norm_forward_impl)
+BUNA_DISPATCH(Backward<BatchNorm>, batch_norm_backward_impl)
 
 }  // namespace buna::cpu
 #endif

@@ -154,15 +154,31 @@ HWY_INLINE void for_winning_terms(const PooledConvolutionGradient& op, int first
   }
 }
 
+void scale(Context& context, View values, float beta) {
+  beta == 0 ? run(context, Fill{values, 0}) : run(context, Scale{values, &beta});
+}
+
 }  // namespace
 
-void crowded_product_impl(Context& context, const SparseProduct& op, bool transposed) {
+void max_pool_gradient_impl(Context& context, const MaxPoolGradient& op) {
+  scale(context, op.in_gradient, op.beta);
+  context.for_rows(op.gradient.rows, op.gradient.cols, [&](int s) {
+    for (int c = 0; c < op.gradient.cols; ++c) {
+      const int32_t winner = op.winners[int64_t{s} * op.gradient.cols + c];
+      if (winner != MaxPool::kNoWinner) op.in_gradient(winner, c) += op.gradient(s, c);
+    }
+  });
+}
+
+void crowded_product_impl(Context& context, const CrowdedProduct& crowded) {
+  const SparseProduct& op = crowded.product;
   const int threads = context.pool.size();
   const int64_t vectors = divide_up(op.out.cols, kLanes);
   const int64_t panels =
       std::min(divide_up(vectors, int64_t{kMostVectors} * threads) * threads, vectors);
   if (panels == 0) return;
-  const SparseView sparse = transposed ? transpose(context, op.sparse, op.out.rows) : op.sparse;
+  const SparseView sparse =
+      crowded.transposed ? transpose(context, op.sparse, op.out.rows) : op.sparse;
   const int64_t floats =
       (int64_t{op.dense.rows} + op.out.rows) * divide_up(vectors, panels) * kLanes;
   const ThreadScratch scratch(context.per_thread, threads, floats + sparse.rows);
@@ -199,7 +215,9 @@ void max_pool_impl(Context& context, const MaxPool& op) {
 
 // Adds to both gradients. Threads share the filters by filter and the rows by row, so that every
 // sum has one order.
-void add_winning_terms_impl(Context& context, const PooledConvolutionGradient& op) {
+void pooled_convolution_gradient_impl(Context& context, const PooledConvolutionGradient& op) {
+  scale(context, op.filters_gradient, 0);
+  scale(context, op.rows_gradient, op.beta);
   const int cols = op.gradient.cols, dim = op.rows.cols, threads = context.pool.size();
   context.pool.for_each(threads, [&](int64_t task, int) {
     for_winning_terms(op, cols * task / threads, cols * (task + 1) / threads,
@@ -221,75 +239,32 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace buna::cpu {
 
-HWY_EXPORT(crowded_product_impl);
-HWY_EXPORT(max_pool_impl);
-HWY_EXPORT(add_winning_terms_impl);
+BUNA_DISPATCH(CrowdedProduct, crowded_product_impl)
+BUNA_DISPATCH(MaxPool, max_pool_impl)
+BUNA_DISPATCH(MaxPoolGradient, max_pool_gradient_impl)
+BUNA_DISPATCH(PooledConvolutionGradient, pooled_convolution_gradient_impl)
 
-namespace {
+void run(Context& context, const Squash& op) {
+  const View values = op.values;
+  context.for_rows(values.rows, int64_t{8} * values.cols, [&](int r) {
+    for (int c = 0; c < values.cols; ++c) values(r, c) = squash(op.squashing, values(r, c));
+  });
+}
 
-class Operations final : public ClassifierOperations {
- public:
-  explicit Operations(Context& context) : context_(context) {}
+void run(Context& context, const Backward<Squash>& op) {
+  const View values = op.values;
+  context.for_rows(values.rows, values.cols, [&](int r) {
+    for (int c = 0; c < values.cols; ++c)
+      op.gradient(r, c) *= squash_slope(op.squashing, values(r, c));
+  });
+}
 
-  void squash_forward(Squashing squashing, View values) override {
-    context_.for_rows(values.rows, int64_t{8} * values.cols, [&](int r) {
-      for (int c = 0; c < values.cols; ++c) values(r, c) = squash(squashing, values(r, c));
-    });
-  }
-
-  void squash_backward(Squashing squashing, ConstView values, View gradient) override {
-    context_.for_rows(values.rows, values.cols, [&](int r) {
-      for (int c = 0; c < values.cols; ++c) gradient(r, c) *= squash_slope(squashing, values(r, c));
-    });
-  }
-
-  void crowded_product(const SparseProduct& op, bool transposed) override {
-    HWY_DYNAMIC_DISPATCH(crowded_product_impl)(context_, op, transposed);
-  }
-
-  void max_pool(const MaxPool& op) override { HWY_DYNAMIC_DISPATCH(max_pool_impl)(context_, op); }
-
-  void max_pool_gradient(const MaxPoolGradient& op) override {
-    scale(op.in_gradient, op.beta);
-    context_.for_rows(op.gradient.rows, op.gradient.cols, [&](int s) {
-      for (int c = 0; c < op.gradient.cols; ++c) {
-        const int32_t winner = op.winners[int64_t{s} * op.gradient.cols + c];
-        if (winner != MaxPool::kNoWinner) op.in_gradient(winner, c) += op.gradient(s, c);
-      }
-    });
-  }
-
-  void pooled_convolution_gradient(const PooledConvolutionGradient& op) override {
-    scale(op.filters_gradient, 0);
-    scale(op.rows_gradient, op.beta);
-    HWY_DYNAMIC_DISPATCH(add_winning_terms_impl)(context_, op);
-  }
-
-  void loss_layer(const LossLayer& op) override {
-    const int samples = op.outputs.rows;
-    LossSums* each = context_.general.get<LossSums>(samples);
-    context_.for_rows(samples, int64_t{16} * op.outputs.cols,
-                      [&](int sample) { each[sample] = judge_sample(op, sample); });
-    for (int sample = 0; sample < samples; ++sample) *op.sums += each[sample];
-  }
-
- private:
-  void scale(View values, float beta) {
-    if (beta == 0) {
-      context_.for_rows(values.rows, values.cols,
-                        [&](int r) { std::fill_n(values.row(r), values.cols, 0.F); });
-    } else if (beta != 1) {
-      combine(context_, values, nullptr, beta, 0, values);
-    }
-  }
-
-  Context& context_;
-};
-
-}  // namespace
-
-std::unique_ptr<ClassifierOperations> make_classifier_operations(Context& context) {
-  return std::make_unique<Operations>(context);
+void run(Context& context, const LossLayer& op) {
+  const int samples = op.outputs.rows;
+  LossSums* each = context.general.get<LossSums>(samples);
+  context.for_rows(samples, int64_t{16} * op.outputs.cols,
+                   [&](int sample) { each[sample] = judge_sample(op, sample); });
+  for (int sample = 0; sample < samples; ++sample) *op.sums += each[sample];
 }
 
 }  // namespace buna::cpu

@@ -68,7 +68,7 @@ struct Context {
   ThreadPool pool;
   Scratch packed;      // the right operand of a product
   Scratch per_thread;  // through ThreadScratch
-  Scratch general;     // gemm() leaves these two alone
+  Scratch general;     // Gemm leaves these two alone
   Scratch block;
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <climits>
 
-#include "matrix/cpu/image_kernels.h"
+#include "matrix/cpu/kernels.h"
 #include "matrix/cpu/patch_product.h"
 
 namespace buna::cpu {
@@ -190,7 +190,7 @@ void weight_gradient(Context& context, const Convolution& op) {
 
 }  // namespace
 
-void convolution_forward(Context& context, const Convolution& op) {
+void run(Context& context, const Convolution& op) {
   Panels weights(op.patch_size() + op.has_bias(), op.out.maps);
   weights.data = context.packed.get(weights.size());
   if (op.has_bias()) weights.set_rows(op.patch_size(), 1, op.bias.data, 0, 1);
@@ -209,7 +209,7 @@ void convolution_forward(Context& context, const Convolution& op) {
   });
 }
 
-void convolution_backward(Context& context, const Convolution& op) {
+void run(Context& context, const Backward<Convolution>& op) {
   weight_gradient(context, op);
   if (!op.input_gradient.empty()) input_gradient(context, op);
 }

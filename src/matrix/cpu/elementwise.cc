@@ -2,6 +2,7 @@
 #define HWY_TARGET_INCLUDE "matrix/cpu/elementwise.cc"
 #include <hwy/foreach_target.h>
 
+#include "base/error.h"
 #include "matrix/cpu/kernels.h"
 #include "matrix/cpu/lanes-inl.h"
 
@@ -30,18 +31,19 @@ HWY_INLINE void sparse_columns(const SparseProduct& op, int row, int col, Place 
 
 }  // namespace
 
-void combine_impl(Context& context, ConstView in, const int32_t* rows, float alpha, float beta,
-                  View out) {
+void combine_impl(Context& context, const Combine& op) {
+  const View out = op.out;
+  BUNA_ASSERT(out.empty() || (op.in.cols == out.cols && (op.rows || op.in.rows == out.rows)));
   context.for_rows(out.rows, out.cols, [&](int r) {
-    combine_row(in.row(rows ? rows[r] : r), alpha, beta, out.row(r), out.cols);
+    combine_row(op.in.row(op.rows ? op.rows[r] : r), op.alpha, op.beta, out.row(r), out.cols);
   });
 }
 
-void multiply_impl(Context& context, ConstView a, ConstView b, float alpha, View out) {
-  context.for_rows(out.rows, out.cols, [&](int r) {
-    for_vectors(out.cols, [&](auto at) {
-      at.store(alpha * at.load(a.row(r)) * at.load(b.row(r)), out.row(r));
-    });
+void multiply_impl(Context& context, const Multiply& op) {
+  context.for_rows(op.out.rows, op.out.cols, [&](int r) {
+    const float *a = op.a.row(r), *b = op.b.row(r), alpha = op.alpha;
+    float* out = op.out.row(r);
+    for_vectors(op.out.cols, [=](auto at) { at.store(alpha * at.load(a) * at.load(b), out); });
   });
 }
 
@@ -60,13 +62,14 @@ void sparse_product_impl(Context& context, const SparseProduct& op) {
   });
 }
 
-void apply_change_impl(Context& context, View change, float factor, const int32_t* rows,
-                       View values) {
+void apply_change_impl(Context& context, const ApplyChange& op) {
+  const View change = op.change;
+  const float factor = *op.factor;
   context.for_rows(change.rows, change.cols, [&](int r) {
     if (factor == 0) {
       std::fill_n(change.row(r), change.cols, 0.F);
     } else {
-      combine_row(change.row(r), factor, 1, values.row(rows ? rows[r] : r), change.cols);
+      combine_row(change.row(r), factor, 1, op.values.row(op.rows ? op.rows[r] : r), change.cols);
     }
   });
 }
@@ -77,26 +80,25 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace buna::cpu {
 
-HWY_EXPORT(combine_impl);
-HWY_EXPORT(multiply_impl);
-HWY_EXPORT(sparse_product_impl);
-HWY_EXPORT(apply_change_impl);
+BUNA_DISPATCH(Combine, combine_impl)
+BUNA_DISPATCH(Multiply, multiply_impl)
+BUNA_DISPATCH(SparseProduct, sparse_product_impl)
+BUNA_DISPATCH(ApplyChange, apply_change_impl)
 
-void combine(Context& context, ConstView in, const int32_t* rows, float alpha, float beta,
-             View out) {
-  HWY_DYNAMIC_DISPATCH(combine_impl)(context, in, rows, alpha, beta, out);
+void run(Context& context, const Fill& op) {
+  const View out = op.out;
+  context.for_rows(out.rows, out.cols, [&](int r) { std::fill_n(out.row(r), out.cols, op.value); });
 }
 
-void multiply(Context& context, ConstView a, ConstView b, float alpha, View out) {
-  HWY_DYNAMIC_DISPATCH(multiply_impl)(context, a, b, alpha, out);
+void run(Context& context, const Scale& op) {
+  if (*op.factor != 1) run(context, Combine{op.out, nullptr, *op.factor, 0, op.out});
 }
 
-void sparse_product(Context& context, const SparseProduct& op) {
-  HWY_DYNAMIC_DISPATCH(sparse_product_impl)(context, op);
-}
-
-void apply_change(Context& context, View change, float factor, const int32_t* rows, View values) {
-  HWY_DYNAMIC_DISPATCH(apply_change_impl)(context, change, factor, rows, values);
+void run(Context& context, const Broadcast& op) {
+  const View out = op.out;
+  float* row = context.general.get(out.cols);
+  for (int c = 0; c < out.cols; ++c) row[c] = op.column(c, 0);
+  context.for_rows(out.rows, out.cols, [&](int r) { std::copy_n(row, out.cols, out.row(r)); });
 }
 
 }  // namespace buna::cpu

@@ -6,6 +6,7 @@
 #define HWY_TARGET_INCLUDE "matrix/cpu/gemm.cc"
 #include <hwy/foreach_target.h>
 
+#include "base/error.h"
 #include "matrix/cpu/blas_memory.h"
 #include "matrix/cpu/kernels.h"
 #include "matrix/cpu/packed_product-inl.h"
@@ -270,7 +271,18 @@ bool gemm_by_blas(Context& context, const Gemm& op) {
 
 }  // namespace
 
-void gemm(Context& context, const Gemm& op) {
+void run(Context& context, const Gemm& op) {
+  if (op.count > 1) {
+    for (int i = 0; i < op.count; ++i) run(context, op.part(i));
+    return;
+  }
+  const int depth = op.transpose_a ? op.a.rows : op.a.cols;
+  BUNA_ASSERT(op.c.rows == (op.transpose_a ? op.a.cols : op.a.rows));
+  BUNA_ASSERT(op.c.cols == (op.transpose_b ? op.b.rows : op.b.cols));
+  BUNA_ASSERT(depth == (op.transpose_b ? op.b.cols : op.b.rows));
+  if (op.c.empty()) return;
+  if (depth == 0 && op.beta == 0) return run(context, Fill{op.c, 0});
+  if (depth == 0) return run(context, Combine{op.c, nullptr, op.beta, 0, op.c});
   if (!gemm_by_blas(context, op)) HWY_DYNAMIC_DISPATCH(gemm_impl)(context, op);
 }
 

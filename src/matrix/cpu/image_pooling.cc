@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "matrix/cpu/image_kernels.h"
+#include "matrix/cpu/kernels.h"
 #include "matrix/image_math.h"
 
 namespace buna::cpu {
@@ -46,7 +46,7 @@ class PixelWindows {
 
 }  // namespace
 
-void pooling_forward(Context& context, const ImagePooling& op) {
+void run(Context& context, const ImagePooling& op) {
   context.for_rows(op.input.rows, op.in.size(), [&](int image) {
     const float* in = op.input.row(image);
     std::fill_n(op.output.row(image), op.out.size(), 0.F);
@@ -72,7 +72,7 @@ void pooling_forward(Context& context, const ImagePooling& op) {
   });
 }
 
-void pooling_backward(Context& context, const ImagePooling& op) {
+void run(Context& context, const Backward<ImagePooling>& op) {
   const ThreadScratch scratch(context.per_thread, context.pool.size(), op.out.maps);
   context.pool.for_each(op.input_gradient.rows, [&](int64_t image, int thread) {
     const float* from = op.output_gradient.row(image);

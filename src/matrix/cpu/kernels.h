@@ -2,45 +2,64 @@
 // best instruction set that the processor has.
 #pragma once
 
-#include <memory>
-
 #include "matrix/cpu/context.h"
-#include "matrix/operations.h"
 
 namespace buna::cpu {
 
 const char* instruction_set();
 
 // elementwise.cc
-void combine(Context& context, ConstView in, const int32_t* rows, float alpha, float beta,
-             View out);
-void multiply(Context& context, ConstView a, ConstView b, float alpha, View out);
-void sparse_product(Context& context, const SparseProduct& op);
-void apply_change(Context& context, View change, float factor, const int32_t* rows, View values);
-
+void run(Context& context, const Fill& op);
+void run(Context& context, const Combine& op);
+void run(Context& context, const Multiply& op);
+void run(Context& context, const Scale& op);
+void run(Context& context, const Broadcast& op);
+void run(Context& context, const SparseProduct& op);
+void run(Context& context, const ApplyChange& op);
 // reductions.cc
-double sum_squares(Context& context, ConstView in);
-void column_sums(Context& context, const ColumnSums& op);
-void target_scores(Context& context, ConstView outputs, ConstView words, const int32_t* targets,
-                   float* scores);
-
+void run(Context& context, const SumSquares& op);
+void run(Context& context, const ColumnSums& op);
+void run(Context& context, const TargetScores& op);
 // activation.cc
-void activation_forward(Context& context, const Activation& op);
-void activation_backward(Context& context, const Activation& op);
-void dropout(Context& context, const Dropout& op);
-
+void run(Context& context, const Activation& op);
+void run(Context& context, const Backward<Activation>& op);
+void run(Context& context, const SelfRepair& op);
+void run(Context& context, const Dropout& op);
 // lstm.cc
-void lstm_forward(Context& context, const Lstm& op);
-void lstm_backward(Context& context, const Lstm& op);
+void run(Context& context, const Lstm& op);
+void run(Context& context, const Backward<Lstm>& op);
+// gemm.cc
+void run(Context& context, const Gemm& op);
+// output_layer.cc
+void run(Context& context, const OutputLayer& op);
+// learner_step.cc
+void run(Context& context, const LearnerStep& op);
+void run(Context& context, const MaxChange& op);
+// natural_gradient.cc
+void run(Context& context, const NaturalGradientScale& op);
+void run(Context& context, const NaturalGradientUpdate& op);
+void run(Context& context, const FinishBackground& op);
+// classifier_operations.cc
+void run(Context& context, const Squash& op);
+void run(Context& context, const Backward<Squash>& op);
+void run(Context& context, const CrowdedProduct& op);
+void run(Context& context, const MaxPool& op);
+void run(Context& context, const MaxPoolGradient& op);
+void run(Context& context, const PooledConvolutionGradient& op);
+void run(Context& context, const LossLayer& op);
+// convolution.cc
+void run(Context& context, const Convolution& op);
+void run(Context& context, const Backward<Convolution>& op);
+// image_pooling.cc
+void run(Context& context, const ImagePooling& op);
+void run(Context& context, const Backward<ImagePooling>& op);
+// batch_norm.cc
+void run(Context& context, const BatchNorm& op);
+void run(Context& context, const Backward<BatchNorm>& op);
 
-// Each of these has a file of its own.
-void gemm(Context& context, const Gemm& op);
-void learner_step(Context& context, const LearnerStep& op);
-void output_layer(Context& context, const OutputLayer& op);
-void natural_gradient_update(Context& context, const NaturalGradientUpdate& op);
-
-std::unique_ptr<ClassifierOperations> make_classifier_operations(Context& context);
-
-std::unique_ptr<ImageOperations> make_image_operations(Context& context);
+// Defines run() for an operation as the best of the versions that Highway has made of `function`.
+#define BUNA_DISPATCH(Op, function) \
+  HWY_EXPORT(function);             \
+  void run(Context& context, const Op& op) { HWY_DYNAMIC_DISPATCH(function)(context, op); }
 
 }  // namespace buna::cpu

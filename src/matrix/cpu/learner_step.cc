@@ -47,11 +47,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace buna::cpu {
 
-HWY_EXPORT(learner_step_impl);
+BUNA_DISPATCH(LearnerStep, learner_step_impl)
 
-void learner_step(Context& context, const LearnerStep& op) {
-  HWY_DYNAMIC_DISPATCH(learner_step_impl)(context, op);
-}
+void run(Context& /*context*/, const MaxChange& op) { max_change_factors(op); }
 
 }  // namespace buna::cpu
 #endif

@@ -210,19 +210,11 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace buna::cpu {
 
-HWY_EXPORT(lstm_forward_impl);
+BUNA_DISPATCH(Lstm, lstm_forward_impl)
+BUNA_DISPATCH(Backward<Lstm>, lstm_backward_impl)
+
 HWY_EXPORT(lstm_cells_impl);
-HWY_EXPORT(lstm_backward_impl);
-
-void lstm_forward(Context& context, const Lstm& op) {
-  HWY_DYNAMIC_DISPATCH(lstm_forward_impl)(context, op);
-}
-
 void lstm_cells(const Lstm& op, View hidden) { HWY_DYNAMIC_DISPATCH(lstm_cells_impl)(op, hidden); }
-
-void lstm_backward(Context& context, const Lstm& op) {
-  HWY_DYNAMIC_DISPATCH(lstm_backward_impl)(context, op);
-}
 
 }  // namespace buna::cpu
 #endif

@@ -87,7 +87,7 @@ class OutputComputation {
     const View scores = context_.block.matrix(rows, cols);
     const float* inverse_probs = op_.inverse_probs ? op_.inverse_probs + word : nullptr;
     const bool linearized = op_.objective == Objective::kLinearized;
-    gemm(context_, {outputs, false, words, true, scores});
+    cpu::run(context_, Gemm{outputs, false, words, true, scores});
     context_.for_rows(rows, cols, [&](int r) {
       RowSums& sums = row_sums_[position + r];
       (linearized ? add_scores<true> : add_scores<false>)(scores.row(r), inverse_probs, cols,
@@ -99,10 +99,11 @@ class OutputComputation {
                   scores.row(r), cols);
     });
     if (!training_) return;
-    gemm(context_, {scores, false, words, false, op_.output_gradient.row_range(position, rows)});
+    cpu::run(context_,
+             Gemm{scores, false, words, false, op_.output_gradient.row_range(position, rows)});
     if (op_.word_gradient.empty()) return;
-    gemm(context_, {scores, true, outputs, false, op_.word_gradient.row_range(word, cols), 1,
-                    first_of_group ? 0.F : 1.F});
+    cpu::run(context_, Gemm{scores, true, outputs, false, op_.word_gradient.row_range(word, cols),
+                            1, first_of_group ? 0.F : 1.F});
   }
 
   // The damping depends on every block, so the targets' share of the gradients is added last.
@@ -115,7 +116,7 @@ class OutputComputation {
     }
     if (!op_.sums && !training_) return;
     float* scores = context_.block.get(positions);
-    target_scores(context_, op_.outputs, op_.words, op_.targets, scores);
+    cpu::run(context_, TargetScores{op_.outputs, op_.words, op_.targets, scores});
     ObjectiveSums sums;
     for (int p = 0; p < positions; ++p) {
       const double weight = op_.weights[p];
@@ -136,7 +137,8 @@ class OutputComputation {
                   op_.output_gradient.row(p), op_.outputs.cols);
     });
     if (op_.word_gradient.empty()) return;
-    sparse_product(context_, {op_.positions_of_targets, op_.outputs, op_.word_gradient, damping});
+    cpu::run(context_,
+             SparseProduct{op_.positions_of_targets, op_.outputs, op_.word_gradient, damping});
   }
 
   Context& context_;
@@ -149,6 +151,7 @@ class OutputComputation {
 }  // namespace
 
 void output_layer_impl(Context& context, const OutputLayer& op) {
+  if (op.outputs.empty()) return run(context, Fill{op.word_gradient, 0});
   OutputComputation(context, op).run();
 }
 
@@ -158,11 +161,7 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace buna::cpu {
 
-HWY_EXPORT(output_layer_impl);
-
-void output_layer(Context& context, const OutputLayer& op) {
-  HWY_DYNAMIC_DISPATCH(output_layer_impl)(context, op);
-}
+BUNA_DISPATCH(OutputLayer, output_layer_impl)
 
 }  // namespace buna::cpu
 #endif

@@ -48,7 +48,8 @@ void sum_columns(Context& context, const ColumnSums& op) {
 
 }  // namespace
 
-double sum_squares_impl(Context& context, ConstView in) {
+void sum_squares_impl(Context& context, const SumSquares& op) {
+  const ConstView in = op.in;
   const int64_t range_rows = Context::rows_per_range(in.cols);
   const int64_t ranges = divide_up(in.rows, range_rows);
   auto* totals = context.general.get<double>(ranges);
@@ -63,7 +64,7 @@ double sum_squares_impl(Context& context, ConstView in) {
   });
   double total = 0;
   for (int64_t range = 0; range < ranges; ++range) total += totals[range];
-  return total;
+  *op.total = (op.beta == 0 ? 0 : op.beta * *op.total) + op.alpha * total;
 }
 
 void column_sums_impl(Context& context, const ColumnSums& op) {
@@ -83,10 +84,9 @@ void column_sums_impl(Context& context, const ColumnSums& op) {
   }
 }
 
-void target_scores_impl(Context& context, ConstView outputs, ConstView words,
-                        const int32_t* targets, float* scores) {
-  context.for_rows(outputs.rows, outputs.cols, [&](int r) {
-    scores[r] = dot(outputs.row(r), words.row(targets[r]), outputs.cols);
+void target_scores_impl(Context& context, const TargetScores& op) {
+  context.for_rows(op.outputs.rows, op.outputs.cols, [&](int r) {
+    op.scores[r] = dot(op.outputs.row(r), op.words.row(op.targets[r]), op.outputs.cols);
   });
 }
 
@@ -96,22 +96,9 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace buna::cpu {
 
-HWY_EXPORT(sum_squares_impl);
-HWY_EXPORT(column_sums_impl);
-HWY_EXPORT(target_scores_impl);
-
-double sum_squares(Context& context, ConstView in) {
-  return HWY_DYNAMIC_DISPATCH(sum_squares_impl)(context, in);
-}
-
-void column_sums(Context& context, const ColumnSums& op) {
-  HWY_DYNAMIC_DISPATCH(column_sums_impl)(context, op);
-}
-
-void target_scores(Context& context, ConstView outputs, ConstView words, const int32_t* targets,
-                   float* scores) {
-  HWY_DYNAMIC_DISPATCH(target_scores_impl)(context, outputs, words, targets, scores);
-}
+BUNA_DISPATCH(SumSquares, sum_squares_impl)
+BUNA_DISPATCH(ColumnSums, column_sums_impl)
+BUNA_DISPATCH(TargetScores, target_scores_impl)
 
 }  // namespace buna::cpu
 #endif

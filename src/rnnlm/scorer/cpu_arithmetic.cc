@@ -35,7 +35,7 @@ class CpuArithmetic final : public Arithmetic {
     const View earlier =
         op.outputs.row_range(0, op.sequences).col_range(0, recurrence.weights.inputs);
     const View outputs = op.outputs.row_range(op.sequences, op.sequences);
-    device_->scale(earlier, &recurrence.recurrent_scale);
+    device_->run(Scale{earlier, &recurrence.recurrent_scale});
     cpu::apply_packed(earlier, recurrence.weights, true, op.gates, scratch_);
     op.peepholes = {recurrence.peepholes.data(), 3, recurrence.cells(), recurrence.cells()};
     cpu::lstm_cells(op, recurrence.projection ? op.hidden : outputs);

@@ -63,8 +63,9 @@ class DeviceArithmetic final : public Arithmetic {
 
   void affine(const PackedWeights& weights, ConstView x, View out) override {
     const ConstView values = model_.copy_of(&weights);
-    device().broadcast(values.col_range(x.cols, 1), out);
-    if (x.cols > 0) device().gemm({x, false, values.col_range(0, x.cols), true, out, 1, 1, true});
+    device().run(Broadcast{values.col_range(x.cols, 1), out});
+    if (x.cols > 0)
+      device().run(Gemm{x, false, values.col_range(0, x.cols), true, out, 1, 1, true});
   }
 
   void lstm_step(const PackedRecurrence& recurrence, Lstm op) override {
@@ -72,7 +73,7 @@ class DeviceArithmetic final : public Arithmetic {
         model_.copy_of(&recurrence.weights).col_range(0, recurrence.weights.inputs);
     op.peepholes = model_.copy_of(&recurrence.peepholes);
     if (recurrence.projection) op.projection = model_.copy_of(&*recurrence.projection);
-    device().lstm_forward(op);
+    device().run(op);
   }
 
   void look_up(Span<const int32_t> words, View out) override {
@@ -85,11 +86,11 @@ class DeviceArithmetic final : public Arithmetic {
     op.outputs = outputs;
     op.words = model_.words.view().row_range(1, model_.words.view().rows - 1);
     op.log_normalizers = model_.log_normalizers.data();
-    device().output_layer(op);
+    device().run(op);
     device().download(out, op.log_normalizers, outputs.rows * sizeof(float));
     if (scores.empty()) return;
     const View products = model_.scores.resize(scores.rows, scores.cols);
-    device().gemm({outputs, false, model_.words.view(), true, products, 1, 0, true});
+    device().run(Gemm{outputs, false, model_.words.view(), true, products, 1, 0, true});
     device().download(scores, products);
   }
 

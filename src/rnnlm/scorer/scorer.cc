@@ -34,8 +34,8 @@ class Scorer::Workspace {
       const size_t count = std::min(identity_.size(), states.size() - first);
       const View embeddings = words_.view().row_range(0, static_cast<int>(count));
       arithmetic_.look_up(words.subspan(first, count), embeddings);
-      device_.target_scores(outputs_of(states.subspan(first, count)), embeddings, identity_.data(),
-                            results_.data());
+      device_.run(TargetScores{outputs_of(states.subspan(first, count)), embeddings,
+                               identity_.data(), results_.data()});
       device_.download(out + first, results_.data(), count * sizeof(float));
     }
   }

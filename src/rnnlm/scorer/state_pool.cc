@@ -244,7 +244,7 @@ void StatePool::run_layer(int index) {
     return;
   }
   if (layer.nonlinearity != Nonlinearity::kNone || layer.target_rms != 0) {
-    device_.activation_forward({layer.nonlinearity, layer.target_rms, values, row_scales_.data()});
+    device_.run(Activation{layer.nonlinearity, layer.target_rms, values, row_scales_.data()});
   }
   const View kept = stored(index).row_range(first_, count_);
   if (!kept.empty()) device_.copy(values, kept);

@@ -34,7 +34,7 @@ OutputLayer CoreComputation::forward(const DeviceMinibatch& batch, ConstView wor
 
 void CoreComputation::evaluate(const DeviceMinibatch& batch, ConstView words, const StepState* step,
                                ObjectiveSums* sums) {
-  device_.output_layer(forward(batch, words, step, sums));
+  device_.run(forward(batch, words, step, sums));
 }
 
 void CoreComputation::differentiate(const DeviceMinibatch& batch, ConstView words,
@@ -47,16 +47,16 @@ void CoreComputation::differentiate(const DeviceMinibatch& batch, ConstView word
                                        : word_gradient.row_range(1, op.words.rows);
     op.positions_of_targets = batch.positions_of_targets.view();
   }
-  device_.output_layer(op);
+  device_.run(op);
   const ConstView input_gradient = network_.backward(observer);
   if (word_gradient.empty()) return;
 
   if (batch.sampled()) {
-    device_.sparse_product({batch.candidates_of_words.view(), op.word_gradient, word_gradient});
+    device_.run(SparseProduct{batch.candidates_of_words.view(), op.word_gradient, word_gradient});
   } else {
     device_.fill(word_gradient.row_range(0, 1), 0);
   }
-  device_.sparse_product({batch.positions_of_inputs.view(), input_gradient, word_gradient, 1});
+  device_.run(SparseProduct{batch.positions_of_inputs.view(), input_gradient, word_gradient, 1});
 }
 
 }  // namespace buna

@@ -38,7 +38,7 @@ void EmbeddingTrainer::update(const DeviceMinibatch& batch, View word_gradient, 
   if (embedding_.has_features()) {
     const SparseView words_of_features = batch.words_of_features.view();
     gradient = feature_gradient_.resize(words_of_features.rows, table.cols);
-    device_.sparse_product({words_of_features, word_gradient, gradient});
+    device_.run(SparseProduct{words_of_features, word_gradient, gradient});
     rows = batch.active_features.data();
   }
   update_rows(gradient, rows, stitch);

@@ -84,7 +84,7 @@ void NetworkScorer::score_steps(const Sentences& sentences, Span<const int64_t> 
     for (size_t i = 0; i < tokens.size(); ++i) to[tokens[i]] = values[i];
   };
   scores_.resize(rows.size());
-  device_.target_scores(outputs, words, targets_.data(), scores_.data());
+  device_.run(TargetScores{outputs, words, targets_.data(), scores_.data()});
   fetch(scores_, result->scores);
   if (result->log_normalizers.empty()) return;
 
@@ -93,7 +93,7 @@ void NetworkScorer::score_steps(const Sentences& sentences, Span<const int64_t> 
   op.outputs = outputs;
   op.words = words.row_range(1, words.rows - 1);
   op.log_normalizers = log_normalizers_.data();
-  device_.output_layer(op);
+  device_.run(op);
   fetch(log_normalizers_, result->log_normalizers);
 }
 

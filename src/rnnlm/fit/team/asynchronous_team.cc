@@ -181,9 +181,9 @@ class AsynchronousTeam final : public TeamOfRanks, private StepPartners {
     if (values.empty()) return;
     // A device can only add to scattered rows, so they are first cleared.
     device_.combine(table_, device_rows_.data(), 1, 0, values);
-    device_.apply_change(values, signs_.data() + 1, device_rows_.data(), table_);
+    device_.run(ApplyChange{values, signs_.data() + 1, device_rows_.data(), table_});
     courier_.receive(0, {values});
-    device_.apply_change(values, signs_.data(), device_rows_.data(), table_);
+    device_.run(ApplyChange{values, signs_.data(), device_rows_.data(), table_});
   }
 
   // Adds the gradients to the turn's.
@@ -195,11 +195,11 @@ class AsynchronousTeam final : public TeamOfRanks, private StepPartners {
     if (!word_gradient.empty()) {
       const SparseView words_of_features = batch.words_of_features.view();
       const View gradient = row_gradient_.resize(words_of_features.rows, word_gradient.cols);
-      device_.sparse_product({words_of_features, word_gradient, gradient});
+      device_.run(SparseProduct{words_of_features, word_gradient, gradient});
       std::vector<int32_t> places = streamed_.minibatch.active_features;
       for (int32_t& row : places) row = touch(row);
       device_rows_.upload(places);
-      device_.apply_change(gradient, signs_.data(), device_rows_.data(), rows_.view());
+      device_.run(ApplyChange{gradient, signs_.data(), device_rows_.data(), rows_.view()});
     }
     return last_of_turn_ ? std::nullopt : std::optional(word_gradient);
   }

@@ -48,7 +48,13 @@ void orthonormalize(DoubleView rows, double* overlaps) {
 
 }  // namespace
 
-void natural_gradient_update(Context& context, const NaturalGradientUpdate& op) {
+void run(Context& /*context*/, const FinishBackground& /*op*/) {}
+
+void run(Context& /*context*/, const NaturalGradientScale& op) {
+  *op.factor = natural_gradient_factor(op);
+}
+
+void run(Context& context, const NaturalGradientUpdate& op) {
   if (!is_finite(*op.squared_norm)) return;
   const FisherEstimate& estimate = op.estimate;
   const blasint rank = estimate.basis.rows;
