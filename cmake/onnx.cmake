@@ -23,5 +23,5 @@ target_include_directories(onnx_messages SYSTEM PUBLIC ${onnx_dir} ${PROTOBUF_IN
 target_compile_options(onnx_messages PRIVATE -w -O0)  # it only copies large strings
 set_target_properties(onnx_messages PROPERTIES EXPORT_COMPILE_COMMANDS OFF)  # not ours to lint
 target_link_options(onnx_messages INTERFACE
-  LINKER:--exclude-libs,libprotobuf-lite.a:libonnx_messages.a:libbuna_export.a
+  LINKER:--exclude-libs,libprotobuf-lite.a:libonnx_messages.a:libbuna_onnx.a
   LINKER:--whole-archive,${PROTOBUF_ARCHIVE},--no-whole-archive)

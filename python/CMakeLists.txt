@@ -6,7 +6,7 @@ find_package(nanobind CONFIG REQUIRED)
 # One shared copy of the libraries, for the module and all programs. Only the exporter uses its own.
 get_directory_property(libraries DIRECTORY ../src BUILDSYSTEM_TARGETS)
 list(FILTER libraries INCLUDE REGEX ^buna_)
-list(REMOVE_ITEM libraries buna_export)
+list(REMOVE_ITEM libraries buna_onnx)
 list(TRANSFORM libraries REPLACE .+ "$<TARGET_OBJECTS:\\0>" OUTPUT_VARIABLE objects)
 add_library(buna_core SHARED ${objects})
 target_link_libraries(buna_core PRIVATE ${libraries})

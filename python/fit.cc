@@ -1,4 +1,4 @@
-#include "rnnlm/fit/fit.h"
+#include "fit/fit.h"
 
 #include <mutex>
 #include <optional>

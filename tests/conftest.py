@@ -14,7 +14,8 @@ import pytest
 ROOT = Path(__file__).resolve().parents[1]
 BUILD = Path(os.environ.get("BUNA_BUILD", ROOT / "build")).resolve()
 PROGRAMS = sorted(source.stem for source in ROOT.glob("src/*bin/*.cc"))
-sys.path.append(str(ROOT / "tests/programs"))  # its helper modules serve the other folders too
+# Their modules serve the other folders too.
+sys.path += [str(ROOT / "tests/programs" / folder) for folder in ("", "training", "scoring")]
 
 SANITIZED = bool(os.environ.get("BUNA_SANITIZED"))
 # For a test that limits or measures memory, or that loads our code into a program built otherwise.

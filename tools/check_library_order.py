@@ -13,10 +13,10 @@ from pathlib import Path
 OWNERS = {
     r"cuda_|cublas|nccl|cooperative_groups": "cudamatrix",
     r"mpi\.h": "parallel/mpi",
-    r"hwy/|cblas\.h": "matrix",
+    r"hwy/|cblas\.h": "matrix/cpu",
     r"fst/": "lat",
     r"sentencepiece": "text",
-    r"onnx": "export",
+    r"onnx": "formats/onnx",
 }
 
 

@@ -8,7 +8,7 @@
 #include "io/fields.h"
 #include "io/utf8.h"
 #include "text/sentence_reader.h"
-#include "text/symbols.h"
+#include "text/words/symbols.h"
 
 namespace buna {
 

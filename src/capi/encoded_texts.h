@@ -6,11 +6,11 @@
 #include <string_view>
 #include <vector>
 
-#include "rnnlm/scorer/scoring_model.h"
-#include "rnnlm/scorer/token_scores.h"
+#include "rnnlm/token_scores.h"
+#include "score/scoring_model.h"
 #include "text/respeller.h"
 #include "text/sentences.h"
-#include "text/subwords.h"
+#include "text/words/subwords.h"
 
 namespace buna {
 

@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "capi/flags.h"
 #include "io/option_checks.h"
-#include "text/symbols.h"
+#include "text/words/symbols.h"
 
 namespace buna {
 namespace {

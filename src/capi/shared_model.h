@@ -10,7 +10,7 @@
 #include "capi/encoded_texts.h"
 #include "capi/state.h"
 #include "capi/workers.h"
-#include "rnnlm/scorer/batch_scorer.h"
+#include "score/batch_scorer.h"
 
 namespace buna {
 

@@ -8,7 +8,7 @@
 #include <utility>
 #include <vector>
 
-#include "rnnlm/scorer/scorer.h"
+#include "score/scorer.h"
 
 namespace buna {
 

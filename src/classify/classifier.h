@@ -13,7 +13,7 @@
 
 #include "classify/data/dataset.h"
 #include "classify/parameter_store.h"
-#include "nnet/descriptor.h"
+#include "nnet/config/descriptor.h"
 
 namespace buna {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "classify/model_file.h"
+#include "classify/classifier_file.h"
 
 namespace buna {
 

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "classify/layers/layer.h"
+#include "classify/layers/classifier_layer.h"
 #include "classify/layers/table.h"
 #include "learn/learner.h"
 #include "nnet/network.h"

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <numeric>
 
+#include "classify/classifier_file.h"
 #include "classify/evaluation.h"
-#include "classify/model_file.h"
 #include "classify/prepared_data.h"
 #include "io/fields.h"
 #include "io/option_checks.h"

@@ -4,10 +4,10 @@
 #include <utility>
 
 #include "base/log.h"
+#include "formats/directory/model_directory.h"
 #include "io/line_reader.h"
 #include "io/options.h"
 #include "matrix/cpu_device.h"
-#include "rnnlm/model_directory.h"
 
 namespace buna {
 

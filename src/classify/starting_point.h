@@ -6,8 +6,8 @@
 #include <optional>
 #include <string>
 
-#include "classify/model_file.h"
-#include "nnet/parameter_file.h"
+#include "classify/classifier_file.h"
+#include "formats/paddle/parameter_file.h"
 
 namespace buna {
 

@@ -3,7 +3,7 @@
 #include <filesystem>
 #include <utility>
 
-#include "classify/model_file.h"
+#include "classify/classifier_file.h"
 
 namespace buna {
 namespace {

@@ -11,9 +11,9 @@
 #include "classify/libcudann.h"
 #include "classify/prepared_data.h"
 #include "classify/training_directory.h"
+#include "formats/paddle/parameter_file.h"
 #include "io/line_reader.h"
 #include "io/output.h"
-#include "nnet/parameter_file.h"
 
 namespace buna {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "classify/classifier_trainer.h"
 #include "classify/starting_point.h"
-#include "classify/trainer.h"
 
 namespace buna {
 

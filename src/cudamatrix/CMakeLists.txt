@@ -29,7 +29,7 @@ enable_language(CUDA)
 message(STATUS "Building with CUDA ${CUDAToolkit_VERSION} for ${CMAKE_CUDA_ARCHITECTURES}")
 
 # An object library, so that the folders above need not know the CUDA language.
-file(GLOB sources CONFIGURE_DEPENDS cuda/*.cc cuda/*.cu)
+file(GLOB sources CONFIGURE_DEPENDS cuda/*.cc cuda/kernels/*.cu)
 add_library(buna_cuda OBJECT ${sources})
 target_link_libraries(buna_cuda PRIVATE buna_matrix CUDA::toolkit)
 set_target_properties(buna_cuda PROPERTIES CUDA_STANDARD 17 CUDA_RUNTIME_LIBRARY None)

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "io/descriptor.h"
+#include "io/files/file_descriptor.h"
 
 namespace buna {
 

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "io/fields.h"
-#include "io/table_specifier.h"
+#include "io/kaldi/table_specifier.h"
 
 namespace buna {
 namespace {

@@ -4,8 +4,8 @@
 #include <cstring>
 
 #include "base/error.h"
-#include "io/compression.h"
 #include "io/file_kind.h"
+#include "io/files/compression.h"
 
 namespace buna {
 namespace {

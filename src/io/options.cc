@@ -17,9 +17,9 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "io/files/overwrite_guard.h"
+#include "io/kaldi/table_specifier.h"
 #include "io/line_reader.h"
-#include "io/overwrite_guard.h"
-#include "io/table_specifier.h"
 
 namespace buna {
 namespace {

@@ -5,7 +5,7 @@
 #include <iterator>
 
 #include "base/error.h"
-#include "io/compression.h"
+#include "io/files/compression.h"
 
 namespace buna {
 namespace {

@@ -11,8 +11,8 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/memory_limit.h"
+#include "io/files/overwrite_guard.h"
 #include "io/options.h"
-#include "io/overwrite_guard.h"
 
 namespace buna {
 namespace {

@@ -10,9 +10,9 @@
 #include <filesystem>
 #include "base/error.h"
 #include "io/checksum.h"
-#include "io/compression.h"
 #include "io/fields.h"
 #include "io/file_kind.h"
+#include "io/files/compression.h"
 #include "io/input.h"
 #include "io/output.h"
 

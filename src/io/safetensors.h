@@ -12,7 +12,7 @@
 #include <vector>
 
 #include "base/shared_array.h"
-#include "io/descriptor.h"
+#include "io/files/file_descriptor.h"
 
 namespace buna {
 

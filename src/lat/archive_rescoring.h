@@ -5,7 +5,7 @@
 #include <string>
 
 #include "lat/search/beam_search.h"
-#include "rnnlm/scorer/scoring_model.h"
+#include "score/scoring_model.h"
 
 namespace buna {
 

@@ -7,7 +7,7 @@
 
 #include "base/error.h"
 #include "base/random.h"
-#include "rnnlm/scorer/id_map.h"
+#include "score/id_map.h"
 
 namespace buna {
 namespace {

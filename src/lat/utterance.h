@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "lat/lattice.h"
-#include "text/symbols.h"
-#include "text/word_table.h"
+#include "text/words/symbols.h"
+#include "text/words/word_table.h"
 
 namespace buna {
 

@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "io/options.h"
-#include "lat/error_report.h"
+#include "lat/errors/error_report.h"
 
 namespace buna {
 namespace {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "learn/learner_options.h"
+#include "learn/options/learner_options.h"
 #include "learn/orthogonalizer.h"
 #include "learn/training_state.h"
 

@@ -2,8 +2,8 @@
 #pragma once
 
 #include "io/file_name.h"
-#include "io/kaldi_reader.h"
-#include "io/kaldi_writer.h"
+#include "io/kaldi/kaldi_reader.h"
+#include "io/kaldi/kaldi_writer.h"
 #include "matrix/matrix.h"
 
 namespace buna {

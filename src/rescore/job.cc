@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
+#include "io/kaldi/table_specifier.h"
 #include "io/option_checks.h"
 #include "io/options.h"
-#include "io/table_specifier.h"
 
 namespace buna {
 namespace {

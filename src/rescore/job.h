@@ -5,7 +5,7 @@
 #include <optional>
 #include <string>
 
-#include "lat/transcripts.h"
+#include "lat/errors/transcripts.h"
 #include "rescore/lists/score_direction.h"
 #include "rescore/setup.h"
 

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "io/output.h"
-#include "lat/alignment.h"
+#include "lat/errors/alignment.h"
 #include "rescore/job.h"
 
 namespace buna {

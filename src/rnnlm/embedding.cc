@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "matrix/matrix_io.h"
-#include "text/word_features.h"
+#include "text/features/feature_matrix.h"
 
 namespace buna {
 

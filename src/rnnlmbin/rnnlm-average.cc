@@ -1,8 +1,8 @@
 #include "base/error.h"
 #include "base/log.h"
+#include "formats/kaldi/average.h"
 #include "io/fields.h"
 #include "io/options.h"
-#include "nnet3/average.h"
 
 namespace buna {
 namespace {

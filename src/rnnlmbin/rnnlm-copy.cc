@@ -1,6 +1,6 @@
+#include "formats/kaldi/nnet3_file.h"
+#include "formats/paddle/parameter_file.h"
 #include "io/options.h"
-#include "nnet/parameter_file.h"
-#include "nnet3/model_file.h"
 
 namespace buna {
 namespace {

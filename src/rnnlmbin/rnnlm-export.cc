@@ -1,9 +1,9 @@
 #include "base/error.h"
-#include "export/sherpa_onnx.h"
-#include "export/vosk.h"
+#include "formats/onnx/sherpa_onnx.h"
+#include "formats/packed/packed_file.h"
+#include "formats/vosk/vosk_export.h"
 #include "io/options.h"
-#include "rnnlm/scorer/packed_file.h"
-#include "rnnlm/scorer/scoring_model.h"
+#include "score/scoring_model.h"
 
 namespace buna {
 namespace {

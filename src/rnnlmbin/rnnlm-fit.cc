@@ -1,7 +1,7 @@
 #include "cudamatrix/select_device.h"
+#include "fit/fit.h"
 #include "io/options.h"
 #include "parallel/mpi/join_ranks.h"
-#include "rnnlm/fit/fit.h"
 
 namespace buna {
 namespace {

@@ -1,5 +1,5 @@
 #include "io/options.h"
-#include "rnnlm/inference/generator.h"
+#include "score/text/generator.h"
 
 namespace buna {
 namespace {

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "base/thread_pool.h"
-#include "io/kaldi_reader.h"
+#include "io/kaldi/kaldi_reader.h"
 #include "io/options.h"
+#include "ngram/sampling_lm_arpa.h"
 #include "rnnlm/examples/example_pipeline.h"
-#include "text/sampling_lm_arpa.h"
 
 namespace buna {
 namespace {

@@ -2,10 +2,10 @@
 #include <vector>
 
 #include "base/error.h"
-#include "io/kaldi_writer.h"
+#include "io/kaldi/kaldi_writer.h"
 #include "io/options.h"
-#include "text/sampling_lm_arpa.h"
-#include "text/sampling_lm_estimator.h"
+#include "ngram/sampling_lm_arpa.h"
+#include "ngram/sampling_lm_estimator.h"
 
 namespace buna {
 namespace {

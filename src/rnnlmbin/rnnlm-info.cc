@@ -1,9 +1,9 @@
 #include <fmt/format.h>
 #include <filesystem>
+#include "formats/directory/model_directory.h"
+#include "formats/kaldi/nnet3_file.h"
 #include "io/options.h"
 #include "io/safetensors.h"
-#include "nnet3/model_file.h"
-#include "rnnlm/model_directory.h"
 
 namespace buna {
 namespace {

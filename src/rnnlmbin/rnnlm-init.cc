@@ -1,10 +1,10 @@
 #include "base/log.h"
+#include "formats/kaldi/nnet3_file.h"
+#include "formats/paddle/parameter_file.h"
 #include "io/line_reader.h"
 #include "io/options.h"
 #include "matrix/matrix_io.h"
-#include "nnet/initialize.h"
-#include "nnet/parameter_file.h"
-#include "nnet3/model_file.h"
+#include "nnet/config/initialize.h"
 
 namespace buna {
 namespace {

@@ -1,7 +1,7 @@
 #include <string>
 #include <vector>
 
-#include "rnnlm/recipe/steps.h"
+#include "recipe/steps.h"
 
 int main(int argc, char** argv) {
   const std::string step = argc > 1 ? argv[1] : "";

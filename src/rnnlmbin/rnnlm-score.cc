@@ -1,5 +1,5 @@
 #include "io/options.h"
-#include "rnnlm/inference/text_scoring.h"
+#include "score/text/text_scoring.h"
 
 namespace buna {
 namespace {

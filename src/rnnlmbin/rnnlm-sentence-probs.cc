@@ -1,7 +1,7 @@
 #include "base/error.h"
 #include "cudamatrix/cuda_build.h"
 #include "io/options.h"
-#include "rnnlm/inference/text_scoring.h"
+#include "score/text/text_scoring.h"
 
 namespace buna {
 namespace {

@@ -1,7 +1,7 @@
 #include "cudamatrix/cuda_build.h"
 #include "cudamatrix/select_device.h"
 #include "io/options.h"
-#include "rnnlm/training/archive_training.h"
+#include "recipe/archive_training.h"
 
 namespace buna {
 namespace {

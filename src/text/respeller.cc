@@ -4,9 +4,9 @@
 #include <utility>
 
 #include "io/fields.h"
-#include "text/subwords.h"
-#include "text/symbols.h"
 #include "text/unicode.h"
+#include "text/words/subwords.h"
+#include "text/words/symbols.h"
 
 namespace buna {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 #include <vector>
 
-#include "text/vocabulary.h"
 #include "text/word_reader.h"
+#include "text/words/vocabulary.h"
 
 namespace buna {
 

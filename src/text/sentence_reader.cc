@@ -1,6 +1,6 @@
 #include "text/sentence_reader.h"
 
-#include "text/symbols.h"
+#include "text/words/symbols.h"
 
 namespace buna {
 

@@ -6,7 +6,7 @@
 #include <string_view>
 
 #include "text/respeller.h"
-#include "text/word_table.h"
+#include "text/words/word_table.h"
 
 namespace buna {
 

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "base/log.h"
-#include "text/symbols.h"
 #include "text/unicode.h"
+#include "text/words/symbols.h"
 
 namespace buna {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "text/sentence_reader.h"
 #include "text/sentences.h"
-#include "text/subwords.h"
-#include "text/vocabulary.h"
+#include "text/words/subwords.h"
+#include "text/words/vocabulary.h"
 
 namespace buna {
 

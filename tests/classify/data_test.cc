@@ -5,7 +5,7 @@
 #include <set>
 
 #include "classify/data/dataset.h"
-#include "classify/data/tokenizer.h"
+#include "classify/data/review_words.h"
 #include "io/options.h"
 #include "io/safetensors.h"
 #include "support/errors.h"

@@ -1,4 +1,4 @@
-#include "nnet/sequence_batch.h"
+#include "classify/data/sequence_batch.h"
 
 #include <gmock/gmock.h>
 

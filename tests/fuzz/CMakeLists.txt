@@ -4,7 +4,7 @@ target_include_directories(fuzz_targets PUBLIC ..)
 target_compile_definitions(fuzz_targets PRIVATE
   BUNA_TEST_DATA="${PROJECT_SOURCE_DIR}/tests/programs/data")
 # In this order SentencePiece is loaded before OpenFst, whose FLAGS_help is too small for both.
-target_link_libraries(fuzz_targets PUBLIC buna_classify buna_rescore)
+target_link_libraries(fuzz_targets PUBLIC buna_classify buna_fit buna_recipe buna_rescore)
 # The harness sees each `operator new` first, whether or not a sanitizer supplies it.
 target_link_options(fuzz_targets PUBLIC LINKER:--wrap=_Znwm)
 

@@ -1,7 +1,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "io/descriptor.h"
+#include "io/files/file_descriptor.h"
 #include "io/line_reader.h"
 #include "io/options.h"
 #include "io/output.h"

@@ -1,10 +1,10 @@
 // Kaldi's objects and tables, and safetensors.
 #include <numeric>
 
+#include "io/kaldi/table_reader.h"
+#include "io/kaldi/table_writer.h"
 #include "io/options.h"
 #include "io/safetensors.h"
-#include "io/table_reader.h"
-#include "io/table_writer.h"
 #include "support/errors.h"
 #include "support/temp_dir.h"
 

@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "base/random.h"
-#include "lat/oracle.h"
+#include "lat/errors/oracle.h"
 #include "lat/paths.h"
 
 namespace buna {

@@ -6,8 +6,8 @@
 
 #include "learn/network_optimizer.h"
 #include "learn/preconditioner.h"
+#include "nnet/config/xconfig.h"
 #include "nnet/network.h"
-#include "nnet/xconfig.h"
 #include "support/devices.h"
 #include "support/random_matrix.h"
 

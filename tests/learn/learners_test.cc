@@ -4,12 +4,12 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "formats/paddle/parameter_file.h"
 #include "io/fields.h"
-#include "learn/learner_flags.h"
+#include "learn/options/learner_flags.h"
 #include "learn/pruning.h"
 #include "learn/reference_learner.h"
 #include "matrix/cpu_device.h"
-#include "nnet/parameter_file.h"
 #include "support/devices.h"
 #include "support/errors.h"
 #include "support/random_matrix.h"

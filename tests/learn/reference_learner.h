@@ -5,7 +5,7 @@
 #include <cmath>
 #include <vector>
 
-#include "learn/learner_options.h"
+#include "learn/options/learner_options.h"
 
 namespace buna {
 

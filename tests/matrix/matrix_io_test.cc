@@ -1,8 +1,8 @@
 #include "matrix/matrix_io.h"
 
+#include "io/kaldi/table_reader.h"
+#include "io/kaldi/table_writer.h"
 #include "io/options.h"
-#include "io/table_reader.h"
-#include "io/table_writer.h"
 #include "support/errors.h"
 #include "support/shared_data.h"
 #include "support/temp_dir.h"

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "nnet/config/xconfig.h"
 #include "nnet/training_dropout.h"
-#include "nnet/xconfig.h"
 #include "support/devices.h"
 #include "support/random_matrix.h"
 

@@ -1,4 +1,4 @@
-#include "nnet/xconfig.h"
+#include "nnet/config/xconfig.h"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <functional>
 #include <limits>
 
-#include "nnet/descriptor.h"
+#include "nnet/config/descriptor.h"
 #include "support/errors.h"
 
 namespace buna {

@@ -8,8 +8,8 @@
 #include <tuple>
 
 #include "base/random.h"
-#include "io/table_reader.h"
-#include "io/table_writer.h"
+#include "io/kaldi/table_reader.h"
+#include "io/kaldi/table_writer.h"
 #include "rnnlm/examples/chunk_packer.h"
 #include "rnnlm/examples/example_sampler.h"
 #include "support/errors.h"

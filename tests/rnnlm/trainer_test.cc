@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "matrix/cpu_device.h"
-#include "nnet/xconfig.h"
+#include "nnet/config/xconfig.h"
 #include "rnnlm/examples/sampler.h"
 #include "rnnlm/training/objective_tracker.h"
 #include "support/devices.h"

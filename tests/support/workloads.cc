@@ -4,11 +4,11 @@
 #include <cmath>
 
 #include "base/error.h"
-#include "nnet/initialize.h"
-#include "nnet/xconfig.h"
+#include "fit/setup/trainer_setup.h"
+#include "nnet/config/initialize.h"
+#include "nnet/config/xconfig.h"
 #include "rnnlm/examples/sampler.h"
-#include "rnnlm/fit/trainer_setup.h"
-#include "rnnlm/training/network_scorer.h"
+#include "rnnlm/training/sequence_scorer.h"
 
 namespace buna {
 namespace {

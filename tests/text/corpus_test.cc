@@ -1,5 +1,5 @@
 // From a user's text and word list to shuffled ids.
-#include "text/corpus.h"
+#include "text/corpora/corpus.h"
 
 #include <algorithm>
 #include <filesystem>
@@ -7,7 +7,7 @@
 
 #include "support/errors.h"
 #include "support/temp_dir.h"
-#include "text/spelling_neighbours.h"
+#include "text/features/spelling_neighbours.h"
 #include "text/text_encoder.h"
 
 namespace buna {

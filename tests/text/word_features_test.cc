@@ -1,11 +1,11 @@
-#include "text/word_features.h"
+#include "text/features/feature_matrix.h"
 
 #include "support/errors.h"
 #include "support/shared_data.h"
 #include "support/temp_dir.h"
-#include "text/choose_features.h"
+#include "text/features/feature_choice.h"
 #include "text/text_encoder.h"
-#include "text/unigram.h"
+#include "text/words/unigram.h"
 
 namespace buna {
 namespace {

@@ -5,7 +5,7 @@
 
 #include "base/log.h"
 #include "classify/data/ctf_stream.h"
-#include "classify/data/image_settings.h"
+#include "classify/data/images/image_settings.h"
 #include "classify/data/labels.h"
 #include "classify/data/readers.h"
 #include "classify/data/stored_dataset.h"

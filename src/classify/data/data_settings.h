@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "text/word_table.h"
+#include "text/words/word_table.h"
 
 namespace buna {
 

@@ -9,8 +9,8 @@
 
 #include "base/span.h"
 #include "classify/data/data_settings.h"
+#include "classify/data/sequence_batch.h"
 #include "classify/value_shape.h"
-#include "nnet/sequence_batch.h"
 
 namespace buna {
 

@@ -8,8 +8,8 @@
 #include "classify/data/column_check.h"
 #include "classify/data/labels.h"
 #include "classify/data/readers.h"
+#include "classify/data/review_words.h"
 #include "classify/data/stored_dataset.h"
-#include "classify/data/tokenizer.h"
 
 namespace buna {
 namespace {

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "classify/data/image_settings.h"
+#include "classify/data/images/image_settings.h"
 
 namespace buna {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "classify/layers/layer.h"
+#include "classify/layers/classifier_layer.h"
 
 namespace buna {
 

@@ -4,7 +4,7 @@
 
 #include <string>
 
-#include "classify/layers/layer.h"
+#include "classify/layers/classifier_layer.h"
 
 namespace buna {
 

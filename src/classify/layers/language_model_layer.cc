@@ -3,8 +3,8 @@
 // gathered again. The padding comes after each sequence's end, where it changes nothing.
 #include "classify/layers/sparse_map.h"
 #include "classify/layers/vector_layers.h"
+#include "nnet/config/xconfig.h"
 #include "nnet/network.h"
-#include "nnet/xconfig.h"
 
 namespace buna {
 namespace {

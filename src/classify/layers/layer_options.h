@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "nnet/config_line.h"
+#include "nnet/config/config_line.h"
 
 namespace buna {
 

@@ -1,7 +1,7 @@
 #include <vector>
 
+#include "classify/layers/classifier_layer.h"
 #include "classify/layers/image_layers.h"
-#include "classify/layers/layer.h"
 #include "classify/layers/vector_layers.h"
 #include "io/fields.h"
 

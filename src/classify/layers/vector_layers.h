@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "classify/layers/layer.h"
-#include "nnet/descriptor.h"
+#include "classify/layers/classifier_layer.h"
+#include "nnet/config/descriptor.h"
 
 namespace buna {
 

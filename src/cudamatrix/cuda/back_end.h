@@ -1,4 +1,4 @@
-// The Device. Its operations are in the .cu file named above each group.
+// The Device. Its operations are in the file named above each group, most in kernels/.
 #pragma once
 
 #include <deque>

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <unordered_map>
 
-#include "io/kaldi_reader.h"
+#include "io/kaldi/kaldi_reader.h"
 #include "io/output.h"
 
 namespace buna {

@@ -4,8 +4,8 @@
 
 #include <string_view>
 
-#include "io/table_reader.h"
-#include "io/table_writer.h"
+#include "io/kaldi/table_reader.h"
+#include "io/kaldi/table_writer.h"
 #include "lat/lattice.h"
 
 namespace buna {

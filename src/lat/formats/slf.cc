@@ -8,8 +8,8 @@
 #include <utility>
 #include <vector>
 
-#include "io/compression.h"
-#include "io/table_reader.h"
+#include "io/files/compression.h"
+#include "io/kaldi/table_reader.h"
 #include "lat/formats/slf_strings.h"
 
 namespace buna {

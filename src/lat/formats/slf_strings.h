@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "io/line_reader.h"
-#include "text/word_table.h"
+#include "text/words/word_table.h"
 
 namespace buna {
 

@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "io/table_writer.h"
+#include "io/kaldi/table_writer.h"
 #include "lat/utterance.h"
 
 namespace buna {

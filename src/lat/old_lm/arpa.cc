@@ -1,8 +1,8 @@
 #include <utility>
 
 #include "lat/old_lm/ngram_trie.h"
-#include "text/arpa_reader.h"
-#include "text/arpa_trie.h"
+#include "ngram/arpa_reader.h"
+#include "ngram/arpa_trie.h"
 
 namespace buna {
 namespace {

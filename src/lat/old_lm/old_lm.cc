@@ -4,7 +4,7 @@
 
 #include "io/fields.h"
 #include "lat/formats/fst_file.h"
-#include "text/symbols.h"
+#include "text/words/symbols.h"
 
 namespace buna {
 namespace {

@@ -7,7 +7,7 @@
 
 #include "io/input.h"
 #include "lat/search/search_model.h"
-#include "text/word_table.h"
+#include "text/words/word_table.h"
 
 namespace buna {
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "lat/search/sentence_model.h"
-#include "rnnlm/scorer/scorer.h"
+#include "score/scorer.h"
 
 namespace buna {
 

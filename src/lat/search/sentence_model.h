@@ -3,7 +3,7 @@
 #include <cstdint>
 
 #include "lat/search/search_model.h"
-#include "text/word_table.h"
+#include "text/words/word_table.h"
 
 namespace buna {
 

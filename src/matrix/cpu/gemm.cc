@@ -1,14 +1,10 @@
-#include <cblas.h>
-
-#include <string_view>
-
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "matrix/cpu/gemm.cc"
 #include <hwy/foreach_target.h>
 
 #include "base/error.h"
-#include "matrix/cpu/blas_memory.h"
 #include "matrix/cpu/kernels.h"
+#include "matrix/cpu/openblas.h"
 #include "matrix/cpu/packed_product-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -242,34 +238,6 @@ namespace buna::cpu {
 
 HWY_EXPORT(gemm_impl);
 HWY_EXPORT(instruction_set_impl);
-
-namespace {
-
-// OpenBLAS is a little faster when every thread's share is large in all three dimensions, and no
-// faster otherwise (tests/bench/products_bench.cc). Returns false, having done nothing, in that
-// case.
-bool gemm_by_blas(Context& context, const Gemm& op) {
-  constexpr int kLarge = 1024;
-  // On a processor newer than itself OpenBLAS falls back to 128-bit kernels.
-  static const bool tuned = std::string_view(openblas_get_corename()) != "Prescott";
-  const int depth = op.transpose_a ? op.a.rows : op.a.cols;
-  const int64_t threads = context.pool.size();
-  if (!tuned || std::min<int64_t>({op.c.rows / threads, op.c.cols, depth}) < kLarge) return false;
-  // Its threads are the host program's to set, and would compete with the pool's.
-  if (openblas_get_num_threads() > 1) return false;
-  require_blas_memory(context.pool.size());
-  context.pool.for_each(threads, [&](int64_t task, int) {
-    const auto first = static_cast<int>(op.c.rows * task / threads);
-    const auto rows = static_cast<int>(op.c.rows * (task + 1) / threads) - first;
-    cblas_sgemm(CblasRowMajor, op.transpose_a ? CblasTrans : CblasNoTrans,
-                op.transpose_b ? CblasTrans : CblasNoTrans, rows, op.c.cols, depth, op.alpha,
-                op.transpose_a ? op.a.data + first : op.a.row(first), op.a.stride, op.b.data,
-                op.b.stride, op.beta, op.c.row(first), op.c.stride);
-  });
-  return true;
-}
-
-}  // namespace
 
 void run(Context& context, const Gemm& op) {
   if (op.count > 1) {

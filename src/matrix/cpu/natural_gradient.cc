@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
-#include "matrix/cpu/blas_memory.h"
 #include "matrix/cpu/kernels.h"
+#include "matrix/cpu/openblas.h"
 #include "matrix/scalar_math.h"
 
 // LAPACK's symmetric eigensolver, which OpenBLAS has but its headers do not declare.

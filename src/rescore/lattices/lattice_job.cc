@@ -2,7 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "io/table_specifier.h"
+#include "io/kaldi/table_specifier.h"
 #include "lat/formats/utterance_writer.h"
 #include "lat/in_order.h"
 #include "rescore/job.h"

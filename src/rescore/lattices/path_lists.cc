@@ -6,8 +6,8 @@
 #include <utility>
 
 #include <limits>
+#include "lat/errors/oracle.h"
 #include "lat/fst_operations.h"
-#include "lat/oracle.h"
 
 namespace buna {
 

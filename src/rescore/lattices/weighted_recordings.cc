@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "io/table_specifier.h"
+#include "io/kaldi/table_specifier.h"
 #include "lat/fst_operations.h"
 #include "rescore/lattices/path_lists.h"
 

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "lat/alignment.h"
-#include "lat/transcripts.h"
+#include "lat/errors/alignment.h"
+#include "lat/errors/transcripts.h"
 #include "rescore/models/word_terms.h"
 #include "rescore/scores.h"
 

@@ -8,7 +8,7 @@
 
 #include "io/line_reader.h"
 #include "rescore/lists/hypothesis_list.h"
-#include "text/word_table.h"
+#include "text/words/word_table.h"
 
 namespace buna {
 

@@ -5,8 +5,8 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "formats/directory/model_directory.h"
 #include "io/options.h"
-#include "rnnlm/model_directory.h"
 
 namespace buna {
 namespace {

@@ -9,7 +9,7 @@
 #include "base/random.h"
 #include "io/input.h"
 #include "lat/utterance.h"
-#include "rnnlm/scorer/scorer.h"
+#include "score/scorer.h"
 #include "text/english_numbers.h"
 
 namespace buna {

@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "rnnlm/scorer/scoring_model.h"
-#include "text/arpa_trie.h"
+#include "ngram/arpa_trie.h"
+#include "score/scoring_model.h"
 #include "text/word_reader.h"
 
 namespace buna {

@@ -8,8 +8,8 @@
 
 #include "rescore/models/word_model.h"
 #include "rescore/models/word_terms.h"
-#include "rnnlm/scorer/scorer.h"
-#include "text/subwords.h"
+#include "score/scorer.h"
+#include "text/words/subwords.h"
 
 namespace buna {
 

@@ -4,8 +4,8 @@
 #include <cmath>
 #include <string_view>
 
-#include "io/kaldi_reader.h"
-#include "io/kaldi_writer.h"
+#include "io/kaldi/kaldi_reader.h"
+#include "io/kaldi/kaldi_writer.h"
 
 namespace buna {
 namespace {

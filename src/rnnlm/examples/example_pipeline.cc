@@ -7,10 +7,10 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "base/thread_pool.h"
-#include "io/table_writer.h"
+#include "io/kaldi/table_writer.h"
 #include "rnnlm/examples/chunk_packer.h"
 #include "rnnlm/examples/example_sampler.h"
-#include "text/weighted_text.h"
+#include "text/corpora/weighted_text.h"
 
 namespace buna {
 namespace {

@@ -5,8 +5,8 @@
 #include <string>
 
 #include "io/file_name.h"
+#include "ngram/sampling_lm.h"
 #include "rnnlm/examples/example_options.h"
-#include "text/sampling_lm.h"
 
 namespace buna {
 

@@ -4,10 +4,10 @@
 #include <vector>
 
 #include "base/random.h"
+#include "ngram/sampling_lm.h"
 #include "rnnlm/examples/example.h"
 #include "rnnlm/examples/example_options.h"
 #include "rnnlm/examples/sampler.h"
-#include "text/sampling_lm.h"
 
 namespace buna {
 

@@ -6,7 +6,7 @@
 
 #include "base/random.h"
 #include "base/span.h"
-#include "text/word_prob.h"
+#include "ngram/word_prob.h"
 
 namespace buna {
 

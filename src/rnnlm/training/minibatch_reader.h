@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/prefetcher.h"
-#include "io/table_reader.h"
+#include "io/kaldi/table_reader.h"
 #include "rnnlm/training/minibatch.h"
 
 namespace buna {

@@ -1,12 +1,12 @@
 // The classifiers' data, configs and models.
 #include <numeric>
 
-#include "classify/model_file.h"
+#include "classify/classifier_file.h"
 #include "classify/prepared_data.h"
+#include "formats/paddle/parameter_file.h"
 #include "fuzz/harness.h"
 #include "io/line_reader.h"
 #include "io/options.h"
-#include "nnet/parameter_file.h"
 
 namespace buna::fuzz {
 namespace {

@@ -1,16 +1,16 @@
 // What Buna stores of a language model: packed files, model directories and checkpoints.
 #include <filesystem>
 
+#include "fit/records/checkpoint.h"
+#include "fit/records/report.h"
+#include "formats/directory/model_description.h"
+#include "formats/directory/model_directory.h"
+#include "formats/packed/packed_file.h"
+#include "formats/packed/unpack_network.h"
 #include "fuzz/harness.h"
 #include "io/safetensors.h"
-#include "rnnlm/fit/checkpoint.h"
-#include "rnnlm/fit/report.h"
-#include "rnnlm/model_description.h"
-#include "rnnlm/model_directory.h"
-#include "rnnlm/scorer/packed_file.h"
-#include "rnnlm/scorer/scorer.h"
-#include "rnnlm/scorer/unpack_network.h"
-#include "rnnlm/training/objective_record.h"
+#include "recipe/objective_record.h"
+#include "score/scorer.h"
 
 namespace buna::fuzz {
 namespace {

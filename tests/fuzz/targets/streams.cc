@@ -1,8 +1,8 @@
 // Kaldi's streams, tables and command lines.
 #include "fuzz/harness.h"
-#include "io/kaldi_writer.h"
+#include "io/kaldi/kaldi_writer.h"
+#include "io/kaldi/table_reader.h"
 #include "io/options.h"
-#include "io/table_reader.h"
 #include "matrix/matrix_io.h"
 
 namespace buna::fuzz {

@@ -2,18 +2,18 @@
 #include <filesystem>
 
 #include "fuzz/harness.h"
-#include "io/kaldi_reader.h"
-#include "io/kaldi_writer.h"
+#include "io/kaldi/kaldi_reader.h"
+#include "io/kaldi/kaldi_writer.h"
+#include "ngram/arpa_trie.h"
+#include "ngram/sampling_lm_arpa.h"
 #include "rnnlm/examples/example_pipeline.h"
-#include "rnnlm/inference/text_scoring.h"
-#include "text/arpa_trie.h"
-#include "text/choose_features.h"
-#include "text/feature_checks.h"
-#include "text/sampling_lm_arpa.h"
+#include "score/text/text_scoring.h"
+#include "text/corpora/weighted_corpus.h"
+#include "text/features/feature_checks.h"
+#include "text/features/feature_choice.h"
+#include "text/features/feature_matrix.h"
 #include "text/text_encoder.h"
-#include "text/unigram.h"
-#include "text/weighted_corpus.h"
-#include "text/word_features.h"
+#include "text/words/unigram.h"
 
 namespace buna::fuzz {
 namespace {

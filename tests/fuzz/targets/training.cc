@@ -1,14 +1,14 @@
 // What training reads: networks, examples, and the configs of networks and learners.
 #include <cctype>
 
+#include "formats/directory/model_directory.h"
+#include "formats/kaldi/nnet3_file.h"
 #include "fuzz/harness.h"
+#include "io/kaldi/table_reader.h"
 #include "io/options.h"
-#include "io/table_reader.h"
-#include "learn/learner_flags.h"
-#include "nnet3/model_file.h"
-#include "rnnlm/model_directory.h"
-#include "rnnlm/scorer/scorer.h"
+#include "learn/options/learner_flags.h"
 #include "rnnlm/training/trainer.h"
+#include "score/scorer.h"
 
 namespace buna::fuzz {
 namespace {

@@ -2,7 +2,7 @@
 # toolkit's headers. They go into the namespace emulated_gpu, so the real ones can be linked too.
 set(CMAKE_CXX_FLAGS_RELEASE "-O2")
 set(back_end ${PROJECT_SOURCE_DIR}/src/cudamatrix/cuda)
-file(GLOB kernel_sources CONFIGURE_DEPENDS ${back_end}/*.cu)
+file(GLOB kernel_sources CONFIGURE_DEPENDS ${back_end}/kernels/*.cu)
 file(GLOB sources CONFIGURE_DEPENDS *.cc ${back_end}/*.cc)
 list(REMOVE_ITEM sources ${back_end}/cublas_library.cc ${back_end}/driver_library.cc)
 set_source_files_properties(${kernel_sources} PROPERTIES LANGUAGE CXX)

@@ -1,0 +1,125 @@
+// A stage takes one product and one kernel, or with a projection two products. Those of a projected
+// LSTM are never in bf16: they are small, and rounding their operands would take more kernels.
+#include "cudamatrix/cuda/back_end.h"
+#include "cudamatrix/cuda/kernels/lstm_stage.cuh"
+
+namespace buna::gpu {
+namespace {
+
+// `rounded`, unless it is empty, gets a copy of the outputs.
+void advance_cells(const Stream& stream, const Lstm& op, Stage stage, Bf16View rounded = {}) {
+  for_each_element(stream, stage.count, op.cells.cols, [=] __device__(int r, int c) {
+    const float hidden = advance_cell(op, stage.first + r, c);
+    if (!rounded.empty()) rounded(r, c) = to_bf16(hidden);
+  });
+}
+
+// Adds the weights' part of `count` outputs, from output `first`, to the biases already there.
+Gemm projection_of(const Lstm& op, Stage stage, int first, int count) {
+  return {op.hidden.row_range(stage.first, stage.count),
+          false,
+          op.projection.row_range(first, count).col_range(0, op.cells.cols),
+          true,
+          op.outputs.row_range(stage.first + history_rows(op), stage.count).col_range(first, count),
+          1,
+          1};
+}
+
+void forward_by_stages(const Stream& stream, const Blas& blas, const Lstm& op) {
+  const int recurrent = op.recurrent_weights.cols;
+  for (int index = 0; index < stage_count(op); ++index) {
+    const Stage stage = stage_at(op, index);
+    blas.multiply(Gemm{op.outputs.row_range(stage.first, stage.count).col_range(0, recurrent),
+                       false, op.recurrent_weights, true,
+                       op.gates.row_range(stage.first, stage.count), op.recurrent_truncation.scale,
+                       1});
+    advance_cells(stream, op, stage);
+    if (!op.projection.empty()) blas.multiply(projection_of(op, stage, 0, recurrent));
+  }
+}
+
+// `outputs` starts as the history.
+void forward_in_bf16(const Stream& stream, const Blas& blas, const Lstm& op, Bf16View weights,
+                     Bf16View outputs) {
+  for (int index = 0; index < stage_count(op); ++index) {
+    const Stage stage = stage_at(op, index);
+    blas.multiply(Bf16Gemm{outputs.row_range(0, stage.count), false, weights, true,
+                           op.gates.row_range(stage.first, stage.count),
+                           op.recurrent_truncation.scale, 1});
+    advance_cells(stream, op, stage, outputs);
+  }
+}
+
+// `weights` and gradients.gates are empty unless the products are in bf16.
+void backward_by_stages(const Stream& stream, const Blas& blas, const Lstm& op,
+                        StageGradients gradients, Bf16View weights) {
+  const int cells = op.cells.cols;
+  for (int index = stage_count(op) - 1; index >= 0; --index) {
+    const Stage stage = stage_at(op, index);
+    const View output_gradient = op.output_gradient.row_range(stage.first, stage.count);
+    const View recurrent = gradients.recurrent.row_range(0, stage.continued);
+    if (stage.continued > 0 && weights.empty()) {
+      blas.multiply(Gemm{op.gates.row_range(stage.first + stage.count, stage.continued), false,
+                         op.recurrent_weights, false, recurrent});
+    } else if (stage.continued > 0) {
+      blas.multiply(Bf16Gemm{gradients.gates.row_range(0, stage.continued), false, weights, false,
+                             recurrent});
+    }
+    if (op.projection.empty()) {
+      gradients.hidden = output_gradient;
+      // No barrier lies between the two, as a thread has the same units in both.
+      for_each_row(stream, stage.count, cells, [=] __device__() {
+        receive_row(op, stage, gradients, blockIdx.x);
+        differentiate_row(op, stage, gradients, blockIdx.x);
+      });
+      continue;
+    }
+    for_each_row(stream, stage.continued, cells,
+                 [=] __device__() { receive_row(op, stage, gradients, blockIdx.x); });
+    blas.multiply(Gemm{output_gradient, false, op.projection.col_range(0, cells), false,
+                       gradients.hidden.row_range(0, stage.count)});
+    for_each_row(stream, stage.count, cells,
+                 [=] __device__() { differentiate_row(op, stage, gradients, blockIdx.x); });
+  }
+}
+
+}  // namespace
+
+void BackEnd::perform(const Lstm& op) {
+  if (op.gates.empty()) return;
+  const int recurrent = op.recurrent_weights.cols, rows = op.gates.rows;
+  const bool projected = !op.projection.empty();
+  if (projected) {
+    perform(Broadcast{op.projection.col_range(op.cells.cols, 1),
+                      op.outputs.row_range(history_rows(op), rows)});
+  }
+  if (!persistent_forward(op)) {
+    if (uses_bf16() && !projected) {
+      const Bf16View weights = rounded_[0].assign(stream_, op.recurrent_weights);
+      forward_in_bf16(stream_, blas_, op, weights,
+                      rounded_[1].assign(stream_, op.outputs.row_range(0, history_rows(op))));
+    } else {
+      forward_by_stages(stream_, blas_, op);
+    }
+  }
+  // The outputs that do not recur are made for all steps at once.
+  if (projected) perform(projection_of(op, {0, rows, 0}, recurrent, op.outputs.cols - recurrent));
+}
+
+void BackEnd::perform(const Backward<Lstm>& op) {
+  if (op.gates.empty()) return;
+  const int cells = op.cells.cols, recurrent = op.recurrent_weights.cols;
+  const int padded = static_cast<int>(padded_stride(cells));
+  const View scratch = matrix_.resize(stage_at(op, 0).count, 2 * padded + recurrent);
+  StageGradients gradients{scratch.col_range(2 * padded, recurrent), scratch.col_range(0, cells),
+                           scratch.col_range(padded, cells)};
+  if (persistent_backward(op, gradients)) return;
+  Bf16View weights;
+  if (uses_bf16() && op.projection.empty()) {
+    weights = rounded_[0].assign(stream_, op.recurrent_weights);
+    gradients.gates = rounded_[1].resize(scratch.rows, op.gates.cols);
+  }
+  backward_by_stages(stream_, blas_, op, gradients, weights);
+}
+
+}  // namespace buna::gpu

@@ -1,0 +1,182 @@
+#include "formats/directory/model_directory.h"
+
+#include <filesystem>
+#include <optional>
+#include <utility>
+
+#include "base/log.h"
+#include "formats/directory/model_description.h"
+#include "formats/kaldi/nnet3_file.h"
+#include "io/line_reader.h"
+#include "io/output.h"
+#include "text/words/subwords.h"
+#include "text/words/unigram.h"
+
+namespace buna {
+namespace {
+
+namespace fs = std::filesystem;
+using namespace model_file;
+
+Vocabulary read_vocabulary(const fs::path& directory, bool has_subwords) {
+  const fs::path unknown = directory / kUnknownWord;
+  const std::string word = fs::exists(unknown) ? read_text(plain_path(unknown)) : "";
+  Vocabulary listed = Vocabulary::read(plain_path(directory / kWords), trim(word));
+  if (!has_subwords) return listed;
+  auto subwords = Subwords::read(directory / kSubwords);
+  if (Vocabulary(subwords->rows()).checksum() != listed.checksum()) {
+    fail("{} does not have the pieces that {} lists; put the model's own back",
+         (directory / kSubwords).string(), (directory / kWords).string());
+  }
+  return Vocabulary(std::move(subwords));
+}
+
+// Kaldi leaves out the symbols that have their default ids.
+void check_symbol_options(const fs::path& directory, const Vocabulary& vocabulary) {
+  if (!fs::exists(directory / kSymbols)) return;
+  const std::pair<std::string_view, int32_t> symbols[] = {{"--bos-symbol=", vocabulary.bos()},
+                                                          {"--eos-symbol=", vocabulary.eos()},
+                                                          {"--brk-symbol=", vocabulary.brk()}};
+  for (LineReader lines(plain_path(directory / kSymbols)); lines.next();) {
+    for (const std::string_view field : lines.fields()) {
+      for (const auto& [option, id] : symbols) {
+        if (starts_with(field, option) &&
+            lines.number<int32_t>(field.substr(option.size()), "a word id") != id) {
+          lines.fail("{} contradicts {}, where {} is {}", field, (directory / kWords).string(),
+                     vocabulary.word(id), id);
+        }
+      }
+    }
+  }
+}
+
+[[noreturn]] void fail_as_changed(const fs::path& directory, const std::string& file) {
+  fail(
+      "{} is damaged, or is not the one that {} describes; put the model's own back or, if the "
+      "change is meant, delete {}",
+      (directory / file).string(), (directory / kDescription).string(), kDescription);
+}
+
+// Calls checksum() only if `stored` has one to compare it with.
+template <typename Checksum>
+void check_listed(const fs::path& directory, const ModelDescription& stored,
+                  const std::string& file, const Checksum& checksum) {
+  const auto listed = stored.file_checksums.find(file);
+  if (listed == stored.file_checksums.end() || listed->second == checksum()) return;
+  fail_as_changed(directory, file);
+}
+
+std::optional<ModelDescription> find_description(const fs::path& directory) {
+  std::error_code not_a_path;
+  if (!fs::exists(directory / kDescription, not_a_path)) return std::nullopt;
+  return ModelDescription::read(directory / kDescription);
+}
+
+void check_description(const fs::path& directory, const ModelDescription& stored,
+                       const LanguageModel& model) {
+  const ModelDescription found =
+      ModelDescription::of(model.vocabulary, model.network, model.embedding);
+  const auto check = [&](std::string ModelDescription::*checksum, const char* file) {
+    if (stored.*checksum != found.*checksum) fail_as_changed(directory, file);
+  };
+  check(&ModelDescription::vocabulary_checksum, stored.subwords ? kSubwords : kWords);
+  if (stored.unk != found.unk) fail_as_changed(directory, kUnknownWord);
+  check(&ModelDescription::network_checksum, kNetwork);
+  check_listed(directory, stored, kNetwork, [&] { return file_checksum(directory / kNetwork); });
+  if (!model.embedding.word_features) {
+    BUNA_WARN("{} cannot be checked against {}", (directory / kWordEmbedding).string(),
+              (directory / kDescription).string());
+    return;
+  }
+  check(&ModelDescription::embedding_checksum, kFeatureEmbedding);
+  check(&ModelDescription::word_features_checksum, kWordFeatures);
+}
+
+}  // namespace
+
+LanguageModel read_model_directory(const std::string& directory) {
+  const fs::path root = directory;
+  if (!fs::exists(root)) fail("the model {} does not exist", directory);
+  if (!fs::exists(root / kNetwork)) {
+    fail("{} is not a finished model: there is no {}", directory, (root / kNetwork).string());
+  }
+  // Read first, so that a newer version is said first.
+  const std::optional<ModelDescription> description = find_description(root);
+  const bool reversed = description && description->reversed;
+  const bool subwords = description ? description->subwords : fs::exists(root / kSubwords);
+
+  LanguageModel model{
+      read_vocabulary(root, subwords), read_nnet3(plain_path(root / kNetwork)), {}, reversed};
+  // Kaldi prefers an expanded embedding, but model.json vouches only for the other.
+  const bool by_word =
+      fs::exists(root / kWordEmbedding) && !(description && fs::exists(root / kFeatureEmbedding));
+  const FileName table = plain_path(root / (by_word ? kWordEmbedding : kFeatureEmbedding));
+  const FileName features = by_word ? FileName{} : plain_path(root / kWordFeatures);
+  model.embedding = read_embedding(table, features, model.network, root / kNetwork);
+  if (model.embedding.vocab_size() != model.vocabulary.size()) {
+    fail("{} has {} words but {} lists {}; use the word list that the model was trained with",
+         (by_word ? table : features).text, model.embedding.vocab_size(), (root / kWords).string(),
+         model.vocabulary.size());
+  }
+  check_symbol_options(root, model.vocabulary);
+  if (description) check_description(root, *description, model);
+  if (fs::exists(root / kUnigram)) {
+    model.unigram = read_unigram_probs(plain_path(root / kUnigram), model.vocabulary.size());
+    if (description) {
+      check_listed(root, *description, kUnigram, [&] { return checksum_of(model.unigram); });
+    }
+  }
+  return model;
+}
+
+std::vector<Feature> read_feature_list(const std::string& directory, int embedding_rows) {
+  const fs::path root = directory, path = root / kFeatures;
+  std::vector<Feature> features = read_features(plain_path(path));
+  if (features.size() != static_cast<size_t>(embedding_rows)) {
+    fail("{} lists {} features but {} has {}; use the list that the model was trained with",
+         path.string(), features.size(), (root / kFeatureEmbedding).string(), embedding_rows);
+  }
+  if (const std::optional<ModelDescription> description = find_description(root)) {
+    check_listed(root, *description, kFeatures, [&] { return checksum_of(features); });
+  }
+  return features;
+}
+
+void write_vocabulary_files(const std::string& directory, const Vocabulary& vocabulary) {
+  const fs::path root = directory;
+  fs::create_directories((root / kWords).parent_path());
+  vocabulary.write(plain_path(root / kWords));
+  if (const Subwords* subwords = vocabulary.subwords()) {
+    write_file(plain_path(root / kSubwords), subwords->bytes(), Durability::kOnDisk);
+  }
+  write_file(
+      plain_path(root / kUnknownWord),
+      vocabulary.unk() == kNoWord ? "" : fmt::format("{}\n", vocabulary.word(vocabulary.unk())),
+      Durability::kOnDisk);
+  write_file(plain_path(root / kSymbols),
+             fmt::format("--bos-symbol={} --eos-symbol={} --brk-symbol={}\n", vocabulary.bos(),
+                         vocabulary.eos(), vocabulary.brk()),
+             Durability::kOnDisk);
+}
+
+void check_model_file(const std::string& path) {
+  const fs::path directory = fs::path(path).parent_path(), file = fs::path(path).filename();
+  if (file != kNetwork && file != kFeatureEmbedding) return;
+  if (const std::optional<ModelDescription> description = find_description(directory)) {
+    check_listed(directory, *description, file, [&] { return file_checksum(path); });
+  }
+}
+
+void check_symbols(const std::string& network_path, int32_t bos, int32_t eos) {
+  const fs::path network = network_path;
+  const fs::path path = network.parent_path() / kDescription;
+  std::error_code not_a_path;
+  if (network.filename() != kNetwork || !fs::exists(path, not_a_path)) return;
+  const ModelDescription description = ModelDescription::read(path);
+  if (bos != description.bos || eos != description.eos) {
+    fail("--bos-symbol={} --eos-symbol={} contradict {}, which has {} and {}", bos, eos,
+         path.string(), description.bos, description.eos);
+  }
+}
+
+}  // namespace buna

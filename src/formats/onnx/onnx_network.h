@@ -1,0 +1,25 @@
+// A network's layers as ONNX nodes.
+#pragma once
+
+#include <cstdint>
+
+#include "formats/onnx/onnx_graph.h"
+#include "formats/packed/packed_model.h"
+
+namespace buna {
+
+// The state of a sequence is one row of numbers: the cells and recurrent values of the LSTMs, and
+// the past values that delays read. It starts as zeros.
+int64_t onnx_state_size(const PackedNetwork& network);
+
+struct OnnxNetworkResult {
+  OnnxGraph::Value output;  // steps x sequences x dim
+  OnnxGraph::Values state;  // in blocks of columns
+};
+
+// `input` is steps x sequences x dim, with a step or more. `state` has a row for each sequence, of
+// which the first onnx_state_size() columns are read.
+OnnxNetworkResult add_onnx_network(OnnxGraph& graph, const PackedNetwork& network,
+                                   const OnnxGraph::Value& input, const OnnxGraph::Value& state);
+
+}  // namespace buna
