@@ -51,7 +51,7 @@ std::unique_ptr<Dataset> sparse_copy(const Dataset& data, float scale) {
     data.draw({&sample, 1}, std::nullopt, one);
     keep_nonzeros(one.input);
     checked_count(all.input.sparse.columns.size() + one.input.sparse.columns.size());
-    all.input.append(one.input, 0, 1);
+    all.input.append(one.input, 0);
     all.labels.insert(all.labels.end(), one.labels.begin(), one.labels.end());
     targets.insert(targets.end(), one.targets.values().begin(), one.targets.values().end());
   }

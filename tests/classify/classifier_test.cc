@@ -192,7 +192,7 @@ TEST_P(ClassifierTest, AnLstmGivesASequenceTheSameValueInAnyMinibatch) {
   const Matrix together = download(device(), classifier.forward({all}));
   for (int sample = 0; sample < all.samples(); ++sample) {
     SequenceBatch one;
-    one.append(all, sample, 1);
+    one.append(all, sample);
     EXPECT_THAT(download(device(), classifier.forward({one})).values(),
                 Pointwise(FloatNear(1e-6), Matrix(together.view().row_range(sample, 1)).values()));
   }

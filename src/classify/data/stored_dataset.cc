@@ -32,7 +32,7 @@ class StoredDataset final : public Dataset {
     for (size_t i = 0; i < samples.size(); ++i) {
       if (i + 4 < samples.size()) prefetch(samples[i + 2], samples[i + 4]);
       const int32_t sample = samples[i];
-      out.input.append(all_.input, sample, 1);
+      out.input.append(all_.input, sample);
       if (!all_.labels.empty()) out.labels.push_back(all_.labels[sample]);
       targets.insert(targets.end(), all_.targets.row(sample), all_.targets.row(sample + 1));
     }
@@ -74,8 +74,6 @@ void interleave_maps(Matrix& images, const ImageShape& shape, const std::vector<
 
 std::unique_ptr<Dataset> make_dataset(Samples samples, const ValueShape& input,
                                       TargetShape target) {
-  samples.input.frame_height = input.height;
-  samples.input.frame_width = input.width;
   return std::make_unique<StoredDataset>(std::move(samples), input, std::move(target));
 }
 

@@ -1,6 +1,9 @@
 // Runs a layer of the language models, such as an LSTM, on ragged sequences. Those layers take a
 // rectangle of steps by sequences, so the rows are dealt into one, longest sequence first, and
 // gathered again. The padding comes after each sequence's end, where it changes nothing.
+#include <algorithm>
+#include <numeric>
+
 #include "classify/layers/sparse_map.h"
 #include "classify/layers/vector_layers.h"
 #include "nnet/config/xconfig.h"
@@ -39,10 +42,15 @@ class LanguageModelLayer final : public ClassifierLayer {
  private:
   BatchShape place_rows(const SequenceLayout& layout, int rows) {
     // Without a recurrence the rows may as well be one sequence.
-    const SequenceLayout units{recurrent_ ? layout.innermost() : std::vector<int32_t>{0, rows}, {}};
-    const std::vector<SequenceInfo> sequences = units.longest_first();
-    const BatchShape shape{std::max(sequences.empty() ? 0 : sequences.front().rows, 1),
-                           std::max(static_cast<int>(sequences.size()), 1)};
+    const std::vector<int32_t> starts =
+        recurrent_ ? layout.innermost() : std::vector<int32_t>{0, rows};
+    const auto length = [&](int sequence) { return starts[sequence + 1] - starts[sequence]; };
+    std::vector<int> order(starts.empty() ? 0 : starts.size() - 1);
+    std::iota(order.begin(), order.end(), 0);
+    std::stable_sort(order.begin(), order.end(),
+                     [&](int a, int b) { return length(a) > length(b); });
+    const BatchShape shape{std::max(order.empty() ? 0 : length(order.front()), 1),
+                           std::max(static_cast<int>(order.size()), 1)};
     if (int64_t{shape.steps} * shape.sequences > INT32_MAX / 2) {
       fail("{} sequences of up to {} steps are too many for a minibatch", shape.sequences,
            shape.steps);
@@ -52,10 +60,9 @@ class LanguageModelLayer final : public ClassifierLayer {
       matrix.add(0, 1);
       matrix.end_row();
     }
-    for (int n = 0; n < static_cast<int>(sequences.size()); ++n) {
-      const SequenceInfo& sequence = sequences[n];
-      for (int step = 0; step < sequence.rows; ++step) {
-        const int row = sequence.first_row + (reverse_ ? sequence.rows - 1 - step : step);
+    for (int n = 0; n < static_cast<int>(order.size()); ++n) {
+      for (int step = 0, steps = length(order[n]); step < steps; ++step) {
+        const int row = starts[order[n]] + (reverse_ ? steps - 1 - step : step);
         matrix.columns[row] = step * shape.sequences + n;
       }
     }

@@ -99,8 +99,6 @@ void ImageDataset::draw(Span<const int32_t> samples, std::optional<uint64_t> aug
   out.input.value = {};
   out.input.clear();
   out.input.value = Matrix(static_cast<int>(samples.size()), shape_.size(), std::move(values));
-  out.input.frame_height = shape_.height;
-  out.input.frame_width = shape_.width;
   out.labels.clear();
   out.targets = {};
   for (int i = 0; i < out.input.value.rows(); ++i) {
