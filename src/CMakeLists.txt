@@ -12,7 +12,7 @@ endfunction()
 buna_library(base fmt::fmt Threads::Threads)
 target_compile_definitions(buna_base PRIVATE BUNA_VERSION="${PROJECT_VERSION}")
 buna_library(io buna_base Boost::iostreams Boost::program_options nlohmann_json::nlohmann_json
-  PkgConfig::utf8proc ZLIB::ZLIB)
+  PkgConfig::utf8proc PkgConfig::zstd ZLIB::ZLIB)
 buna_library(matrix buna_io PkgConfig::highway PkgConfig::openblas)
 # Vectors must have a size to be members of structs, which rules out SVE and RVV.
 target_compile_definitions(buna_matrix PRIVATE

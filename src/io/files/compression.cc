@@ -1,6 +1,8 @@
 // Boost's streams wait until their buffers are full, so its codecs are driven directly.
 #include "io/files/compression.h"
 
+#include <zstd.h>
+
 #include <algorithm>
 #include <boost/iostreams/filter/bzip2.hpp>
 #include <boost/iostreams/filter/lzma.hpp>
@@ -82,17 +84,23 @@ class GzipDecoder : public BoostCodec<streams::zlib_decompressor> {
   bool between_members_ = false;
 };
 
-// Boost does not tell where a frame ends, but only there can another be decoded: one of an "x".
-struct ZstdDecoder : BoostCodec<streams::zstd_decompressor> {
-  bool step(std::string_view* in, char** out, char* out_end, bool last) override {
-    char* const start = *out;
-    BoostCodec::step(in, out, out_end, /*last=*/false);
-    if (!last || *out != start) return false;
-    std::string_view frame = "\x28\xb5\x2f\xfd\x20\x01\x09\x00\x00x"sv;
-    char* probed = start;
-    BoostCodec::step(&frame, &probed, out_end, /*last=*/false);
-    return probed == start + 1 && *start == 'x';
+// Boost's does not tell whether the input ended with a frame.
+class ZstdDecoder : public Codec {
+ public:
+  bool step(std::string_view* in, char** out, char* out_end, bool /*last*/) override {
+    ZSTD_inBuffer from{in->data(), in->size(), 0};
+    ZSTD_outBuffer to{*out, static_cast<size_t>(out_end - *out), 0};
+    const size_t wanted = ZSTD_decompressStream(stream_.get(), &to, &from);
+    if (ZSTD_isError(wanted)) throw std::ios_base::failure(ZSTD_getErrorName(wanted));
+    in->remove_prefix(from.pos);
+    *out += to.pos;
+    if (from.pos > 0 || to.pos > 0) between_frames_ = wanted == 0;
+    return between_frames_;
   }
+
+ private:
+  std::unique_ptr<ZSTD_DCtx, decltype(&ZSTD_freeDCtx)> stream_{ZSTD_createDCtx(), ZSTD_freeDCtx};
+  bool between_frames_ = false;
 };
 
 template <typename T>
