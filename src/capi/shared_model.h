@@ -24,7 +24,7 @@ class SharedModel {
   int threads() const { return threads_; }
   // The same weights, for scoring with or without exact normalisation. This must outlive it.
   std::unique_ptr<ScoringModel> reopened(bool normalize) const {
-    return std::make_unique<ScoringModel>(model_.packed(), normalize, gpu_.get());
+    return std::make_unique<ScoringModel>(model_.model(), normalize, gpu_.get());
   }
   std::string_view token(int32_t id) const;
   // Appends the word's ids in the order in which the model reads them. Returns whether it is known.

@@ -6,7 +6,6 @@
 
 #include "classify/libcudann.h"
 #include "io/fields.h"
-#include "io/format_version.h"
 #include "io/input.h"
 #include "io/safetensors.h"
 
@@ -57,14 +56,6 @@ ValueShape read_shape(const SafetensorsReader& file) {
   return shape;
 }
 
-void check_version(const SafetensorsReader& file, const std::string& path) {
-  const auto format = file.metadata().find("format");
-  if (format == file.metadata().end() || format->second != kFormat) {
-    fail("{} is not a model of nnet-train", path);
-  }
-  readable_version(path, file.metadata("version"), kVersion);
-}
-
 // A safetensors file begins with a length of eight bytes, whose last are zeros.
 bool is_text(const std::string& path) {
   Input input(plain_path(path));
@@ -80,7 +71,7 @@ StoredClassifier read_classifier(const std::string& path, DataSettings& data,
     return read_libcudann(path);
   }
   const auto file = std::make_shared<SafetensorsReader>(path);
-  check_version(*file, path);
+  file->version(kFormat, kVersion, "a model of nnet-train");
   file->verify();
   const auto parameters = [file](const std::string& name, int, int) -> std::optional<Matrix> {
     if (!file->has(kPrefix + name)) return std::nullopt;

@@ -38,9 +38,9 @@ int64_t next_within(FieldReader& file, int64_t least, int64_t most, std::string_
 StoredClassifier read_libcudann(const std::string& path) {
   FieldReader file(path);
   std::vector<int> sizes(
-      next_within(file, 2, NetworkSpec::kMaxLayers, "the number of layers of a libcudann network"));
+      next_within(file, 2, Network::kMaxLayers, "the number of layers of a libcudann network"));
   std::vector<int> codes(sizes.size());
-  for (int& size : sizes) size = next_within(file, 1, NetworkSpec::kMaxDim, "a layer's size");
+  for (int& size : sizes) size = next_within(file, 1, Network::kMaxDim, "a layer's size");
   codes[0] = next_number<int>(file, "an activation code");  // the input's is not used
   int64_t count = 0;
   for (size_t i = 1; i < sizes.size(); ++i) {

@@ -71,22 +71,25 @@ class ParameterStore::Context final : public LayerContext {
     return parameter.values;
   }
 
-  Network& add_network(NetworkSpec spec) override {
+  SequenceExecutor& add_network(Network spec) override {
     refuse_sharing();
-    for (ComponentSpec* component : spec.components()) {
+    for (Tensor* component : spec.tensors()) {
       Matrix& values = component->values;
       auto stored = stored_values(component->name, values.rows(), values.cols());
       if (stored) values = std::move(*stored);
     }
-    Network& network = store_.networks_.emplace_back(
-        device(), std::move(spec),
-        store_.trains_ ? Network::Purpose::kTraining : Network::Purpose::kScoring);
+    SequenceExecutor& network = store_.networks_.emplace_back(
+        device(), std::move(spec), store_.trains_ ? Purpose::kTraining : Purpose::kScoring,
+        /*self_repair=*/false);
     for (const ParameterGroup& group : network.parameters().groups()) {
       ClassifierParameter& parameter =
           enter(group.settings->name, group.values, group.settings->learning_rate_factor);
       parameter.gradient = group.gradient;
       parameter.blocks = group.input_dims;
       parameter.l2 = 2 * group.settings->l2_regularize;
+    }
+    for (const ParameterGroup& measured : network.parameters().statistics()) {
+      enter(measured.settings->name, measured.values, 0).is_state = true;
     }
     return network;
   }
@@ -183,7 +186,7 @@ class ParameterStore::Context final : public LayerContext {
 };
 
 ParameterStore::Made ParameterStore::make_layer(const LayerLine& line) {
-  const LayerType& type = find_layer_type(line.type);
+  const LayerType type = find_layer_type(line.type);
   if (line.input.kind != ValueShape::Kind::kDense && !type.takes_sparse_input) {
     fail("a {} needs dense input; put an embedding-layer first", line.type);
   }

@@ -10,7 +10,7 @@
 #include "classify/layers/classifier_layer.h"
 #include "classify/layers/table.h"
 #include "learn/learner.h"
-#include "nnet/network.h"
+#include "nnet/sequence_executor.h"
 
 namespace buna {
 
@@ -61,7 +61,7 @@ class ParameterStore {
   std::vector<SharedGradient> shared_;
   std::deque<DeviceMatrix> memory_;
   std::deque<Table> tables_;
-  std::deque<Network> networks_;
+  std::deque<SequenceExecutor> networks_;
 };
 
 }  // namespace buna

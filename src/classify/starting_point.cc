@@ -7,7 +7,6 @@
 #include "formats/directory/model_directory.h"
 #include "io/line_reader.h"
 #include "io/options.h"
-#include "matrix/cpu_device.h"
 
 namespace buna {
 
@@ -52,16 +51,15 @@ void StartingPoint::read_language_model(const std::string& directory, DataSettin
         "--init-lm needs --format=text, and brings its own words: no --vocabulary, --min-count, "
         "--max-words or n-grams");
   }
-  LanguageModel model = read_model_directory(directory);
-  if (model.vocabulary.subwords() || model.vocabulary.unk() == kNoWord) {
+  Model model = read_model_directory(directory);
+  if (model.words().subwords() || model.words().unk() == kNoWord) {
     fail("--init-lm needs a model of whole words with an unknown word, which {} is not", directory);
   }
   if (model.reversed) BUNA_WARN("{} reads backwards; give its LSTMs reverse=true", directory);
-  data.words = model.vocabulary.words();
-  data.unknown_id = model.vocabulary.unk();
-  const std::unique_ptr<Device> cpu = make_cpu_device(1);
-  embedding_ = download(*cpu, Embedding(*cpu, model.embedding).all_words());
-  for (ComponentSpec* component : model.network.components()) {
+  data.words = model.words().words();
+  data.unknown_id = model.words().unk();
+  embedding_ = model.embedding.all();
+  for (Tensor* component : model.network.tensors()) {
     components_[component->name] = std::move(component->values);
   }
 }

@@ -27,7 +27,7 @@ std::string read_checked_xconfig(const std::string& path) {
 std::optional<BaseModel> read_base(const FitOptions& options) {
   if (options.init.empty()) return std::nullopt;
   BaseModel base = with_context("--init", [&] { return BaseModel::read(options.init); });
-  if (options.reverse && !base.model.reversed) {
+  if (options.reverse && !base.reversed) {
     fail("--reverse cannot turn {}, which is a forward model", options.init);
   }
   return base;
@@ -39,11 +39,11 @@ std::optional<Vocabulary> fixed_vocabulary(const FitOptions& options,
                                            int32_t text_version) {
   std::optional<Vocabulary> pieces;
   if (!options.subwords.empty()) pieces.emplace(Subwords::read(options.subwords));
-  if (base && pieces && pieces->checksum() != base->model.vocabulary.checksum()) {
+  if (base && pieces && pieces->checksum() != base->vocabulary.checksum()) {
     fail("{} was not trained with --subwords={}, and --init cannot change a model's units",
          options.init, options.subwords);
   }
-  if (base && base->model.vocabulary.subwords()) pieces = base->model.vocabulary;
+  if (base && base->vocabulary.subwords()) pieces = base->vocabulary;
   if (pieces && (!options.words.empty() || options.vocabulary.min_count > 1 ||
                  options.vocabulary.max_size > 0)) {
     fail(
@@ -76,13 +76,12 @@ Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& ba
   corpus.limits = options.vocabulary;
   corpus.hold_out = options.dev.empty();
   corpus.weights = options.text_weights();
-  if (base) corpus.known_words = &base->model.vocabulary;
+  if (base) corpus.known_words = &base->vocabulary;
   corpus.characters = options.characters;
   corpus.text_version = text_version;
   std::optional<Vocabulary> fixed = fixed_vocabulary(options, base, text_version);
   if (options.characters && (fixed || base)) {
-    require_characters(fixed ? *fixed : base->model.vocabulary,
-                       fixed ? options.words : options.init);
+    require_characters(fixed ? *fixed : base->vocabulary, fixed ? options.words : options.init);
   }
   return {options.texts, corpus, std::move(fixed)};
 }
@@ -135,7 +134,7 @@ FitData::FitData(const FitOptions& options, double device_speed,
                  const std::optional<Recipe>& earlier)
     : given_xconfig(read_checked_xconfig(options.xconfig)),
       base(read_base(options)),
-      reverse(base ? base->model.reversed : options.reverse),
+      reverse(base ? base->reversed : options.reverse),
       corpus(read_corpus(options, base, text_version_of(earlier))),
       training_sample(corpus.beginning(kSampleTokens)),
       epochs(epochs_of(options)) {

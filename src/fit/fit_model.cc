@@ -6,7 +6,7 @@
 #include "base/log.h"
 #include "fit/setup/trainer_setup.h"
 #include "formats/directory/model_directory.h"
-#include "nnet/training_dropout.h"
+#include "formats/kaldi/nnet3_file.h"
 
 namespace buna {
 namespace {

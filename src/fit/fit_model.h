@@ -39,7 +39,7 @@ class FitModel {
   const FitData& data_;
   InitialModel parts_;
   Trainer trainer_;
-  NetworkScorer scorer_;
+  SequenceScorer scorer_;
   std::optional<WeightAverage> average_;
 };
 

@@ -13,6 +13,7 @@
 #include "io/fields.h"
 #include "io/file_kind.h"
 #include "io/files/compression.h"
+#include "io/format_version.h"
 #include "io/input.h"
 #include "io/output.h"
 
@@ -204,6 +205,12 @@ void SafetensorsReader::verify() const {
   file_.read_at(size, &stored, kChecksumSize);
   if (file_crc(file_, size) != stored)
     fail("{} is damaged: it does not match its checksum", file_.name());
+}
+
+int SafetensorsReader::version(std::string_view format, int newest, std::string_view what) const {
+  if (metadata_.count("format") == 0 || metadata("format") != format)
+    fail("{} is not {}", file_.name(), what);
+  return readable_version(file_.name(), metadata("version"), newest);
 }
 
 const std::string& SafetensorsReader::metadata(const std::string& key) const {

@@ -94,6 +94,10 @@ class SafetensorsReader {
   // without a checksum passes.
   void verify() const;
 
+  // Throws Error, saying that it is not `what`, unless its metadata has this `format`. Returns its
+  // `version`, which must not be above `newest`.
+  int version(std::string_view format, int newest, std::string_view what) const;
+
   const std::map<std::string, std::string>& metadata() const { return metadata_; }
   const std::string& metadata(const std::string& key) const;
 

@@ -14,7 +14,7 @@ class NaturalGradient final : public GradientObserver {
   NaturalGradient(Device& device, const std::vector<ParameterGroup>& groups);
 
   void set_frozen(bool frozen) { frozen_ = frozen; }
-  // Holds until the next call. The gradient of peepholes is its own X, and so must come whole.
+  // Holds until the next call. A gradient without factors is its own X, and so must come whole.
   void share_rows(const SharedRows& shared) { work_.shared = shared; }
   void start_updates();
   void gradient_ready(int group, const Spliced& input, ConstView output_gradient) override;

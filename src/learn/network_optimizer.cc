@@ -9,10 +9,10 @@ Optimizer make_optimizer(Device& device, const Parameters& parameters,
                          NetworkOptimizerOptions options) {
   const bool own_rates = options.learner.rate.largest() == 0;
   if (own_rates) options.learner.rate = 1;
-  options.guard |= !parameters.statistics().empty();  // which need the factors
+  options.guard |= !parameters.slopes().empty();  // which need the factors
   std::vector<TrainedParameter> trained;
   for (const ParameterGroup& group : parameters.groups()) {
-    const ComponentSpec& settings = *group.settings;
+    const Tensor& settings = *group.settings;
     TrainedParameter& parameter =
         trained.emplace_back(TrainedParameter{settings.name, group.values, group.gradient});
     parameter.blocks = group.input_dims;
@@ -33,7 +33,7 @@ NetworkOptimizer::NetworkOptimizer(Device& device, const Parameters& parameters,
       optimizer_(make_optimizer(device, parameters, options)) {
   if (options.natural_gradient)
     natural_gradient_ = std::make_unique<NaturalGradient>(device, parameters.groups());
-  for (const SlopeStatistics& statistics : parameters.statistics()) {
+  for (const SlopeStatistics& statistics : parameters.slopes()) {
     pending_statistics_.emplace_back(device, 1, statistics.totals.cols);
   }
 }
@@ -54,7 +54,7 @@ void NetworkOptimizer::update(int sequences, Stitch stitch) {
 void NetworkOptimizer::update_statistics() {
   const int global = static_cast<int>(parameters_.groups().size());
   auto pending = pending_statistics_.begin();
-  for (const SlopeStatistics& statistics : parameters_.statistics()) {
+  for (const SlopeStatistics& statistics : parameters_.slopes()) {
     const View change = pending++->view();
     const int group = statistics.group == SlopeStatistics::kNoGroup ? global : statistics.group;
     device_.combine(statistics.latest, nullptr, 1 - statistics_momentum_, statistics_momentum_,
@@ -68,9 +68,12 @@ TrainingState NetworkOptimizer::state() const {
   for (const ParameterGroup& group : parameters_.groups()) {
     state.add("network/" + group.settings->name, group.values);
   }
+  for (const ParameterGroup& measured : parameters_.statistics()) {
+    state.add("network/" + measured.settings->name, measured.values);
+  }
   state.add("learner/network/", optimizer_.state());
   for (size_t i = 0; i < pending_statistics_.size(); ++i) {
-    state.add(fmt::format("self_repair/{}/totals", i), parameters_.statistics()[i].totals);
+    state.add(fmt::format("self_repair/{}/totals", i), parameters_.slopes()[i].totals);
     state.add(fmt::format("self_repair/{}/pending", i), pending_statistics_[i].view());
   }
   if (natural_gradient_) state.add("natural_gradient/network/", natural_gradient_->state());

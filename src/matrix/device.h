@@ -13,20 +13,21 @@
 namespace buna {
 
 // All that a device computes. Each is plain data, so whatever records, replays, times or checks
-// operations is written once.
+// operations is written once. A back end declares its functions from this list too.
 // clang-format off
-using Operation = std::variant<
-    Fill, Combine, Multiply, Scale, Broadcast, SumSquares, ColumnSums, Gemm, SparseProduct,
-    Activation, Backward<Activation>, SelfRepair, Dropout,
-    Lstm, Backward<Lstm>,
-    TargetScores, OutputLayer,
-    NaturalGradientScale, NaturalGradientUpdate, FinishBackground, LearnerStep, MaxChange,
-    ApplyChange,
-    Squash, Backward<Squash>, CrowdedProduct, MaxPool, MaxPoolGradient, PooledConvolutionGradient,
-    LossLayer,
-    Convolution, Backward<Convolution>, ImagePooling, Backward<ImagePooling>,
-    BatchNorm, Backward<BatchNorm>>;
+#define BUNA_FOR_OPERATIONS(X) \
+  X(Fill) X(Combine) X(Multiply) X(Scale) X(Broadcast) X(SumSquares) X(ColumnSums) X(Gemm) \
+  X(SparseProduct) X(Activation) X(Backward<Activation>) X(SelfRepair) X(Dropout) \
+  X(Lstm) X(Backward<Lstm>) X(LstmCell) \
+  X(TargetScores) X(OutputLayer) X(NaturalGradientScale) X(NaturalGradientUpdate) \
+  X(LearnerStep) X(MaxChange) X(ApplyChange) \
+  X(Squash) X(Backward<Squash>) X(CrowdedProduct) X(MaxPool) X(MaxPoolGradient) \
+  X(PooledConvolutionGradient) X(LossLayer) X(Convolution) X(Backward<Convolution>) \
+  X(ImagePooling) X(Backward<ImagePooling>) X(BatchNorm) X(Backward<BatchNorm>)
 // clang-format on
+#define BUNA_AND_COMMA(Op) Op,
+using Operation = std::variant<BUNA_FOR_OPERATIONS(BUNA_AND_COMMA) FinishBackground>;
+#undef BUNA_AND_COMMA
 
 // Operations run in the order of the calls, and may return before they finish. Only download() and
 // synchronize() wait, and release(), and upload() when the device is far behind. An operation gives

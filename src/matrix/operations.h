@@ -208,6 +208,14 @@ struct Lstm {
   BUNA_HOST_DEVICE float carry_scale() const { return joint ? cell_truncation.scale : 1; }
 };
 
+// One step of Lstm without its products, for a row of each view.
+struct LstmCell {
+  View gates;  // all of a; overwritten
+  ConstView peepholes, earlier_cells;
+  View cells, hidden;
+  float carry_scale = 1, cell_scale = 1;
+};
+
 // scores[p] = outputs(p) . words(targets[p]).
 struct TargetScores {
   ConstView outputs, words;

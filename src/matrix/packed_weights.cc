@@ -112,6 +112,32 @@ PackedWeights quantize(const PackedWeights& weights) {
           levels.shared,   scales.shared,  sums.shared};
 }
 
+PackedWeights output_range(const PackedWeights& weights, int first, int count) {
+  PackedWeights part;
+  part.outputs = count;
+  part.inputs = weights.inputs;
+  // In each array, a panel has some runs of `width` elements for every output in turn.
+  const auto take = [&](const auto& all, int width) {
+    const int64_t runs = all.size() / (int64_t{weights.panels()} * kPanel * width);
+    const auto place = [&](int64_t o, int64_t run) {
+      return ((o / kPanel * runs + run) * kPanel + o % kPanel) * width;
+    };
+    const AlignedArray<std::decay_t<decltype(all[0])>> some(runs * part.panels() * kPanel * width);
+    for (int o = 0; o < count; ++o) {
+      for (int64_t run = 0; run < runs; ++run) {
+        std::copy_n(&all[place(first + o, run)], width, some.data + place(o, run));
+      }
+    }
+    return some.shared;
+  };
+  part.bias = take(weights.bias, 1);
+  part.values = take(weights.values, 1);
+  part.levels = take(weights.levels, kGroup);
+  part.scales = take(weights.scales, 1);
+  part.level_sums = take(weights.level_sums, 1);
+  return part;
+}
+
 Matrix unpack(const PackedWeights& weights) {
   Matrix plain(weights.outputs, weights.inputs + 1);
   for (int o = 0; o < weights.outputs; ++o) {

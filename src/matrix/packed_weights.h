@@ -37,6 +37,8 @@ struct PackedWeights {
 // zeros.
 PackedWeights pack_weights(ConstView weights, ConstView bias = {});
 PackedWeights quantize(const PackedWeights& weights);
+// A copy of some outputs, with the same levels.
+PackedWeights output_range(const PackedWeights& weights, int first, int count);
 // outputs x (inputs + 1), the bias being the last column.
 Matrix unpack(const PackedWeights& weights);
 

@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "nnet/network_spec.h"
+#include "nnet/network.h"
 #include "nnet/sequence.h"
 #include "nnet/spliced.h"
 

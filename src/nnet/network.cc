@@ -1,79 +1,144 @@
 #include "nnet/network.h"
 
+#include <algorithm>
+#include <set>
+#include <string_view>
 #include <utility>
-#include <variant>
 
 #include "base/error.h"
+#include "nnet/packing.h"
 
 namespace buna {
+namespace {
 
-Network::Network(Device& device, NetworkSpec spec, Purpose purpose)
-    : device_(device),
-      spec_(std::move(spec)),
-      purpose_(purpose),
-      parameters_(device, purpose != Purpose::kScoring) {
-  spec_.validate();
-  const int output_dim = spec_.output_dim();
-  std::vector<int> dims(spec_.layers.size());
-  for (size_t i = 0; i < dims.size(); ++i) dims[i] = spec_.dim(static_cast<int>(i));
-
-  values_.emplace_back(device, spec_.input_dim);
-  for (size_t i = 0; i < dims.size(); ++i) {
-    LayerSpec& layer = spec_.layers[i];
-    std::visit([&](auto& kind) { add_layer(layer.input, kind, dims[i]); }, layer.kind);
+// Returns the dimension of `input`, which may read the first `layer_count` layers.
+int check_input(const Network& network, const InputSpec& input, size_t layer_count) {
+  int total = 0;
+  for (const InputPart& part : input) {
+    if (part.empty()) fail("a part of the input has no terms");
+    for (const Term& term : part) {
+      if (term.source < Term::kNetworkInput || term.source >= static_cast<int>(layer_count)) {
+        fail("the input is not from an earlier layer");
+      }
+      check_range("the delay", term.delay, 0, Network::kMaxDelay);
+      check_range("the scale of an input", term.scale, -OptionField::kLargest);
+      const int first = network.dim(part.front().source), dim = network.dim(term.source);
+      if (dim != first) fail("the terms of a sum have dimensions {} and {}", first, dim);
+    }
+    total += network.dim(part.front().source);
+    check_range("the input dimension", total, 1, Network::kMaxDim);
   }
-  if (const Term* term = only_term(spec_.output)) {
-    output_ = &values_[term->source - Term::kNetworkInput];
-  } else {
-    add_layer(spec_.output, output_spec_, output_dim);
-    output_ = &values_.back();
+  if (input.empty()) fail("there is no input");
+  return total;
+}
+
+void check_values(const Matrix& values, int rows, int cols) {
+  if (values.rows() != rows || values.cols() != cols) {
+    fail("the parameters are {} x {}, with any bias, but {} x {} are needed here", values.rows(),
+         values.cols(), rows, cols);
   }
+  if (!all_finite(values.view())) fail("a parameter is not finite");
 }
 
-template <typename Spec>
-void Network::add_layer(const InputSpec& input, Spec& spec, int dim) {
-  std::vector<Sequence*> sources;
-  sources.reserve(values_.size());
-  for (Sequence& values : values_) sources.push_back(&values);
-  layers_.push_back(make_layer({device_, parameters_, LayerInput(device_, input, sources),
-                                values_.emplace_back(device_, dim), layers_.size()},
-                               spec));
+// For a layer that comes after `index` valid ones.
+LayerShape check_layer(const Network& network, const Layer& layer, size_t index) {
+  check_range("the number of layers", index + 1, 1, Network::kMaxLayers);
+  const int inputs = check_input(network, layer.input, index);
+  check_fields(layer.kind->fields());
+  LayerShape shape = layer.kind->shape(inputs);
+  check_range("the dimension", shape.dim, 1, Network::kMaxDim);
+  size_t count = 0;
+  for (const TensorForm& form : shape.forms) count += form.count;
+  if (layer.tensors.size() != count) fail("it has {} tensors, not {}", layer.tensors.size(), count);
+  for_each_form(layer, shape, [&](const TensorForm& form, Span<const Tensor> tensors) {
+    const int first = form.use == TensorForm::Use::kInputWeights ? inputs : 0;
+    for (const Tensor& tensor : tensors) {
+      with_context("component " + tensor.name, [&] {
+        if (tensor.pieces.empty()) {
+          check_values(tensor.values, form.rows, first + form.cols + (form.bias ? 1 : 0));
+        } else {
+          check_pieces(network, layer, form, tensor.pieces);
+        }
+        check_fields(tensor.fields());
+      });
+    }
+  });
+  return shape;
 }
 
-NetworkSpec Network::download() const {
-  NetworkSpec spec = spec_;
-  download_values(spec);
-  return spec;
-}
-
-void Network::download_values(NetworkSpec& spec) const {
-  auto group = parameters_.groups().begin();
-  for (ComponentSpec* component : spec.components()) {
-    component->values = buna::download(device_, group++->values);
+// `AnyTensor` is const if `network` is.
+template <typename AnyTensor, typename AnyNetwork>
+std::vector<AnyTensor*> list_tensors(AnyNetwork& network, bool with_statistics) {
+  std::vector<AnyTensor*> list;
+  for (auto& layer : network.layers) {
+    for (AnyTensor& tensor : layer.tensors) {
+      if (with_statistics || !tensor.is_statistics) list.push_back(&tensor);
+    }
   }
+  return list;
 }
 
-View Network::begin(const ForwardPass& pass) {
-  pass_ = pass;
-  for (Sequence& values : values_) values.begin(pass.shape, pass.continued);
-  return values_.front().values();
+}  // namespace
+
+const Term* only_term(const InputSpec& input) {
+  if (input.size() != 1 || input.front().size() != 1) return nullptr;
+  const Term& term = input.front().front();
+  return term.delay == 0 && term.scale == 1 ? &term : nullptr;
 }
 
-ConstView Network::forward() {
-  for (const auto& layer : layers_) layer->forward(pass_);
-  return output_->values();
+int Network::add(Layer layer) {
+  const LayerShape shape =
+      with_context("layer " + layer.name, [&] { return check_layer(*this, layer, layers.size()); });
+  layer.dim = shape.dim;
+  for_each_form(layer, shape, [](const TensorForm& form, Span<Tensor> tensors) {
+    for (Tensor& tensor : tensors) tensor.is_statistics = form.use == TensorForm::Use::kStatistics;
+  });
+  layers.push_back(std::move(layer));
+  return static_cast<int>(layers.size()) - 1;
 }
 
-ConstView Network::backward(GradientObserver* observer) {
-  BUNA_ASSERT(purpose_ != Purpose::kScoring);
-  for (Sequence& values : values_) {
-    const bool fixed = &values == &values_.front() && purpose_ == Purpose::kTrainingWithFixedInput;
-    if (&values != output_ && !fixed) device_.fill(values.make_gradient(), 0);
+void Network::insert(int index, Layer layer, bool intercepts) {
+  const auto renumber = [&](Term& term) {
+    if (term.source >= index) ++term.source;
+    if (intercepts && term.source == Term::kNetworkInput) term.source = index;
+  };
+  add(std::move(layer));
+  std::rotate(layers.begin() + index, layers.end() - 1, layers.end());
+  for (size_t i = index + 1; i < layers.size(); ++i) for_each_term(layers[i].input, renumber);
+  for_each_term(output, renumber);
+}
+
+int Network::dim(const InputSpec& input) const {
+  int total = 0;
+  for (const InputPart& part : input) total += dim(part.front().source);
+  return total;
+}
+
+std::vector<Tensor*> Network::tensors() { return list_tensors<Tensor>(*this, true); }
+std::vector<const Tensor*> Network::tensors() const {
+  return list_tensors<const Tensor>(*this, true);
+}
+std::vector<Tensor*> Network::parameters() { return list_tensors<Tensor>(*this, false); }
+std::vector<const Tensor*> Network::parameters() const {
+  return list_tensors<const Tensor>(*this, false);
+}
+
+int64_t Network::parameter_count() const {
+  int64_t count = 0;
+  for (const Tensor* tensor : parameters()) count += tensor->values.view().size();
+  return count;
+}
+
+void Network::validate() const {
+  check_range("the input dimension", input_dim, 1, kMaxDim);
+  for (size_t i = 0; i < layers.size(); ++i) {
+    with_context("layer " + layers[i].name, [&] { check_layer(*this, layers[i], i); });
   }
-  for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
-    (*layer)->backward(pass_, observer);
+  with_context("the output", [&] { check_input(*this, output, layers.size()); });
+  std::set<std::string_view> names;
+  for (const Tensor* tensor : tensors()) {
+    if (!names.insert(tensor->name).second) fail("two components are named {}", tensor->name);
   }
-  return values_.front().gradient();
 }
 
 }  // namespace buna

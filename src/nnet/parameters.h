@@ -1,28 +1,22 @@
-// Trainable parameters on a device, as the learners see them.
+// A network's tensors on a device, as the layers and the learners see them.
 #pragma once
 
 #include <deque>
 #include <vector>
 
 #include "matrix/device_array.h"
-#include "nnet/network_spec.h"
+#include "nnet/network.h"
 #include "nnet/spliced.h"
 
 namespace buna {
 
-// One trainable component.
+// One tensor.
 struct ParameterGroup {
-  enum class Kind {
-    kAffine,      // the gradient is output_gradient' * input
-    kPerElement,  // it is the column sums of output_gradient * input, element by element
-    kPeepholes    // three of those as rows, given without their factors
-  };
-
-  Kind kind;
-  const ComponentSpec* settings;  // without its values
+  TensorForm form;
+  const Tensor* settings;  // without its values
   View values;
-  View gradient;  // empty unless the network trains
-  // kAffine: the widths of the input's pieces. A further column is the bias.
+  View gradient;  // empty unless it is trained
+  // Of weights: the widths of the input's pieces. A further column is the bias.
   std::vector<int> input_dims;
 };
 
@@ -41,35 +35,39 @@ struct SlopeStatistics {
   int group = kNoGroup;  // whose max-change scales them too
 };
 
-// Owns the parameters of a network. Groups are numbered in the order of NetworkSpec::components().
+// Owns their memory. Groups are numbered in the order of Network::parameters().
 class Parameters {
  public:
-  // Groups that lie one above the other in memory, so that one product serves them all.
+  // The tensors of one form. They lie one above the other, so that one product serves them all.
   struct Stack {
+    TensorForm form;
     View values, gradient;
     int first_group = 0;
-    int group_count = 0;
   };
 
-  Parameters(Device& device, bool trainable) : device_(device), trainable_(trainable) {}
+  Parameters(Device& device, bool trainable, bool self_repair)
+      : device_(device), trainable_(trainable), repairs_(trainable && self_repair) {}
 
-  // Moves the components' values to the device. The components must outlive this object.
-  Stack add(Span<ComponentSpec> components, ParameterGroup::Kind kind,
-            const std::vector<int>& input_dims = {});
-  SlopeStatistics add_statistics(int units, int group);
+  // Moves the tensors' values to the device. The tensors must outlive this object. `input_dims` are
+  // those of the parts of the layer's input.
+  Stack add(Span<Tensor> tensors, const TensorForm& form, std::vector<int> input_dims);
+  SlopeStatistics add_slopes(int units, int group);
 
   bool trainable() const { return trainable_; }
+  bool repairs() const { return repairs_; }
   const std::vector<ParameterGroup>& groups() const { return groups_; }
-  const std::vector<SlopeStatistics>& statistics() const { return statistics_; }
+  // The tensors that are not trained, but that a forward pass of training changes.
+  const std::vector<ParameterGroup>& statistics() const { return statistics_; }
+  const std::vector<SlopeStatistics>& slopes() const { return slopes_; }
 
  private:
   View allocate(int rows, int cols) { return memory_.emplace_back(device_, rows, cols).view(); }
 
   Device& device_;
-  bool trainable_;
+  bool trainable_, repairs_;
   std::deque<DeviceMatrix> memory_;
-  std::vector<ParameterGroup> groups_;
-  std::vector<SlopeStatistics> statistics_;
+  std::vector<ParameterGroup> groups_, statistics_;
+  std::vector<SlopeStatistics> slopes_;
 };
 
 }  // namespace buna

@@ -20,9 +20,9 @@ struct Spliced {
   int cols() const;
 
   // Makes this the one matrix `values`, keeping the list's memory.
-  const Spliced& assign(ConstView values) {
+  const Spliced& assign(ConstView values, bool with_ones = false) {
     pieces.assign(1, {values});
-    ones = false;
+    ones = with_ones;
     return *this;
   }
 };

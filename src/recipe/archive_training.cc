@@ -7,6 +7,7 @@
 
 #include "base/log.h"
 #include "base/random.h"
+#include "formats/kaldi/embedding_file.h"
 #include "formats/kaldi/nnet3_file.h"
 #include "matrix/matrix_io.h"
 #include "recipe/objective_record.h"
@@ -70,7 +71,7 @@ void train_on_archive(Device& device, const ArchiveTrainingOptions& options,
   const bool trains_embedding = !options.write_embedding.empty();
   check_writable(extended_name(options.write_rnnlm));
   if (trains_embedding) check_writable(extended_name(options.write_embedding));
-  NetworkSpec network = read_nnet3(options.read_rnnlm);
+  Network network = read_nnet3(options.read_rnnlm);
   EmbeddingSpec embedding =
       read_embedding(extended_name(options.read_embedding),
                      extended_name(options.read_word_features), network, options.read_rnnlm);
@@ -107,10 +108,10 @@ void train_on_archive(Device& device, const ArchiveTrainingOptions& options,
 
 double evaluate_archive(Device& device, const ArchiveEvaluationOptions& options,
                         const std::string& examples_rspecifier) {
-  NetworkSpec spec = read_nnet3(options.rnnlm);
+  Network spec = read_nnet3(options.rnnlm);
   Embedding embedding(device,
                       read_embedding(extended_name(options.embedding), {}, spec, options.rnnlm));
-  Network network(device, std::move(spec), Network::Purpose::kScoring);
+  SequenceExecutor network(device, std::move(spec), Purpose::kScoring);
   CoreComputation computation(network, {});
   ObjectiveTracker tracker(device, options.print_interval);
   DeviceMinibatch on_device(device);

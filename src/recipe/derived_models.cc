@@ -81,18 +81,18 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
   }
   const fs::path from = in;
   refuse_to_replace(out, words_path);
-  LanguageModel old = read_model_directory(in);
-  if (old.vocabulary.subwords()) fail("{} has subwords, and so can spell any word already", in);
+  Model old = read_model_directory(in);
+  if (old.words().subwords()) fail("{} has subwords, and so can spell any word already", in);
   if (!fs::exists(from / kFeatures) || !fs::exists(from / kFeatureEmbedding)) {
     fail("only a model with word features can take new words, and {} lacks {} or {}", in, kFeatures,
          kFeatureEmbedding);
   }
-  const Vocabulary vocabulary = new_vocabulary(words_path, old.vocabulary);
-  EmbeddingSpec embedding = std::move(old.embedding);
+  const Vocabulary vocabulary = new_vocabulary(words_path, old.words());
+  EmbeddingSpec embedding = std::exchange(old.embedding, {}).editable();
   if (!embedding.word_features) embedding.table = read_matrix(plain_path(from / kFeatureEmbedding));
   const std::vector<Feature> features = read_feature_list(from, embedding.table.rows());
 
-  const std::vector<int32_t> old_ids = match_words(vocabulary, old.vocabulary);
+  const std::vector<int32_t> old_ids = match_words(vocabulary, old.words());
   for (int32_t id = 0; id < vocabulary.size(); ++id) {
     if (old_ids[id] != kNoWord || vocabulary.word(id) == "#0") continue;
     if (can_describe_new_words(features)) break;
@@ -100,7 +100,7 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
          in_quotes(vocabulary.word(id)));
   }
 
-  const std::vector<double>& old_probs = old.unigram;
+  const std::vector<double> old_probs = read_directory_unigram(in, old.words().size());
   std::vector<double> probs;
   if (!old_probs.empty()) {
     for (const int32_t id : old_ids) {
@@ -112,7 +112,7 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
                         [&] { return make_word_features(words, features, unigram, {"#0"}); });
   };
   const SparseMatrix& word_features = embedding.word_features.emplace(merge_word_features(
-      old_ids, features_of(old.vocabulary, old_probs),
+      old_ids, features_of(old.words(), old_probs),
       features_of(vocabulary, std::vector<double>(vocabulary.size(), new_word_probability))));
 
   const StagedFiles staged = stage_model(out, from);
@@ -133,7 +133,7 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
     after.dev_perplexity = before.dev_perplexity;
     after.write(to / kDescription);
   }
-  copy_files(from, to, {kFeatures, kDataWeights, kXconfig, kFeatureEmbedding, kNetwork});
+  copy_files(from, to, {kFeatures, kDataWeights, kXconfig, kFeatureEmbedding, network_file_in(in)});
   staged.commit();
 }
 

@@ -172,9 +172,9 @@ std::string Experiment::finish() const {
 }
 
 std::string Experiment::progress(int32_t x) const {
-  const NetworkSpec before = read_nnet3(plain_path(network(to_string(x - 1))));
-  const NetworkSpec after = read_nnet3(plain_path(network(to_string(x))));
-  const auto old_components = before.components(), components = after.components();
+  const Network before = read_nnet3(plain_path(network(to_string(x - 1))));
+  const Network after = read_nnet3(plain_path(network(to_string(x))));
+  const auto old_components = before.parameters(), components = after.parameters();
   std::string text =
       fmt::format("{:<28}{:>12}{:>12}{:>12}\n", "component", "norm", "change", "relative");
   for (size_t c = 0; c < components.size(); ++c) {

@@ -49,7 +49,7 @@ struct EncodingOptions {
   }
 };
 
-void check_one_embedding(const NetworkSpec& network, const std::string& path) {
+void check_one_embedding(const Network& network, const std::string& path) {
   if (network.output_dim() == network.input_dim) return;
   fail("{}: the input's dimension, {}, must be the output's, {}", path, network.input_dim,
        network.output_dim());
@@ -183,7 +183,7 @@ void prepare_split_data(const RecipeStep& step, Options& options) {
 
 void get_embedding_dim(const RecipeStep& step, Options& options) {
   const std::string path = step.parse(options)[0];
-  const NetworkSpec network = read_nnet3(plain_path(path));
+  const Network network = read_nnet3(plain_path(path));
   check_one_embedding(network, path);
   fmt::print("{}\n", network.input_dim);
 }

@@ -13,8 +13,9 @@ using namespace model_file;
 
 // The network comes last: readers take it for the sign of a finished model.
 constexpr const char* kModelFiles[] = {
-    kWords,   kUnknownWord,  kSubwords,      kFeatures,         kDataWeights, kXconfig, kSymbols,
-    kUnigram, kWordFeatures, kWordEmbedding, kFeatureEmbedding, kDescription, kNetwork};
+    kWords,      kUnknownWord, kSubwords,     kFeatures,      kDataWeights,      kXconfig,
+    kSymbols,    kUnigram,     kWordFeatures, kWordEmbedding, kFeatureEmbedding, kDescription,
+    kOwnNetwork, kNetwork};
 
 }  // namespace
 

@@ -1,15 +1,13 @@
 #pragma once
 
 #include <optional>
-#include <string>
 
-#include "io/file_name.h"
 #include "matrix/device_array.h"
-#include "nnet/network_spec.h"
 
 namespace buna {
 
-// The word embedding, which input and output share: `table` itself, or word_features * table.
+// The word embedding that is trained, and that input and output then share: `table` itself, or
+// word_features * table.
 struct EmbeddingSpec {
   Matrix table;
   std::optional<SparseMatrix> word_features;
@@ -17,11 +15,6 @@ struct EmbeddingSpec {
   int vocab_size() const { return word_features ? word_features->rows() : table.rows(); }
   const SparseMatrix* features_or_null() const { return word_features ? &*word_features : nullptr; }
 };
-
-// Reads a table and, unless that name is empty, word features. Refuses them, naming both parts, if
-// they do not fit each other or the network.
-EmbeddingSpec read_embedding(const FileName& table, const FileName& word_features,
-                             const NetworkSpec& network, const std::string& network_name);
 
 class Embedding {
  public:

@@ -28,9 +28,9 @@ void run(Options& options) {
   const std::vector<std::string> args = options.parse(kUsage, 2);
   if (sparse && parameters.empty()) fail("--sparse-parameters needs --write-parameters");
 
-  NetworkSpec network = read_nnet3(args[0]);
+  Network network = read_nnet3(args[0]);
   std::vector<NamedParameter> named;
-  for (ComponentSpec* component : network.components()) {
+  for (Tensor* component : network.parameters()) {
     if (learning_rate >= 0) {
       component->learning_rate = learning_rate * component->learning_rate_factor;
     }

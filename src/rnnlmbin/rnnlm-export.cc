@@ -1,9 +1,9 @@
 #include "base/error.h"
 #include "formats/onnx/sherpa_onnx.h"
+#include "formats/open_model.h"
 #include "formats/packed/packed_file.h"
 #include "formats/vosk/vosk_export.h"
 #include "io/options.h"
-#include "score/scoring_model.h"
 
 namespace buna {
 namespace {
@@ -40,11 +40,11 @@ void run(Options& options) {
   if (!words.empty() && format != "vosk") fail("--words is only for --format=vosk");
 
   if (format == "vosk") return export_vosk(args[0], words, args[1]);
-  PackedModel model = read_model(args[0]);
+  Model model = read_model(args[0]);
   model.verify();
-  if (format == "onnx") return export_sherpa_onnx(model, args[1]);
+  if (format == "onnx") return export_sherpa_onnx(std::move(model), args[1]);
   compact(model, quantize == "int8");
-  write_packed_file(model, args[1]);
+  write_packed_file(std::move(model), args[1]);
 }
 
 }  // namespace

@@ -32,12 +32,12 @@ std::string describe_safetensors(const std::string& path) {
 }
 
 std::string describe(const std::string& name) {
-  if (is_safetensors_file(name)) return describe_safetensors(name);
   std::error_code error;  // a long command is no path
-  const bool is_directory = std::filesystem::is_directory(name, error);
-  return read_kaldi_file(
-      is_directory ? plain_path(name + "/" + model_file::kNetwork) : extended_name(name),
-      describe_nnet3);
+  const FileName file = std::filesystem::is_directory(name, error)
+                            ? plain_path(name + "/" + network_file_in(name))
+                            : extended_name(name);
+  if (is_safetensors_file(file.text)) return describe_safetensors(file.text);
+  return read_kaldi_file(file, describe_nnet3);
 }
 
 void run(Options& options) { write_file(plain_path("-"), describe(options.parse(kUsage, 1)[0])); }

@@ -20,8 +20,8 @@ Example: rnnlm-init xconfig 0.raw
 )";
 
 void read_parameters(const std::string& directory, const MissingParameters& missing,
-                     NetworkSpec& network) {
-  for (ComponentSpec* component : network.components()) {
+                     Network& network) {
+  for (Tensor* component : network.parameters()) {
     const int rows = component->values.rows(), cols = component->values.cols();
     std::optional<Matrix> values = read_parameter(directory, component->name, rows, cols);
     if (!values) values = missing.stand_in(directory, component->name, rows, cols);
@@ -53,7 +53,7 @@ void run(Options& options) {
   }
   const MissingParameters missing(missing_parameters);
 
-  NetworkSpec network =
+  Network network =
       parse_network_config(read_text(extended_name(args[0]), Encoding::kAnyBytes), args[0], seed);
   const int dim = network.input_dim;
   if (network.output_dim() != dim) {

@@ -17,8 +17,8 @@ static_assert(kBatchSize % PackedWeights::kPanel == 0);
 
 class CpuArithmetic final : public Arithmetic {
  public:
-  explicit CpuArithmetic(const PackedEmbedding& embedding)
-      : embedding_(embedding),
+  explicit CpuArithmetic(const Model& model)
+      : model_(model),
         device_(make_cpu_device(1)),
         block_(*device_),
         scores_(*device_, kBlockWords, kBatchSize) {}
@@ -27,33 +27,26 @@ class CpuArithmetic final : public Arithmetic {
   std::unique_lock<std::mutex> lock() override { return {}; }
   int batch_size() const override { return kBatchSize; }
 
-  void affine(const PackedWeights& weights, ConstView x, View out) override {
-    cpu::apply_packed(x, weights, false, out, scratch_);
-  }
-
-  void lstm_step(const PackedRecurrence& recurrence, Lstm op) override {
-    const View earlier =
-        op.outputs.row_range(0, op.sequences).col_range(0, recurrence.weights.inputs);
-    const View outputs = op.outputs.row_range(op.sequences, op.sequences);
-    device_->run(Scale{earlier, &recurrence.recurrent_scale});
-    cpu::apply_packed(earlier, recurrence.weights, true, op.gates, scratch_);
-    op.peepholes = {recurrence.peepholes.data(), 3, recurrence.cells(), recurrence.cells()};
-    cpu::lstm_cells(op, recurrence.projection ? op.hidden : outputs);
-    if (recurrence.projection) affine(*recurrence.projection, op.hidden, outputs);
+  void affine(const PackedWeights& weights, ConstView x, bool accumulate, View out) override {
+    cpu::apply_packed(x, weights, accumulate, out, scratch_);
   }
 
   void look_up(Span<const int32_t> words, View out) override {
-    for (int r = 0; r < out.rows; ++r) embedding_.look_up(words[r], out.row(r));
+    for (int r = 0; r < out.rows; ++r) model_.embedding.look_up(words[r], out.row(r));
   }
 
-  // The outputs take the place of the weights, so that the embedding is read where it lies.
+  void look_up_outputs(Span<const int32_t> words, View out) override {
+    for (int r = 0; r < out.rows; ++r) model_.look_up_output(words[r], out.row(r));
+  }
+
+  // The outputs take the place of the weights, so that the table is read where it lies.
   void log_normalizers(ConstView outputs, float* out, View all_scores) override {
     const PackedWeights packed = pack_weights(outputs);
     std::vector<cpu::ExponentialSum> sums(outputs.rows);
-    for (int32_t first = 1; first < embedding_.vocab_size();) {
+    for (int32_t first = 1; first < model_.vocab_size();) {
       const ConstView words = words_from(first);
       const View scores = scores_.view().row_range(0, words.rows).col_range(0, outputs.rows);
-      affine(packed, words, scores);
+      affine(packed, words, false, scores);
       cpu::add_exponentials(scores, sums.data());
       for (int r = 0; r < all_scores.rows; ++r) {
         for (int w = 0; w < words.rows; ++w) all_scores(r, first + w) = scores(w, r);
@@ -67,15 +60,17 @@ class CpuArithmetic final : public Arithmetic {
 
  private:
   ConstView words_from(int32_t first) {
-    const PackedTable& table = embedding_.table;
-    const int count = std::min(kBlockWords, embedding_.vocab_size() - first);
-    if (!embedding_.has_features() && !table.quantized())
-      return table.view().row_range(first, count);
-    embedding_.look_up(first, block_.resize(count, table.cols));
-    return block_.view();
+    const WordVectors& vectors = model_.output_vectors();
+    const int count = std::min(kBlockWords, model_.vocab_size() - first);
+    if (!vectors.has_features() && !vectors.table.quantized() && model_.output_bias.empty()) {
+      return vectors.table.view().row_range(first, count);
+    }
+    const View block = block_.resize(count, model_.output_width());
+    for (int r = 0; r < count; ++r) model_.look_up_output(first + r, block.row(r));
+    return block;
   }
 
-  const PackedEmbedding& embedding_;
+  const Model& model_;
   std::unique_ptr<Device> device_;
   DeviceMatrix block_, scores_;
   cpu::QuantizedRows scratch_;
@@ -83,8 +78,8 @@ class CpuArithmetic final : public Arithmetic {
 
 }  // namespace
 
-ArithmeticFactory cpu_arithmetic(const PackedModel& model) {
-  return [&model] { return std::make_unique<CpuArithmetic>(model.embedding); };
+ArithmeticFactory cpu_arithmetic(const Model& model) {
+  return [&model] { return std::make_unique<CpuArithmetic>(model); };
 }
 
 }  // namespace buna

@@ -14,43 +14,46 @@ constexpr int kUploadWords = 4096;
 // A model's parameters on a device.
 class DeviceModel {
  public:
-  DeviceModel(const PackedModel& model, Device& on)
+  DeviceModel(const Model& model, Device& on)
       : device(on),
-        words(on, model.embedding.vocab_size(), model.embedding.table.cols),
         scores(on),
         word_ids(on, kDeviceBatchSize),
-        log_normalizers(on, kDeviceBatchSize) {
-    for (const PackedWeights* weights : model.network.weights()) {
-      add(weights, unpack(*weights).view());
+        log_normalizers(on, kDeviceBatchSize),
+        words_(on, model.vocab_size(), model.embedding.table.cols),
+        own_outputs_(on) {
+    for (const Tensor* tensor : model.network.tensors()) {
+      for (const PackedWeights& piece : tensor->pieces) {
+        copies_.try_emplace(&piece, device, unpack(piece).view());
+      }
     }
-    for (const PackedLayer& layer : model.network.layers) {
-      if (!layer.recurrence) continue;
-      const int cells = layer.recurrence->cells();
-      add(&layer.recurrence->peepholes, {layer.recurrence->peepholes.data(), 3, cells, cells});
-    }
-    const View all = words.view();
-    for (int first = 0; first < all.rows; first += kUploadWords) {
-      Matrix block(std::min(kUploadWords, all.rows - first), all.cols);
-      model.embedding.look_up(first, block.view());
-      device.upload(all.row_range(first, block.rows()), block.view());
-    }
+    fill(words_.view(), [&](int32_t word, float* out) { model.embedding.look_up(word, out); });
+    if (!model.output_table && model.output_bias.empty()) return;
+    fill(own_outputs_.resize(model.vocab_size(), model.output_width()),
+         [&](int32_t word, float* out) { model.look_up_output(word, out); });
   }
 
-  // The copy of some PackedWeights or peepholes.
-  ConstView copy_of(const void* original) const { return copies_.at(original).view(); }
+  ConstView copy_of(const PackedWeights& weights) const { return copies_.at(&weights).view(); }
+  ConstView words() const { return words_.view(); }
+  ConstView outputs() const { return own_outputs_.view().empty() ? words() : own_outputs_.view(); }
 
   Device& device;
   std::mutex mutex;
-  DeviceMatrix words, scores;
+  DeviceMatrix scores;
   DeviceArray<int32_t> word_ids;
   DeviceArray<float> log_normalizers;
 
  private:
-  void add(const void* original, ConstView values) {
-    copies_.try_emplace(original, device, values);
+  template <typename LookUp>
+  void fill(View table, const LookUp& look_up) {
+    for (int first = 0; first < table.rows; first += kUploadWords) {
+      Matrix block(std::min(kUploadWords, table.rows - first), table.cols);
+      for (int r = 0; r < block.rows(); ++r) look_up(first + r, block.row(r));
+      device.upload(table.row_range(first, block.rows()), block.view());
+    }
   }
 
-  std::unordered_map<const void*, DeviceMatrix> copies_;
+  DeviceMatrix words_, own_outputs_;
+  std::unordered_map<const PackedWeights*, DeviceMatrix> copies_;
 };
 
 class DeviceArithmetic final : public Arithmetic {
@@ -61,46 +64,43 @@ class DeviceArithmetic final : public Arithmetic {
   std::unique_lock<std::mutex> lock() override { return std::unique_lock(model_.mutex); }
   int batch_size() const override { return kDeviceBatchSize; }
 
-  void affine(const PackedWeights& weights, ConstView x, View out) override {
-    const ConstView values = model_.copy_of(&weights);
-    device().run(Broadcast{values.col_range(x.cols, 1), out});
+  void affine(const PackedWeights& weights, ConstView x, bool accumulate, View out) override {
+    const ConstView values = model_.copy_of(weights);
+    if (!accumulate) device().run(Broadcast{values.col_range(x.cols, 1), out});
     if (x.cols > 0)
       device().run(Gemm{x, false, values.col_range(0, x.cols), true, out, 1, 1, true});
   }
 
-  void lstm_step(const PackedRecurrence& recurrence, Lstm op) override {
-    op.recurrent_weights =
-        model_.copy_of(&recurrence.weights).col_range(0, recurrence.weights.inputs);
-    op.peepholes = model_.copy_of(&recurrence.peepholes);
-    if (recurrence.projection) op.projection = model_.copy_of(&*recurrence.projection);
-    device().run(op);
-  }
-
-  void look_up(Span<const int32_t> words, View out) override {
-    model_.word_ids.upload(words);
-    device().combine(model_.words.view(), model_.word_ids.data(), 1, 0, out);
+  void look_up(Span<const int32_t> words, View out) override { gather(model_.words(), words, out); }
+  void look_up_outputs(Span<const int32_t> words, View out) override {
+    gather(model_.outputs(), words, out);
   }
 
   void log_normalizers(ConstView outputs, float* out, View scores) override {
     OutputLayer op;
     op.outputs = outputs;
-    op.words = model_.words.view().row_range(1, model_.words.view().rows - 1);
+    op.words = model_.outputs().row_range(1, model_.outputs().rows - 1);
     op.log_normalizers = model_.log_normalizers.data();
     device().run(op);
     device().download(out, op.log_normalizers, outputs.rows * sizeof(float));
     if (scores.empty()) return;
     const View products = model_.scores.resize(scores.rows, scores.cols);
-    device().run(Gemm{outputs, false, model_.words.view(), true, products, 1, 0, true});
+    device().run(Gemm{outputs, false, model_.outputs(), true, products, 1, 0, true});
     device().download(scores, products);
   }
 
  private:
+  void gather(ConstView table, Span<const int32_t> words, View out) {
+    model_.word_ids.upload(words);
+    device().combine(table, model_.word_ids.data(), 1, 0, out);
+  }
+
   DeviceModel& model_;
 };
 
 }  // namespace
 
-ArithmeticFactory device_arithmetic(const PackedModel& model, Device& device) {
+ArithmeticFactory device_arithmetic(const Model& model, Device& device) {
   return [shared = std::make_shared<DeviceModel>(model, device)] {
     return std::make_unique<DeviceArithmetic>(*shared);
   };

@@ -15,15 +15,15 @@ namespace buna {
 // The computed side of a Scorer, which lives on the device.
 class Scorer::Workspace {
  public:
-  Workspace(const PackedModel& model, Arithmetic& arithmetic)
-      : pool(model, arithmetic),
+  Workspace(const Model& model, Arithmetic& arithmetic)
+      : tree(model, arithmetic),
         arithmetic_(arithmetic),
         device_(arithmetic.device()),
         rows_(device_, arithmetic.batch_size()),
         identity_(device_),
         results_(device_, arithmetic.batch_size()),
-        outputs_(device_, arithmetic.batch_size(), model.network.input_dim),
-        words_(device_, arithmetic.batch_size(), model.network.input_dim) {
+        outputs_(device_, arithmetic.batch_size(), model.output_width()),
+        words_(device_, arithmetic.batch_size(), model.output_width()) {
     std::vector<int32_t> identity(arithmetic.batch_size());
     std::iota(identity.begin(), identity.end(), 0);
     identity_.upload(identity);
@@ -33,7 +33,7 @@ class Scorer::Workspace {
     for (size_t first = 0; first < states.size(); first += identity_.size()) {
       const size_t count = std::min(identity_.size(), states.size() - first);
       const View embeddings = words_.view().row_range(0, static_cast<int>(count));
-      arithmetic_.look_up(words.subspan(first, count), embeddings);
+      arithmetic_.look_up_outputs(words.subspan(first, count), embeddings);
       device_.run(TargetScores{outputs_of(states.subspan(first, count)), embeddings,
                                identity_.data(), results_.data()});
       device_.download(out + first, results_.data(), count * sizeof(float));
@@ -55,13 +55,15 @@ class Scorer::Workspace {
     return totals;
   }
 
-  StatePool pool;
+  TreeExecutor tree;
 
  private:
   ConstView outputs_of(Span<const int32_t> states, float scale = 1) {
     const View outputs = outputs_.view().row_range(0, static_cast<int>(states.size()));
     rows_.upload(states);
-    device_.combine(pool.outputs(), rows_.data(), scale, 0, outputs);
+    const int dim = tree.outputs().cols;
+    device_.combine(tree.outputs(), rows_.data(), scale, 0, outputs.col_range(0, dim));
+    if (outputs.cols > dim) device_.fill(outputs.col_range(dim, 1), scale);  // meets the bias
     return outputs;
   }
 
@@ -74,8 +76,8 @@ class Scorer::Workspace {
 
 Scorer::Scorer(const ScoringModel& model) : model_(model), arithmetic_(model.make_arithmetic()) {
   const auto lock = arithmetic_->lock();
-  workspace_ = std::make_unique<Workspace>(model.packed(), *arithmetic_);
-  start_at(StatePool::kVoid);
+  workspace_ = std::make_unique<Workspace>(model.model(), *arithmetic_);
+  start_at(TreeExecutor::kVoid);
 }
 
 Scorer::Scorer(Scorer&&) noexcept = default;
@@ -144,12 +146,12 @@ void Scorer::expect_only(Span<const HistoryId> histories) {
     if (history.state != 0) kept.push_back(&history.state);
   }
   const auto lock = arithmetic_->lock();
-  workspace_->pool.keep_only(kept);
+  workspace_->tree.keep_only(kept);
 }
 
-bool Scorer::crowded() const { return workspace_->pool.crowded(); }
+bool Scorer::crowded() const { return workspace_->tree.crowded(); }
 
-void Scorer::clear() { start_at(StatePool::kVoid); }
+void Scorer::clear() { start_at(TreeExecutor::kVoid); }
 
 void Scorer::restart_from(HistoryId history) {
   BUNA_ASSERT(history >= 0 && history < size());
@@ -159,7 +161,7 @@ void Scorer::restart_from(HistoryId history) {
 }
 
 void Scorer::restart_from(const SavedState& saved) {
-  workspace_->pool.keep_only({});
+  workspace_->tree.keep_only({});
   successors_.clear();
   histories_.clear();
   restore(saved);
@@ -169,14 +171,14 @@ SavedState Scorer::save(HistoryId history) {
   BUNA_ASSERT(history >= 0 && history < size());
   const auto lock = arithmetic_->lock();
   advance({&history, 1});
-  SavedState saved = workspace_->pool.save(histories_[history].state);
+  SavedState saved = workspace_->tree.save(histories_[history].state);
   saved.log_normalizer = histories_[history].log_normalizer;
   return saved;
 }
 
 HistoryId Scorer::restore(const SavedState& saved) {
   const auto lock = arithmetic_->lock();
-  histories_.push_back({0, 0, workspace_->pool.restore(saved), saved.log_normalizer});
+  histories_.push_back({0, 0, workspace_->tree.restore(saved), saved.log_normalizer});
   return size() - 1;
 }
 
@@ -188,11 +190,11 @@ void Scorer::check(HistoryId history, int32_t word) const {
 }
 
 void Scorer::start_at(int32_t state) {
-  StatePool& pool = workspace_->pool;
-  pool.keep_only({&state});
+  TreeExecutor& tree = workspace_->tree;
+  tree.keep_only({&state});
   successors_.clear();
   histories_.assign(1, {});
-  histories_[0].state = state == StatePool::kVoid ? pool.add(state, model_.bos()) : state;
+  histories_[0].state = state == TreeExecutor::kVoid ? tree.add(state, model_.bos()) : state;
 }
 
 void Scorer::advance(Span<const HistoryId> wanted) {
@@ -210,9 +212,9 @@ void Scorer::advance(Span<const HistoryId> wanted) {
   });
   for (const HistoryId id : pending_) {
     History& history = histories_[id];
-    history.state = workspace_->pool.add(histories_[history.parent].state, history.word);
+    history.state = workspace_->tree.add(histories_[history.parent].state, history.word);
   }
-  workspace_->pool.compute();
+  workspace_->tree.compute();
 }
 
 Span<const int32_t> Scorer::states_of(Span<const HistoryId> histories) {

@@ -69,7 +69,7 @@ class Scorer {
   struct History {
     HistoryId parent = 0;
     int32_t word = 0;   // 0 if it cannot be computed from a parent
-    int32_t state = 0;  // in the pool; 0 until it is needed
+    int32_t state = 0;  // in the executor; 0 until it is needed
     std::optional<float> log_normalizer = std::nullopt;
   };
 

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "nnet/packing.h"
 
 namespace buna {
 namespace {
@@ -23,80 +24,93 @@ void insert(std::vector<int>& delays, int delay) {
 
 }  // namespace
 
-StatePool::StatePool(const PackedModel& model, Arithmetic& arithmetic)
+TreeExecutor::TreeExecutor(const Model& model, Arithmetic& arithmetic)
     : network_(model.network),
       arithmetic_(arithmetic),
       device_(arithmetic.device()),
       rows_(device_),
-      row_scales_(device_, arithmetic.batch_size()),
       input_(device_),
-      gates_(device_),
-      cells_(device_),
-      outputs_(device_),
-      hidden_(device_) {
+      sums_(device_),
+      earlier_(device_),
+      earlier_cells_(device_),
+      scratch_(device_) {
+  std::vector<WordWeights> products;
+  for (const Layer& layer : network_.layers) add_stage(layer, products);
+  note_reads(network_.output);
+
+  width_ = checked_width(padded_stride(network_.output_dim()));
+  int inputs = 0, sums = 0, recurrent = 0, cell_dim = 0;
+  for (Stage& stage : stages_) {
+    stage.col = width_;
+    stage.cell_col = checked_width(width_ + padded_stride(stage.kept));
+    width_ = checked_width(stage.cell_col + padded_stride(stage.shape.cell_dim));
+    inputs = std::max(inputs, network_.dim(stage.input));
+    sums = std::max(sums, stage.shape.sums());
+    recurrent = std::max(recurrent, stage.shape.recurrent_dim);
+    cell_dim = std::max(cell_dim, stage.shape.cell_dim);
+  }
   const int batch_size = arithmetic.batch_size();
-  int inputs = 0, cells = 0, outputs = 0;
-  for (const PackedLayer& layer : network_.layers) {
-    layers_.push_back({DeviceMatrix(device_, batch_size, layer.dim)});
-    note_reads(layer);
-    inputs = std::max(inputs, network_.dim(layer.input));
-    if (!layer.recurrence) continue;
-    cells = std::max(cells, layer.recurrence->cells());
-    outputs = std::max(outputs, layer.dim);
-  }
-  layers_.back().kept = network_.layers.back().dim;
-  for (size_t i = 0; i < layers_.size(); ++i) {
-    const auto& recurrence = network_.layers[i].recurrence;
-    layers_[i].col = width_;
-    layers_[i].cell_col = checked_width(width_ + padded_stride(layers_[i].kept));
-    width_ =
-        checked_width(layers_[i].cell_col + padded_stride(recurrence ? recurrence->cells() : 0));
-  }
   input_.resize(batch_size, inputs);
-  gates_.resize(batch_size, 4 * cells);
-  cells_.resize(2 * batch_size, cells);
-  outputs_.resize(2 * batch_size, outputs);
-  hidden_.resize(batch_size, cells);
+  sums_.resize(batch_size, sums);
+  earlier_.resize(batch_size, recurrent);
+  earlier_cells_.resize(batch_size, cell_dim);
   rows_.resize((delays_.size() + word_delays_.size()) * batch_size);
-  words_.emplace(model, arithmetic, static_cast<int>(word_delays_.size()) * batch_size);
+  words_.emplace(model, arithmetic, std::move(products),
+                 static_cast<int>(word_delays_.size()) * batch_size);
   states_.emplace(device_, kFirstFloats / width_ + 1, width_);
 }
 
-void StatePool::note_reads(const PackedLayer& layer) {
-  const auto note = [&](const InputPart& part) {
-    for (const Term& term : part) {
-      if (term.source == Term::kNetworkInput) {
-        insert(word_delays_, term.delay);
-      } else if (term.delay > 0) {
-        insert(delays_, term.delay);
-        layers_[term.source].kept = network_.dim(term.source);
-      }
+void TreeExecutor::add_stage(const Layer& layer, std::vector<WordWeights>& products) {
+  Stage& stage =
+      stages_.emplace_back(Stage{*layer.kind, network_.shape(layer),
+                                 DeviceMatrix(device_, arithmetic_.batch_size(), layer.dim)});
+  for_each_form(layer, stage.shape, [&](const TensorForm& form, Span<const Tensor> tensors) {
+    stage.tensors.push_back(tensors);
+    DeviceMatrix& copy = stage.elements.emplace_back(device_);
+    if (!form.is_weights()) copy.upload(stacked(tensors).view());
+  });
+  for (const InputPart& part : layer.input) {
+    if (!stage.shape.weighs_input() || !reads_only_words(part)) {
+      stage.input.push_back(part);
+      continue;
     }
-  };
-  for (const InputPart& part : layer.input) note(part);
-  for (const WordProduct& product : layer.word_products) note(product.terms);
-  if (!layer.recurrence) return;
-  insert(delays_, layer.recurrence->delay);
-  layers_.back().kept = layer.recurrence->weights.inputs;
+    stage.word_parts.push_back({part, static_cast<int>(products.size())});
+    WordWeights& stack = products.emplace_back();
+    for (const Tensor& tensor : stage.tensors[0])
+      stack.push_back(&tensor.pieces[stage.word_parts.size()]);
+  }
+  note_reads(layer.input);
+  if (stage.shape.is_recurrent()) insert(delays_, stage.shape.delay);
+  stage.kept = stage.shape.recurrent_dim;
 }
 
-int32_t StatePool::add(int32_t parent, int32_t word) {
+void TreeExecutor::note_reads(const InputSpec& reads) {
+  for_each_term(reads, [&](const Term& term) {
+    if (term.source == Term::kNetworkInput) return insert(word_delays_, term.delay);
+    if (term.delay == 0) return;
+    insert(delays_, term.delay);
+    stages_[term.source].kept = network_.dim(term.source);
+  });
+}
+
+int32_t TreeExecutor::add(int32_t parent, int32_t word) {
   links_.push_back({parent, word});
   return static_cast<int32_t>(links_.size()) - 1;
 }
 
-void StatePool::compute() {
+void TreeExecutor::compute() {
   const auto end = static_cast<int>(links_.size());
   reserve(end);
   for (; first_ < end; first_ += count_) {
     count_ = std::min(arithmetic_.batch_size(), end - first_);
     find_rows();
-    for (int layer = 0; layer < static_cast<int>(layers_.size()); ++layer) run_layer(layer);
+    for (const Stage& stage : stages_) run(stage);
+    gather(network_.output, states_->view().row_range(first_, count_));
   }
 }
 
 // The ancestors that later steps can read, oldest first, and `state` itself.
-std::vector<int32_t> StatePool::lineage(int32_t state) const {
+std::vector<int32_t> TreeExecutor::lineage(int32_t state) const {
   const int longest = std::max(delays_.empty() ? 1 : delays_.back(),
                                word_delays_.empty() ? 1 : word_delays_.back());
   std::vector<int32_t> kept;
@@ -107,7 +121,7 @@ std::vector<int32_t> StatePool::lineage(int32_t state) const {
   return kept;
 }
 
-void StatePool::keep_only(const std::vector<int32_t*>& states) {
+void TreeExecutor::keep_only(const std::vector<int32_t*>& states) {
   std::vector<int32_t> kept{kVoid};
   for (const int32_t* state : states) {
     if (*state >= first_) compute();
@@ -129,9 +143,11 @@ void StatePool::keep_only(const std::vector<int32_t*>& states) {
   for (int32_t* state : states) *state = new_number(*state);
 }
 
-bool StatePool::crowded() const { return first_ > int64_t{2} * last_kept_ + kFirstFloats / width_; }
+bool TreeExecutor::crowded() const {
+  return first_ > int64_t{2} * last_kept_ + kFirstFloats / width_;
+}
 
-SavedState StatePool::save(int32_t state) const {
+SavedState TreeExecutor::save(int32_t state) const {
   SavedState saved;
   const std::vector<int32_t> steps = lineage(state);
   saved.values.resize(steps.size() * width_);
@@ -143,7 +159,7 @@ SavedState StatePool::save(int32_t state) const {
   return saved;
 }
 
-int32_t StatePool::restore(const SavedState& saved) {
+int32_t TreeExecutor::restore(const SavedState& saved) {
   compute();
   int32_t state = kVoid;
   for (const int32_t word : saved.words) state = add(state, word);
@@ -154,7 +170,7 @@ int32_t StatePool::restore(const SavedState& saved) {
   return state;
 }
 
-void StatePool::reserve(int states) {
+void TreeExecutor::reserve(int states) {
   const View old = states_->view();
   if (states <= old.rows) return;
   const int64_t rows = std::min<int64_t>(int64_t{2} * states, std::numeric_limits<int>::max());
@@ -164,7 +180,7 @@ void StatePool::reserve(int states) {
 }
 
 // Lists the batch's ancestors at each of delays_, then their words' rows at each of word_delays_.
-void StatePool::find_rows() {
+void TreeExecutor::find_rows() {
   host_rows_.resize((delays_.size() + word_delays_.size()) * count_);
   const auto list_ancestors = [&](const std::vector<int>& delays, int32_t* out) {
     for (int n = 0; n < count_; ++n) {
@@ -185,97 +201,93 @@ void StatePool::find_rows() {
   rows_.upload(host_rows_);
 }
 
-const int32_t* StatePool::ancestors(int delay) const {
+const int32_t* TreeExecutor::ancestors(int delay) const {
   return rows_.data() + position(delays_, delay) * count_;
 }
 
-const int32_t* StatePool::word_rows(int delay) const {
+const int32_t* TreeExecutor::word_rows(int delay) const {
   return rows_.data() + (delays_.size() + position(word_delays_, delay)) * count_;
 }
 
-void StatePool::add_term(const Term& term, float beta, View out) {
+void TreeExecutor::add_term(const Term& term, float beta, View out) {
   if (term.source == Term::kNetworkInput) {
     device_.combine(words_->embeddings(), word_rows(term.delay), term.scale, beta, out);
   } else if (term.delay > 0) {
-    device_.combine(stored(term.source), ancestors(term.delay), term.scale, beta, out);
+    device_.combine(stored(stages_[term.source]), ancestors(term.delay), term.scale, beta, out);
   } else {
-    device_.combine(batch(layers_[term.source].values, out.cols), nullptr, term.scale, beta, out);
+    device_.combine(batch(stages_[term.source].values, out.cols), nullptr, term.scale, beta, out);
   }
 }
 
-void StatePool::gather(const InputSpec& input, View out) {
+void TreeExecutor::gather(const InputSpec& parts, View out) {
   int col = 0;
-  for (const InputPart& part : input) {
+  for (const InputPart& part : parts) {
     const View sum = out.col_range(col, network_.dim(part.front().source));
     for (const Term& term : part) add_term(term, &term == &part.front() ? 0 : 1, sum);
     col += sum.cols;
   }
 }
 
-ConstView StatePool::input_of(const PackedLayer& layer) {
-  const int dim = network_.dim(layer.input);
-  const Term* term = only_term(layer.input);
-  if (term && term->source != Term::kNetworkInput) return batch(layers_[term->source].values, dim);
-  gather(layer.input, batch(input_, dim));
-  return batch(input_, dim);
+void TreeExecutor::apply(Span<const Tensor> stack, size_t piece, ConstView x, bool accumulate,
+                         View out) {
+  int col = 0;
+  for (const Tensor& tensor : stack) {
+    const PackedWeights& weights = tensor.pieces[piece];
+    arithmetic_.affine(weights, x, accumulate, out.col_range(col, weights.outputs));
+    col += weights.outputs;
+  }
 }
 
-void StatePool::run_layer(int index) {
-  const PackedLayer& layer = network_.layers[index];
-  const View values = batch(layers_[index].values, layer.dim);
-  const View sums = layer.recurrence ? batch(gates_, layer.affine->outputs) : values;
-  if (layer.affine) {
-    arithmetic_.affine(*layer.affine, input_of(layer), sums);
-  } else {
-    gather(layer.input, sums);
-  }
-  for (const WordProduct& product : layer.word_products) {
-    for (const Term& term : product.terms) {
-      device_.combine(words_->products(product), word_rows(term.delay), term.scale, 1, sums);
-    }
-  }
-
-  if (layer.recurrence) {
-    const int32_t* earlier = &host_rows_[position(delays_, layer.recurrence->delay) * count_];
-    for (int first = 0, end = 0; first < count_; first = end) {
-      while (end < count_ && earlier[end] < first_ + first) ++end;
-      run_recurrence(index, first, sums.row_range(first, end - first));
-    }
-    return;
-  }
-  if (layer.nonlinearity != Nonlinearity::kNone || layer.target_rms != 0) {
-    device_.run(Activation{layer.nonlinearity, layer.target_rms, values, row_scales_.data()});
-  }
-  const View kept = stored(index).row_range(first_, count_);
-  if (!kept.empty()) device_.copy(values, kept);
+void TreeExecutor::multiply(int form, ConstView x, View out) {
+  const Span<const Tensor> stack = running_->tensors[form];
+  apply(stack, stack[0].pieces.size() - 1, x, form == 0 && running_->shape.weighs_input(), out);
 }
 
-// Takes the batch's states from `first` on through one step.
-void StatePool::run_recurrence(int index, int first, View gates) {
-  const PackedRecurrence& recurrence = *network_.layers[index].recurrence;
-  const int count = gates.rows, cells = recurrence.cells(), dim = network_.dim(index);
-  Lstm op;
-  op.steps = 1;
-  op.sequences = count;
-  op.joint = recurrence.joint;
-  op.cell_truncation.scale = recurrence.cell_scale;
-  op.recurrent_truncation.scale = recurrence.recurrent_scale;
-  op.gates = gates;
-  op.cells = cells_.view().row_range(0, 2 * count).col_range(0, cells);
-  op.outputs = outputs_.view().row_range(0, 2 * count).col_range(0, dim);
-  if (recurrence.projection) op.hidden = batch(hidden_, cells).row_range(0, count);
+void TreeExecutor::read_input(const Stage& stage, View out) {
+  if (!stage.shape.weighs_input()) return gather(stage.input, out);
+  const Term* term = only_term(stage.input);
+  const View x = batch(term ? stages_[term->source].values : input_, network_.dim(stage.input));
+  if (!term) gather(stage.input, x);
+  apply(stage.tensors[0], 0, x, false, out);
+  for (const auto& [terms, product] : stage.word_parts) {
+    for (const Term& word : terms) {
+      device_.combine(words_->product(product), word_rows(word.delay), word.scale, 1, out);
+    }
+  }
+}
 
-  const View stored_cells = states_->view().col_range(layers_[index].cell_col, cells);
-  const View stored_outputs = stored(index);
-  const View outputs = op.outputs.col_range(0, stored_outputs.cols);
-  const int32_t* earlier = ancestors(recurrence.delay) + first;
-  device_.combine(stored_cells, earlier, 1, 0, op.cells.row_range(0, count));
-  device_.combine(stored_outputs, earlier, 1, 0, outputs.row_range(0, count));
-  arithmetic_.lstm_step(recurrence, op);
-  device_.copy(op.cells.row_range(count, count), stored_cells.row_range(first_ + first, count));
-  device_.copy(outputs.row_range(count, count), stored_outputs.row_range(first_ + first, count));
-  device_.copy(op.outputs.row_range(count, count),
-               layers_[index].values.view().row_range(first, count));
+// A recurrent layer takes the batch in runs, in which no state needs another.
+void TreeExecutor::run(const Stage& stage) {
+  const LayerShape& shape = stage.shape;
+  const int width = shape.weighs_input() ? shape.sums() : network_.dim(stage.input);
+  const bool in_place = !shape.is_recurrent() && width == shape.dim;
+  const View all_input = batch(in_place               ? stage.values
+                               : shape.weighs_input() ? sums_
+                                                      : input_,
+                               width);
+  read_input(stage, all_input);
+
+  running_ = &stage;
+  const View all_cells = states_->view().col_range(stage.cell_col, shape.cell_dim);
+  const size_t list = position(delays_, shape.delay) * count_;
+  for (int first = 0, end = 0; first < count_; first = end) {
+    while (end < count_ && (!shape.is_recurrent() || host_rows_[list + end] < first_ + first))
+      ++end;
+    const int rows = end - first;
+    input = all_input.row_range(first, rows);
+    values = stage.values.view().row_range(first, rows);
+    cells = all_cells.row_range(first_ + first, rows);
+    earlier = batch(earlier_, shape.recurrent_dim).row_range(0, rows);
+    earlier_cells = batch(earlier_cells_, shape.cell_dim).row_range(0, rows);
+    if (shape.is_recurrent()) {
+      const int32_t* from = ancestors(shape.delay) + first;
+      device_.combine(stored(stage).col_range(0, earlier.cols), from, 1, 0, earlier);
+      device_.combine(all_cells, from, 1, 0, earlier_cells);
+    }
+    stage.kind.step(*this);
+    const View kept = stored(stage).row_range(first_ + first, rows);
+    if (!kept.empty()) device_.copy(values.col_range(0, kept.cols), kept);
+  }
 }
 
 }  // namespace buna

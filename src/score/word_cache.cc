@@ -10,18 +10,21 @@ constexpr int kCacheFloats = 1 << 23;
 
 }  // namespace
 
-WordCache::WordCache(const PackedModel& model, Arithmetic& arithmetic, int most_words)
-    : arithmetic_(arithmetic), dim_(model.network.input_dim), rows_(arithmetic.device()) {
+WordCache::WordCache(const Model& model, Arithmetic& arithmetic, std::vector<WordWeights> products,
+                     int most_words)
+    : arithmetic_(arithmetic),
+      dim_(model.network.input_dim),
+      products_(std::move(products)),
+      rows_(arithmetic.device()) {
   int64_t cols = padded_stride(dim_);
-  for (const PackedLayer& layer : model.network.layers) {
-    for (const WordProduct& product : layer.word_products) {
-      columns_[&product] = checked_width(cols);
-      cols += padded_stride(product.weights.outputs);
-    }
+  for (const WordWeights& stack : products_) {
+    columns_.push_back(
+        {checked_width(cols), static_cast<int>(stack.size()) * stack.front()->outputs});
+    cols += padded_stride(columns_.back().count);
   }
   const int room = std::max(kCacheFloats / checked_width(cols), 2 * most_words + 1);
-  holds_all_ = room >= model.embedding.vocab_size();
-  rows_.resize(std::min(room, model.embedding.vocab_size()), checked_width(cols));
+  holds_all_ = room >= model.vocab_size();
+  rows_.resize(std::min(room, model.vocab_size()), checked_width(cols));
 }
 
 void WordCache::find(Span<int32_t> words) {
@@ -46,8 +49,12 @@ void WordCache::find(Span<int32_t> words) {
 void WordCache::compute(Span<const int32_t> words, View rows) {
   const View embeddings = rows.col_range(0, dim_);
   arithmetic_.look_up(words, embeddings);
-  for (const auto& [product, col] : columns_) {
-    arithmetic_.affine(product->weights, embeddings, rows.col_range(col, product->weights.outputs));
+  for (size_t i = 0; i < products_.size(); ++i) {
+    int col = columns_[i].first;
+    for (const PackedWeights* weights : products_[i]) {
+      arithmetic_.affine(*weights, embeddings, false, rows.col_range(col, weights->outputs));
+      col += weights->outputs;
+    }
   }
 }
 

@@ -81,7 +81,7 @@ double median(std::vector<double> values) {
 class StepBench {
  public:
   StepBench(Device& device, const Workload& workload) : device_(device), objective_(device_) {
-    NetworkSpec network = workload.network();
+    Network network = workload.network();
     const EmbeddingSpec embedding = workload.embedding(network.input_dim);
     trainer_.emplace(device_, std::move(network), embedding, workload.options);
     MinibatchBuilder builder(workload.words, embedding.features_or_null(), workload.gradient);

@@ -7,6 +7,7 @@
 
 #include "base/random.h"
 #include "io/fields.h"
+#include "nnet/layers/feed_forward.h"
 #include "support/errors.h"
 #include "support/temp_dir.h"
 
@@ -64,11 +65,11 @@ std::string replaced(std::string text, std::string_view old_text, std::string_vi
 
 class ModelFile : public testing::Test {
  protected:
-  std::string bytes(const NetworkSpec& network, bool binary = false) const {
+  std::string bytes(const Network& network, bool binary = false) const {
     write_nnet3(network, dir_.path("out.raw"), binary);
     return dir_.read("out.raw");
   }
-  NetworkSpec read(std::string_view content) const {
+  Network read(std::string_view content) const {
     // Overwriting a file makes ext4 wait for the disk, and some tests come here thousands of times.
     std::filesystem::remove(dir_.path("in.raw"));
     return read_nnet3(dir_.write("in.raw", content));
@@ -86,12 +87,12 @@ TEST_F(ModelFile, RandomNetworksSurviveBothForms) {
   for (int trial = 0; trial < 150; ++trial) {
     const std::string xconfig = random_xconfig(random);
     SCOPED_TRACE(xconfig);
-    const NetworkSpec network = parse_network_config(xconfig, "xconfig", trial);
-    const NetworkSpec copy = read(bytes(network, true));
-    ASSERT_EQ(copy.components().size(), network.components().size());
-    for (size_t i = 0; i < copy.components().size(); ++i) {
-      EXPECT_EQ(copy.components()[i]->name, network.components()[i]->name);
-      EXPECT_EQ(copy.components()[i]->values.values(), network.components()[i]->values.values());
+    const Network network = parse_network_config(xconfig, "xconfig", trial);
+    const Network copy = read(bytes(network, true));
+    ASSERT_EQ(copy.parameters().size(), network.parameters().size());
+    for (size_t i = 0; i < copy.parameters().size(); ++i) {
+      EXPECT_EQ(copy.parameters()[i]->name, network.parameters()[i]->name);
+      EXPECT_EQ(copy.parameters()[i]->values.values(), network.parameters()[i]->values.values());
     }
     const std::string text = bytes(network);
     EXPECT_EQ(bytes(copy), text);
@@ -122,18 +123,18 @@ TEST_F(ModelFile, NodesMayHaveAnyOrderAndNames) {
 }
 
 TEST_F(ModelFile, AChainIsSplitWhereSomethingElseReadsIt) {
-  const NetworkSpec network = read(replaced(small(), "name=output input=output.affine",
-                                            "name=output input=Sum(output.affine, a.relu)"));
+  const Network network = read(replaced(small(), "name=output input=output.affine",
+                                        "name=output input=Sum(output.affine, a.relu)"));
   ASSERT_EQ(network.layers.size(), 5);
-  const auto& first = std::get<FeedForwardSpec>(network.layers[0].kind);
-  EXPECT_TRUE(first.affine && first.activation && !first.target_rms);
+  const auto& first = *network.layers[0].as<FeedForwardKind>();
+  EXPECT_TRUE(first.outputs > 0 && first.nonlinearity == Nonlinearity::kRelu && !first.target_rms);
   EXPECT_EQ(network.output[0][1].source, 0);
 }
 
 TEST_F(ModelFile, NamesThatClashOrAreMissingAreMended) {
-  NetworkSpec network = parse_network_config(kSmall, "xconfig", 0);
-  for (LayerSpec& layer : network.layers) layer.name.clear();
-  network.components()[0]->name = "output";
+  Network network = parse_network_config(kSmall, "xconfig", 0);
+  for (Layer& layer : network.layers) layer.name.clear();
+  network.parameters()[0]->name = "output";
   EXPECT_EQ(read(bytes(network)).parameter_count(), network.parameter_count());
 }
 
@@ -216,8 +217,8 @@ TEST_F(ModelFile, ALyingSizeIsRefused) {
 }
 
 TEST_F(ModelFile, NonFiniteParametersAreNotWritten) {
-  NetworkSpec network = parse_network_config(kSmall, "xconfig", 0);
-  network.components()[2]->values(1, 1) = std::numeric_limits<float>::infinity();
+  Network network = parse_network_config(kSmall, "xconfig", 0);
+  network.parameters()[2]->values(1, 1) = std::numeric_limits<float>::infinity();
   EXPECT_REFUSED(bytes(network), "b.lstm_nonlin: a parameter is not finite");
 }
 

@@ -7,7 +7,7 @@
 #include "learn/network_optimizer.h"
 #include "learn/preconditioner.h"
 #include "nnet/config/xconfig.h"
-#include "nnet/network.h"
+#include "nnet/sequence_executor.h"
 #include "support/devices.h"
 #include "support/random_matrix.h"
 
@@ -123,7 +123,7 @@ class OptimizerTest : public DeviceTest {
                                    "affine-layer name=a dim=1 max-change=0.5 l2-regularize=5\n"
                                    "output-layer name=output dim=2 include-log-softmax=false\n",
                                    "test", 0),
-                     Network::Purpose::kTraining);
+                     Purpose::kTraining);
     optimizer_.emplace(device(), network_->parameters(), options);
   }
 
@@ -145,7 +145,7 @@ class OptimizerTest : public DeviceTest {
     return testing::Pointwise(testing::DoubleNear(1e-5), {first, second});
   }
 
-  std::optional<Network> network_;
+  std::optional<SequenceExecutor> network_;
   std::optional<NetworkOptimizer> optimizer_;
 };
 

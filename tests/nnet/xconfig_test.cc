@@ -7,6 +7,8 @@
 #include <limits>
 
 #include "nnet/config/descriptor.h"
+#include "nnet/layers/dropout.h"
+#include "nnet/layers/lstm.h"
 #include "support/errors.h"
 
 namespace buna {
@@ -15,7 +17,7 @@ namespace {
 constexpr const char* kInput = "input dim=40 name=input\n";
 constexpr const char* kOutput = "\noutput-layer name=output dim=40 include-log-softmax=false\n";
 
-NetworkSpec parse(const std::string& layers) {
+Network parse(const std::string& layers) {
   return parse_xconfig(kInput + layers + kOutput, "xconfig", 1);
 }
 
@@ -46,11 +48,11 @@ TEST(Descriptors, AreNormalized) {
 }
 
 TEST(Xconfig, ResolvesInputs) {
-  const NetworkSpec network = parse(
+  const Network network = parse(
       "relu-dropout-layer name=a dim=40 dropout-per-dim=true  # two layers\n\n"
       "no-op-component name=b input=Append(Sum(Scale(0.5, input), a), IfDefined(-2))");
   ASSERT_EQ(network.layers.size(), 4);
-  const auto& dropout = std::get<DropoutSpec>(network.layers[1].kind);
+  const auto& dropout = *network.layers[1].as<DropoutKind>();
   EXPECT_EQ(dropout.mask, DropoutMask::kPerSequence);
   EXPECT_TRUE(dropout.inverted);
   using testing::ElementsAre, testing::FieldsAre;
@@ -63,9 +65,8 @@ TEST(Xconfig, ResolvesInputs) {
 }
 
 TEST(Xconfig, DrawsParametersAsKaldiDoes) {
-  const NetworkSpec network =
-      parse("relu-layer name=a dim=900\nfast-lstm-layer name=b cell-dim=200");
-  const std::vector<const ComponentSpec*> components = network.components();
+  const Network network = parse("relu-layer name=a dim=900\nfast-lstm-layer name=b cell-dim=200");
+  const std::vector<const Tensor*> components = network.parameters();
   ASSERT_EQ(components.size(), 4);
   const ConstView first = components[0]->values.view();
   EXPECT_NEAR(stddev(first.col_range(0, 40)), 1 / std::sqrt(40), 0.003);
@@ -76,20 +77,20 @@ TEST(Xconfig, DrawsParametersAsKaldiDoes) {
 }
 
 TEST(Xconfig, PassesOptionsToComponents) {
-  const NetworkSpec network = parse(
+  const Network network = parse(
       "lstmp-layer name=a cell-dim=12 delay=-2 decay-time=8 l2-regularize=0.5 zeroing-interval=7 "
       "ng-affine-options=\"rank-in=3 max-change=2\" ng-per-element-scale-options='rank=2'");
-  const auto& lstm = std::get<LstmSpec>(network.layers[0].kind);
+  const auto& lstm = *network.layers[0].as<LstmKind>();
+  const std::vector<Tensor>& tensors = network.layers[0].tensors;
   EXPECT_EQ(lstm.recurrent_dim, 3);
   EXPECT_EQ(network.dim(0), 6);
   EXPECT_THAT(lstm.recurrent_truncation, testing::FieldsAre(0.75F, 30, 15, 7, 2));
-  EXPECT_EQ(lstm.gates[2].name, "a.W_c.xr");
-  EXPECT_EQ(lstm.gates[2].max_change, 2);
-  EXPECT_THAT(lstm.gates[2].natural_gradient,
-              testing::Optional(testing::FieldsAre(3, 6, 4, 2000, 4)));
-  EXPECT_EQ(lstm.peepholes[1].l2_regularize, 0.5F);
-  EXPECT_EQ(lstm.peepholes[1].max_change, 0);
-  EXPECT_THAT(lstm.peepholes[1].natural_gradient,
+  EXPECT_EQ(tensors[2].name, "a.W_c.xr");
+  EXPECT_EQ(tensors[2].max_change, 2);
+  EXPECT_THAT(tensors[2].natural_gradient, testing::Optional(testing::FieldsAre(3, 6, 4, 2000, 4)));
+  EXPECT_EQ(tensors[5].l2_regularize, 0.5F);
+  EXPECT_EQ(tensors[5].max_change, 0);
+  EXPECT_THAT(tensors[5].natural_gradient,
               testing::Optional(testing::FieldsAre(2, 80, 10, 2000, 4)));
 }
 
@@ -146,7 +147,7 @@ TEST(Xconfig, RefusesLayersThatDoNotFitTogether) {
   EXPECT_REFUSED(parse_xconfig(kOutput, "xconfig", 0), "name=input dim=...` first");
 }
 
-TEST(NetworkSpec, FindsADimensionThatHasHalfAMillionLongPaths) {
+TEST(Network, FindsADimensionThatHasHalfAMillionLongPaths) {
   std::string text = "input dim=1 name=input\n";
   for (int i = 0; i < 319; ++i) {
     text += fmt::format("no-op-component name=a{} input={}\n", i, i < 300 ? "0" : "Append(0, 0)");
@@ -155,19 +156,22 @@ TEST(NetworkSpec, FindsADimensionThatHasHalfAMillionLongPaths) {
   EXPECT_EQ(parse_xconfig(text, "xconfig", 0).dim(318), 1 << 19);
 }
 
-TEST(NetworkSpec, ValidationNamesTheFault) {
-  const NetworkSpec valid = parse("lstm-layer name=a cell-dim=3");
-  const auto validate_after = [&](const std::function<void(NetworkSpec&, LstmSpec&)>& damage) {
-    NetworkSpec network = valid;
-    damage(network, std::get<LstmSpec>(network.layers[0].kind));
+TEST(Network, ValidationNamesTheFault) {
+  const Network valid = parse("lstm-layer name=a cell-dim=3");
+  const auto validate_after = [&](const std::function<void(Network&, LstmKind&)>& damage) {
+    Network network = valid;
+    const auto lstm = std::make_shared<LstmKind>(*valid.layers[0].as<LstmKind>());
+    network.layers[0].kind = lstm;
+    damage(network, *lstm);
     network.validate();
   };
   constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
-  EXPECT_REFUSED(validate_after([](auto&, auto& lstm) { lstm.gates[1].values(2, 0) = kNan; }),
-                 "layer a: component a.W_f.xr: a parameter is not finite");
+  EXPECT_REFUSED(
+      validate_after([](auto& network, auto&) { network.tensors()[1]->values(2, 0) = kNan; }),
+      "layer a: component a.W_f.xr: a parameter is not finite");
   EXPECT_REFUSED(validate_after([](auto&, auto& lstm) { lstm.cell_truncation.scale = kNan; }),
                  "must be finite");
-  EXPECT_REFUSED(validate_after([](auto&, auto& lstm) { lstm.fast = true; }), "number of gate");
+  EXPECT_REFUSED(validate_after([](auto&, auto& lstm) { lstm.fast = true; }), "7 tensors, not 2");
   EXPECT_REFUSED(validate_after([](auto& network, auto&) { network.input_dim = 2; }),
                  "3 x 6 are needed");
   EXPECT_REFUSED(validate_after([](auto& network, auto&) { network.output[0][0].source = 2; }),

@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kWords = 41, kFeatures = 23, kDim = 6;
 
-NetworkSpec small_network() {
+Network small_network() {
   return parse_xconfig(
       "input dim=6 name=input\n"
       "tanh-layer name=a dim=7 input=Append(0, IfDefined(-1))\n"

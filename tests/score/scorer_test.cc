@@ -89,7 +89,7 @@ struct Case {
     }
   }
 
-  PackedModel packed() const { return pack_model(network, embedding, kBos, kEos); }
+  Model packed() const { return {network, WordVectors::of(embedding), kBos, kEos}; }
 
   Sentences text(int count, int shortest, int longest) {
     Sentences sentences;
@@ -105,9 +105,9 @@ struct Case {
   // By the layers that training uses.
   TokenScores reference(const Sentences& sentences, bool normalize) const {
     const auto device = make_cpu_device(1);
-    Network layers(*device, network, Network::Purpose::kScoring);
+    SequenceExecutor layers(*device, network, Purpose::kScoring);
     Embedding words(*device, embedding);
-    return NetworkScorer(layers, kBos, kEos).score(sentences, words.all_words(), normalize);
+    return SequenceScorer(layers, kBos, kEos).score(sentences, words.all_words(), normalize);
   }
 
   void expect_scores(const ScoringModel& model, const Sentences& sentences,
@@ -121,7 +121,7 @@ struct Case {
 
   Random random;
   std::string xconfig;
-  NetworkSpec network;
+  Network network;
   EmbeddingSpec embedding;
 };
 
@@ -209,7 +209,7 @@ TEST(Scorer, GivesEqualHistoriesOneId) {
 TEST(Scorer, GivesTheSameBitsWordByWordAndAcrossRestarts) {
   for (int number = 0; number < 22; ++number) {
     Case example(number);
-    PackedModel packed = example.packed();
+    Model packed = example.packed();
     compact(packed, number >= 11);
     const ScoringModel model(packed, false);
     const Sentences text = example.text(20, 12, 12);
@@ -251,7 +251,7 @@ TEST(Scorer, GivesTheSameBitsWhicheverStatesItHasFreed) {
 TEST(Scorer, ExactScoresSumToOne) {
   constexpr int kWords = 1500;
   for (const bool int8 : {false, true}) {
-    PackedModel packed = Case(2, kWords).packed();
+    Model packed = Case(2, kWords).packed();
     compact(packed, int8);
     const ScoringModel model(packed, true);
     Scorer scorer(model);
@@ -279,10 +279,10 @@ TEST(Scorer, RefusesScoresThatOverflow) {
         "input name=input dim=13\n affine-layer name=a dim=9\n affine-layer name=b dim=9\n"
         "output-layer name=output dim=13 include-log-softmax=false param-stddev=1",
         "xconfig", 0);
-    for (ComponentSpec* component : example.network.components()) {
+    for (Tensor* component : example.network.parameters()) {
       for (float& value : component->values.values()) value *= 1e30F;
     }
-    PackedModel packed = example.packed();
+    Model packed = example.packed();
     compact(packed, int8);
     const ScoringModel model(packed, false);
     Scorer scorer(model);
@@ -298,7 +298,7 @@ TEST(PackedFile, KeepsEveryKindOfModel) {
   const TempDir dir;
   for (int number = 0; number < 22; ++number) {
     Case example(number);
-    PackedModel original = example.packed();
+    Model original = example.packed();
     original.vocabulary.emplace(words);
     original.reversed = number % 3 == 0;
     if (number >= 11) compact(original, true);

@@ -77,8 +77,8 @@ Workload Workload::large_vocabulary(int words) {
   return workload;
 }
 
-NetworkSpec Workload::network() const {
-  NetworkSpec spec = parse_xconfig(xconfig, "the workload", 1);
+Network Workload::network() const {
+  Network spec = parse_xconfig(xconfig, "the workload", 1);
   if (!has_output_layer) {
     spec.output = spec.layers.back().input;
     spec.layers.pop_back();
@@ -147,7 +147,7 @@ void evaluate_exactly(Trainer& trainer) {
     sentences.ids.push_back(zipf(trainer.embedding().vocab_size(), random));
     if (i % 31 == 0) sentences.offsets.push_back(i);
   }
-  NetworkScorer(trainer.network(), 1, 2).score(sentences, trainer.embedding().all_words(), true);
+  SequenceScorer(trainer.network(), 1, 2).score(sentences, trainer.embedding().all_words(), true);
 }
 
 }  // namespace buna

@@ -25,7 +25,7 @@ struct Workload {
   // rnnlm-fit's recipe at dimension 512, with a feature for every word.
   static Workload large_vocabulary(int words);
 
-  NetworkSpec network() const;
+  Network network() const;
   EmbeddingSpec embedding(int dim) const;
   std::vector<Example> examples(int count) const;
 };

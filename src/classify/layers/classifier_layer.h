@@ -1,4 +1,5 @@
-// The layers of classifiers. To add one, write its maker and give it a row in layer_types.cc.
+// The layers that only classifiers have, for sparse rows, ragged sequences and images. To add one,
+// write its maker and give it a row in layer_types.cc. Every kind in nnet/layers serves them too.
 //
 // The network sees to the options that every line of an xconfig has: name=, input= (a descriptor,
 // with Sum, Append and Scale), and after the layer activation= and dropout-proportion=, unless the
@@ -18,9 +19,9 @@
 
 namespace buna {
 
-class Network;
+class SequenceExecutor;
 class Table;
-struct NetworkSpec;
+struct Network;
 
 // The network's input or a layer's output, for one minibatch.
 class Value {
@@ -113,7 +114,7 @@ class LayerContext {
   // Drawn as add_weights() draws, with its two dimensions as the fans.
   virtual Table& add_table(const std::string& role, int rows, int cols) = 0;
   // Layers of a language model, whose parameters have the names of their components.
-  virtual Network& add_network(NetworkSpec spec) = 0;
+  virtual SequenceExecutor& add_network(Network spec) = 0;
   // For making that spec: its seed, and ClassifierSpec::most_parameters.
   virtual uint64_t seed() const = 0;
   virtual int64_t most_parameters() const = 0;
@@ -128,6 +129,6 @@ struct LayerType {
 };
 
 // Throws Error, listing the types, if there is none of this name.
-const LayerType& find_layer_type(std::string_view name);
+LayerType find_layer_type(std::string_view name);
 
 }  // namespace buna

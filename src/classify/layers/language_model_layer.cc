@@ -7,14 +7,14 @@
 #include "classify/layers/sparse_map.h"
 #include "classify/layers/vector_layers.h"
 #include "nnet/config/xconfig.h"
-#include "nnet/network.h"
+#include "nnet/sequence_executor.h"
 
 namespace buna {
 namespace {
 
 class LanguageModelLayer final : public ClassifierLayer {
  public:
-  LanguageModelLayer(LayerContext& context, NetworkSpec spec, bool recurrent, bool reverse)
+  LanguageModelLayer(LayerContext& context, Network spec, bool recurrent, bool reverse)
       : network_(context.add_network(std::move(spec))),
         shape_(dense_shape(context.input(), network_.output_dim())),
         recurrent_(recurrent),
@@ -70,7 +70,7 @@ class LanguageModelLayer final : public ClassifierLayer {
     return shape;
   }
 
-  Network& network_;
+  SequenceExecutor& network_;
   ValueShape shape_;
   bool recurrent_, reverse_;
   SparseMap gather_;  // from the rectangle to the rows
@@ -79,17 +79,16 @@ class LanguageModelLayer final : public ClassifierLayer {
 }  // namespace
 
 std::unique_ptr<ClassifierLayer> make_language_model_layer(LayerContext& context) {
-  NetworkSpec spec =
+  Network spec =
       parse_xconfig_layer(context.type(), context.settings(), context.name(), context.input().dim,
                           context.seed(), context.most_parameters());
-  // Self-repair goes by statistics that only the language models' trainer keeps.
-  auto* lstm = std::get_if<LstmSpec>(&spec.layers.front().kind);
-  if (lstm) {
-    if (context.input().levels == 0) fail("the input must be sequences");
-    for (SelfRepairSpec& repair : lstm->self_repair) repair.scale = 0;
+  const bool recurrent = spec.shape(spec.layers.front()).is_recurrent();
+  if (recurrent && context.input().levels == 0) fail("the input must be sequences");
+  if (recurrent && spec.layers.size() > 1) {  // which would see the padding
+    fail("give what follows the recurrence of a {} a line of its own", context.type());
   }
-  const bool reverse = lstm && context.settings().take("reverse", false);
-  return std::make_unique<LanguageModelLayer>(context, std::move(spec), lstm != nullptr, reverse);
+  const bool reverse = recurrent && context.settings().take("reverse", false);
+  return std::make_unique<LanguageModelLayer>(context, std::move(spec), recurrent, reverse);
 }
 
 }  // namespace buna

@@ -4,10 +4,11 @@
 #include "classify/layers/image_layers.h"
 #include "classify/layers/vector_layers.h"
 #include "io/fields.h"
+#include "nnet/config/xconfig.h"
 
 namespace buna {
 
-const LayerType& find_layer_type(std::string_view name) {
+LayerType find_layer_type(std::string_view name) {
   static const std::vector<LayerType> kTypes = {
       // Vectors and sequences.
       {"dense-layer", make_dense_layer, true},
@@ -15,19 +16,6 @@ const LayerType& find_layer_type(std::string_view name) {
       {"embedding-layer", make_embedding_layer, true},
       {"sequence-convolution-layer", make_sequence_convolution_layer, true},
       {"sequence-pool-layer", make_sequence_pool_layer},
-
-      // Those of language models.
-      {"fast-lstm-layer", make_language_model_layer},
-      {"fast-lstmp-layer", make_language_model_layer},
-      {"lstm-layer", make_language_model_layer},
-      {"lstmp-layer", make_language_model_layer},
-      {"affine-layer", make_language_model_layer},
-      {"relu-layer", make_language_model_layer},
-      {"relu-renorm-layer", make_language_model_layer},
-      {"sigmoid-layer", make_language_model_layer},
-      {"tanh-layer", make_language_model_layer},
-      {"linear-component", make_language_model_layer},
-      {"renorm-component", make_language_model_layer},
 
       // Images.
       {"convolution-layer", make_convolution_layer},
@@ -40,7 +28,9 @@ const LayerType& find_layer_type(std::string_view name) {
     if (type.name == name) return type;
     names += fmt::format("{}{}", names.empty() ? "" : ", ", type.name);
   }
-  fail("unknown layer {}; the layers are {}", in_quotes(name), names);
+  if (is_xconfig_layer(name)) return {name, make_language_model_layer};
+  fail("unknown layer {}; the layers are {}, and those of docs/networks.md", in_quotes(name),
+       names);
 }
 
 }  // namespace buna

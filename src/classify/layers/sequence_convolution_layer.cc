@@ -7,7 +7,7 @@
 #include "classify/layers/sparse_map.h"
 #include "classify/layers/table.h"
 #include "classify/layers/vector_layers.h"
-#include "nnet/network_spec.h"
+#include "nnet/network.h"
 
 namespace buna {
 namespace {
@@ -125,8 +125,8 @@ std::unique_ptr<ClassifierLayer> make_sequence_convolution_layer(LayerContext& c
   }
   const bool embeds = input.kind == ValueShape::Kind::kIds;
   const int inputs = embeds ? settings.require_dim("embedding-dim") : input.dim;
-  if (inputs > NetworkSpec::kMaxDim) {
-    fail("the input dimension is {}, but must be at most {}", inputs, NetworkSpec::kMaxDim);
+  if (inputs > Network::kMaxDim) {
+    fail("the input dimension is {}, but must be at most {}", inputs, Network::kMaxDim);
   }
   const int outputs = settings.require_dim("dim"), width = settings.take("width", 3);
   if (width < 1 || width > kWidest) fail("width must be from 1 to {}", kWidest);

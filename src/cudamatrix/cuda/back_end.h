@@ -1,4 +1,4 @@
-// The Device. Its operations are in the file named above each group, most in kernels/.
+// The Device. Its operations are in kernels/, but for products.
 #pragma once
 
 #include <deque>
@@ -17,7 +17,6 @@ struct StageGradients;
 // arguments. So it can be captured in a graph once the scratch arrays have stopped growing.
 class BackEnd final : public Device {
  public:
-  // back_end.cc
   BackEnd(GpuPrecision precision, GpuPaths paths);
   const Stream& stream() const { return stream_; }
   // Once this changes, a graph captured earlier may name scratch that is gone.
@@ -36,54 +35,12 @@ class BackEnd final : public Device {
   void run(const Operation& operation) override;
 
   // These are public since nvcc wants that of a function with kernels in it.
-  // back_end.cc
+#define BUNA_DECLARE(Op) void perform(const Op& op);
+  BUNA_FOR_OPERATIONS(BUNA_DECLARE)
+#undef BUNA_DECLARE
   void perform(const FinishBackground& op);
-  void perform(const Gemm& op);
-  // elementwise.cu
-  void perform(const Fill& op);
-  void perform(const Combine& op);
-  void perform(const Multiply& op);
-  void perform(const Scale& op);
-  void perform(const Broadcast& op);
-  // sums.cu
-  void perform(const SumSquares& op);
-  void perform(const ColumnSums& op);
   // Multiplies beta by *beta_factor, unless that is null.
-  void perform(const SparseProduct& op, const float* beta_factor = nullptr);
-  // activation.cu
-  void perform(const Activation& op);
-  void perform(const Backward<Activation>& op);
-  void perform(const SelfRepair& op);
-  void perform(const Dropout& op);
-  // lstm.cu
-  void perform(const Lstm& op);
-  void perform(const Backward<Lstm>& op);
-  // output_layer.cu
-  void perform(const TargetScores& op);
-  void perform(const OutputLayer& op);
-  // natural_gradient.cu
-  void perform(const NaturalGradientScale& op);
-  void perform(const NaturalGradientUpdate& op);
-  // learner.cu
-  void perform(const LearnerStep& op);
-  void perform(const MaxChange& op);
-  void perform(const ApplyChange& op);
-  // classifier_operations.cu
-  void perform(const Squash& op);
-  void perform(const Backward<Squash>& op);
-  void perform(const CrowdedProduct& op);
-  void perform(const MaxPool& op);
-  void perform(const MaxPoolGradient& op);
-  void perform(const PooledConvolutionGradient& op);
-  void perform(const LossLayer& op);
-  // image_operations.cu
-  void perform(const Convolution& op);
-  void perform(const Backward<Convolution>& op);
-  void perform(const ImagePooling& op);
-  void perform(const Backward<ImagePooling>& op);
-  // batch_norm.cu
-  void perform(const BatchNorm& op);
-  void perform(const Backward<BatchNorm>& op);
+  void perform(const SparseProduct& op, const float* beta_factor);
 
  private:
   struct SideStream {

@@ -8,20 +8,14 @@ namespace {
 
 class CopiedEmbedding final : public SharedEmbedding {
  public:
-  CopiedEmbedding(Trainer& whole, GradientExchange& exchange)
-      : whole_(whole), exchange_(exchange) {}
+  explicit CopiedEmbedding(GradientExchange& exchange) : exchange_(exchange) {}
 
-  EmbeddingTrainer* trainer() override { return whole_.embedding_trainer(); }
-  ConstView look_up(const DeviceMinibatch& batch) override {
-    return whole_.embedding().look_up(batch.active_words);
-  }
   View start_sum(View word_gradient) override {
     exchange_.start_sum(word_gradient);
     return word_gradient;
   }
 
  private:
-  Trainer& whole_;
   GradientExchange& exchange_;
 };
 
@@ -45,9 +39,9 @@ class SlicedEmbedding final : public SharedEmbedding {
     trainer_.work_with({sum_norms, nullptr});
   }
 
-  EmbeddingTrainer* trainer() override { return &trainer_; }
+  EmbeddingTrainer* embedding_trainer(Trainer& /*whole*/) override { return &trainer_; }
 
-  ConstView look_up(const DeviceMinibatch& batch) override {
+  ConstView look_up(Trainer& /*whole*/, const DeviceMinibatch& batch) override {
     const ConstView own = slice_.look_up(batch.active_words);
     columns_.gather(own, words_.resize(own.rows, whole_table_.cols));
     return words_.view();
@@ -103,7 +97,7 @@ std::unique_ptr<SharedEmbedding> share_embedding(Trainer& whole, const SparseMat
   std::optional<EmbeddingTrainerOptions> options = whole.options().embedding;
   const int narrowest = whole.embedding().table().cols / ranks.size();
   if (!options || !treats_columns_apart(*options) || narrowest <= options->fixed_columns) {
-    return std::make_unique<CopiedEmbedding>(whole, exchange);
+    return std::make_unique<CopiedEmbedding>(exchange);
   }
   // With decay, the slice that has the fixed columns measures its change; all must join that sum.
   options->guard |= options->weight_decay > 0 || options->learner_for(kEmbeddingParameter).l2 > 0;

@@ -9,14 +9,9 @@ namespace buna {
 
 // The embedding in a synchronous step. The ranks have the same active words, and exchange only
 // those words' rows. Every rank makes the same calls.
-class SharedEmbedding {
+class SharedEmbedding : public StepPartners {
  public:
-  virtual ~SharedEmbedding() = default;
-
-  // The one that this rank updates with; null if the embedding is fixed.
-  virtual EmbeddingTrainer* trainer() = 0;
-  virtual ConstView look_up(const DeviceMinibatch& batch) = 0;
-  // Returns what trainer() must be given, once the exchange has finished.
+  // Returns what embedding_trainer() must be given, once the exchange has finished.
   virtual View start_sum(View word_gradient) = 0;
 
   // These move the table, or all state, between the ranks and their whole models.

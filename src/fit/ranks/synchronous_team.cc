@@ -84,11 +84,11 @@ class SynchronousTeam final : public TeamOfRanks, private StepPartners, private 
     unigram_log_prob_ += batch.unigram_log_prob;
   }
 
-  EmbeddingTrainer* embedding_trainer(Trainer& /*trainer*/) override {
-    return embedding_->trainer();
+  EmbeddingTrainer* embedding_trainer(Trainer& trainer) override {
+    return embedding_->embedding_trainer(trainer);
   }
-  ConstView look_up(Trainer& /*trainer*/, const DeviceMinibatch& batch) override {
-    return embedding_->look_up(batch);
+  ConstView look_up(Trainer& trainer, const DeviceMinibatch& batch) override {
+    return embedding_->look_up(trainer, batch);
   }
   GradientObserver* observer() override { return this; }
   std::optional<View> share(const DeviceMinibatch& /*batch*/, View word_gradient) override {
@@ -102,7 +102,7 @@ class SynchronousTeam final : public TeamOfRanks, private StepPartners, private 
     const View gradient = own_term(parameters.gradient);
     NaturalGradient* natural = trainer_.core_trainer().optimizer().natural_gradient();
     if (!natural) return exchange_.start_sum(gradient);
-    if (parameters.kind == ParameterGroup::Kind::kPeepholes) {
+    if (parameters.form.use == TensorForm::Use::kElements) {
       exchange_.start_sum(gradient);
       exchange_.finish();
       natural->share_rows({});

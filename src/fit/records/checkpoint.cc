@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "base/error.h"
-#include "io/format_version.h"
+#include "io/fields.h"
 #include "io/safetensors.h"
 
 namespace buna {
@@ -35,9 +35,8 @@ void for_numbers(Progress& p, int version, const Visit& visit) {
 // A checkpoint's texts as the present version has them.
 class Header {
  public:
-  Header(const SafetensorsReader& reader, const std::string& path) : reader_(reader) {
-    if (reader.metadata("format") != kFormat) fail("{} is not a checkpoint of rnnlm-fit", path);
-    version_ = readable_version(path, reader.metadata("version"), kVersion);
+  Header(const SafetensorsReader& reader, const std::string& path)
+      : reader_(reader), version_(reader.version(kFormat, kVersion, "a checkpoint of rnnlm-fit")) {
     reader.verify();
     with_context(path, [&] {
       recipe_.read_flags(version_ == 1 ? old_options().second : reader.metadata("recipe"));
@@ -64,7 +63,7 @@ class Header {
   }
 
   const SafetensorsReader& reader_;
-  int version_ = 0;
+  int version_;
   Recipe recipe_;
 };
 

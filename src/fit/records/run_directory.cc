@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <sys/file.h>
 
-#include <algorithm>
 #include <array>
 #include <cerrno>
 #include <vector>
@@ -11,7 +10,6 @@
 #include "base/error.h"
 #include "fit/records/report.h"
 #include "formats/directory/model_directory.h"
-#include "formats/kaldi/nnet3_file.h"
 #include "io/fields.h"
 #include "io/files/folders.h"
 #include "io/files/overwrite_guard.h"
@@ -31,16 +29,10 @@ constexpr const char* kReport = "report.html";
 constexpr const char* kBest = "best";
 constexpr const char* kBestPrefix = "best.";
 
-template <typename Write>
-void write_durably(const fs::path& path, const Write& write) {
-  Output output(plain_path(path), Durability::kOnDisk);
-  KaldiWriter writer(output, true);
-  write(writer);
-  output.close();
-}
-
-// The network is linked last, since readers take it for the sign of a finished model.
-constexpr std::array<const char*, 3> kBestFiles = {kDescription, kFeatureEmbedding, kNetwork};
+// The network is linked last, since readers take it for the sign of a finished model. A model has
+// one of its two files.
+constexpr std::array<const char*, 4> kBestFiles = {kDescription, kFeatureEmbedding, kNetwork,
+                                                   kOwnNetwork};
 
 bool is_best_folder(const fs::path& path) {
   const std::string name = path.filename();
@@ -51,10 +43,11 @@ bool is_best_folder(const fs::path& path) {
 // Some ways of copying leave a link as a file that holds the name of its target.
 bool holds_model(const fs::path& folder) {
   constexpr uintmax_t kLongestLink = 64;
-  return std::all_of(kBestFiles.begin(), kBestFiles.end(), [&](const char* name) {
-    return fs::is_regular_file(fs::symlink_status(folder / name)) &&
-           (name != std::string_view(kDescription) || fs::file_size(folder / name) > kLongestLink);
-  });
+  const auto has = [&](const char* name) {
+    return fs::is_regular_file(fs::symlink_status(folder / name));
+  };
+  return has(kDescription) && fs::file_size(folder / kDescription) > kLongestLink &&
+         has(kFeatureEmbedding) && (has(kNetwork) || has(kOwnNetwork));
 }
 
 }  // namespace
@@ -119,7 +112,7 @@ std::optional<ModelDescription> RunDirectory::best() const {
   return ModelDescription::read(path);
 }
 
-void RunDirectory::replace_best(const NetworkSpec& network, ConstView table,
+void RunDirectory::replace_best(const Network& network, ConstView table,
                                 const ModelDescription& description) const {
   const fs::path folder = write_best_folder(network, table, description);
   if (fs::exists(root_ / kWordEmbedding)) {  // Kaldi's scripts would pair it with the new network
@@ -129,14 +122,17 @@ void RunDirectory::replace_best(const NetworkSpec& network, ConstView table,
   remove_leftovers();
 }
 
-fs::path RunDirectory::write_best_folder(const NetworkSpec& network, ConstView table,
+fs::path RunDirectory::write_best_folder(const Network& network, ConstView table,
                                          const ModelDescription& description) const {
   fs::path folder = root_ / fmt::format("{}{}", kBestPrefix, description.step);
   while (!fs::create_directory(folder)) folder += "+";  // a resumed run may repeat a step
-  write_durably(folder / kNetwork, [&](KaldiWriter& out) { write_nnet3(network, out); });
-  write_durably(folder / kFeatureEmbedding, [&](KaldiWriter& out) { write_matrix(out, table); });
+  const char* network_file = write_directory_network(folder, network);
+  Output output(plain_path(folder / kFeatureEmbedding), Durability::kOnDisk);
+  KaldiWriter writer(output, true);
+  write_matrix(writer, table);
+  output.close();
   ModelDescription with_files = description;
-  for (const char* file : {kNetwork, kFeatureEmbedding}) {
+  for (const char* file : {network_file, kFeatureEmbedding}) {
     with_files.file_checksums[file] = file_checksum(folder / file);
   }
   with_files.write(folder / kDescription);
@@ -173,7 +169,7 @@ void RunDirectory::recover_best() const {
   }
   if (latest.empty()) return;
   // The others are about to go, so a copy that was cut short is an error here.
-  const NetworkSpec network = read_nnet3(plain_path(latest / kNetwork));
+  const Network network = read_directory_network(latest);
   const Matrix table = read_matrix(plain_path(latest / kFeatureEmbedding));
   if (latest != root_ && is_best_folder(latest)) return make_best(latest);
   make_best(
@@ -181,7 +177,9 @@ void RunDirectory::recover_best() const {
 }
 
 void RunDirectory::link_best_files() const {
-  for (const char* file : kBestFiles) link(file, fs::path(kBest) / file);
+  for (const char* file : kBestFiles) {
+    if (fs::exists(root_ / kBest / file)) link(file, fs::path(kBest) / file);
+  }
 }
 
 void RunDirectory::link(const std::string& name, const fs::path& target) const {

@@ -35,11 +35,11 @@ class RunDirectory {
   void discard() const;
 
   std::optional<ModelDescription> best() const;
-  void replace_best(const NetworkSpec& network, ConstView table,
+  void replace_best(const Network& network, ConstView table,
                     const ModelDescription& description) const;
 
  private:
-  std::filesystem::path write_best_folder(const NetworkSpec& network, ConstView table,
+  std::filesystem::path write_best_folder(const Network& network, ConstView table,
                                           const ModelDescription& description) const;
   void make_best(const std::filesystem::path& folder) const;
   void recover_best() const;

@@ -19,13 +19,13 @@ std::vector<double> merged_unigram(const BaseModel& base, const Vocabulary& voca
                                    const std::vector<int32_t>& old_ids,
                                    const std::vector<double>& counts) {
   std::vector<double> probs = unigram_probs(vocabulary, counts);
-  if (base.model.unigram.empty()) return probs;
+  if (base.unigram.empty()) return probs;
   double rarest = 1;
-  for (const double p : base.model.unigram) rarest = p > 0 ? std::min(rarest, p) : rarest;
+  for (const double p : base.unigram) rarest = p > 0 ? std::min(rarest, p) : rarest;
   for (int32_t id = 1; id < vocabulary.size(); ++id) {
     if (probs[id] == 0) continue;
     if (old_ids[id] != kNoWord) {
-      probs[id] = std::max(base.model.unigram[old_ids[id]], rarest);
+      probs[id] = std::max(base.unigram[old_ids[id]], rarest);
     } else if (counts[id] == 0) {
       probs[id] = rarest;
     }
@@ -57,7 +57,7 @@ void extend_features(BaseModel& base, const Vocabulary& vocabulary,
   std::replace(probs.begin(), probs.end(), 0.0, 1.0);
   const SparseMatrix fresh = make_word_features(vocabulary, model.features, probs, {"#0"});
 
-  const EmbeddingSpec& old = base.model.embedding;
+  const EmbeddingSpec& old = base.embedding;
   model.embedding.word_features = merge_word_features(old_ids, *old.features_or_null(), fresh);
   model.embedding.table = Matrix(fresh.cols, old.table.cols());
   std::copy(old.table.values().begin(), old.table.values().end(),
@@ -67,7 +67,7 @@ void extend_features(BaseModel& base, const Vocabulary& vocabulary,
 // Every word becomes a feature of its own.
 void extend_words(const BaseModel& base, const Vocabulary& vocabulary,
                   const std::vector<int32_t>& old_ids, InitialModel& model) {
-  const EmbeddingSpec& old = base.model.embedding;
+  const EmbeddingSpec& old = base.embedding;
   const Matrix expanded =
       old.word_features ? word_embedding(*old.word_features, old.table.view()) : Matrix();
   const ConstView known = old.word_features ? expanded.view() : old.table.view();
@@ -76,7 +76,7 @@ void extend_words(const BaseModel& base, const Vocabulary& vocabulary,
     model.features.push_back({FeatureKind::kWord, std::string(vocabulary.word(id))});
     if (old_ids[id] == kNoWord) added.push_back(vocabulary.word(id));
   }
-  const Matrix guessed = embed_by_spelling(added, base.model.vocabulary, known);
+  const Matrix guessed = embed_by_spelling(added, base.vocabulary, known);
   model.embedding.word_features = make_word_features(vocabulary, model.features, {});
   model.embedding.table = Matrix(vocabulary.size() - 1, known.cols);
   for (int32_t id = 1, next_guess = 0; id < vocabulary.size(); ++id) {
@@ -104,10 +104,10 @@ void match_respelt_words(const Vocabulary& vocabulary, const Vocabulary& old,
 
 InitialModel adapt_model(BaseModel base, const Vocabulary& vocabulary,
                          const std::vector<double>& counts, bool verbatim) {
-  std::vector<int32_t> old_ids = match_words(vocabulary, base.model.vocabulary);
-  if (!verbatim) match_respelt_words(vocabulary, base.model.vocabulary, &old_ids);
+  std::vector<int32_t> old_ids = match_words(vocabulary, base.vocabulary);
+  if (!verbatim) match_respelt_words(vocabulary, base.vocabulary, &old_ids);
   const auto added = std::count(old_ids.begin(), old_ids.end(), kNoWord);
-  BUNA_LOG("Adapting a model of {} words: {} are kept and {} added", base.model.vocabulary.size(),
+  BUNA_LOG("Adapting a model of {} words: {} are kept and {} added", base.vocabulary.size(),
            vocabulary.size() - added, added);
   InitialModel model;
   model.unigram = merged_unigram(base, vocabulary, old_ids, counts);
@@ -116,7 +116,7 @@ InitialModel adapt_model(BaseModel base, const Vocabulary& vocabulary,
   } else {
     extend_words(base, vocabulary, old_ids, model);
   }
-  model.network = std::move(base.model.network);
+  model.network = std::move(base.network);
   model.has_constant_column = base.from_fit;
   return model;
 }

@@ -3,7 +3,7 @@
 #include <string>
 #include <vector>
 
-#include "formats/directory/model_directory.h"
+#include "rnnlm/model.h"
 #include "text/features/feature_list.h"
 
 namespace buna {
@@ -13,10 +13,14 @@ struct BaseModel {
   // `path` is a directory from rnnlm-fit, a finished Kaldi directory or a packed file.
   static BaseModel read(const std::string& path);
 
-  LanguageModel model;
-  std::string checksum = {};  // of all of `model`
+  Vocabulary vocabulary;
+  Network network;
+  EmbeddingSpec embedding;
+  bool reversed = false;
+  std::string checksum = {};  // of those three
   bool from_fit = false;      // whether it has the constant column of an InitialModel
   // Each is empty if unknown.
+  std::vector<double> unigram = {};
   std::vector<Feature> features = {};
   std::string xconfig = {};
 };

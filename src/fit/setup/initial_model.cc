@@ -6,6 +6,9 @@
 #include "base/error.h"
 #include "base/random.h"
 #include "nnet/config/xconfig.h"
+#include "nnet/layers/dropout.h"
+#include "nnet/layers/feed_forward.h"
+#include "nnet/layers/lstm.h"
 #include "text/features/feature_choice.h"
 #include "text/features/feature_matrix.h"
 #include "text/words/unigram.h"
@@ -82,50 +85,42 @@ Matrix initial_table(const Vocabulary& vocabulary, const InitialModel& model, in
   return table;
 }
 
-Matrix& output_weights(NetworkSpec& network) {
-  return std::get<FeedForwardSpec>(network.layers.back().kind).affine->values;
-}
+Matrix& output_weights(Network& network) { return network.layers.back().tensors.front().values; }
 
-bool ends_in_affine(const NetworkSpec& network) {
-  const auto* last =
-      network.layers.empty() ? nullptr : std::get_if<FeedForwardSpec>(&network.layers.back().kind);
-  return last && last->affine && last->has_bias && !last->activation && !last->target_rms;
+bool ends_in_affine(const Network& network) {
+  const auto* last = network.layers.empty() ? nullptr : network.layers.back().as<FeedForwardKind>();
+  return last && last->outputs > 0 && last->has_bias && !last->activates();
 }
 
 // Kaldi draws biases and peepholes with deviation 1, which saturates gates, and repairs the units
 // afterwards. These start small instead, and need no repair. Dropout is made inverted, so that
 // scoring does not depend on a proportion that the schedule changes.
-void adapt_layers(NetworkSpec& network) {
-  const auto clear_bias = [](ComponentSpec& affine) {
-    for (int r = 0; r < affine.values.rows(); ++r) affine.values(r, affine.values.cols() - 1) = 0;
-  };
-  for (LayerSpec& layer : network.layers) {
-    if (auto* lstm = std::get_if<LstmSpec>(&layer.kind)) {
-      for (ComponentSpec& gate : lstm->gates) clear_bias(gate);
-      for (ComponentSpec& peephole : lstm->peepholes) {
-        peephole.values = Matrix(peephole.values.rows(), peephole.values.cols());
+void adapt_layers(Network& network) {
+  for (Layer& layer : network.layers) {
+    for_each_form(layer, network.shape(layer), [&](const TensorForm& form, Span<Tensor> tensors) {
+      for (Tensor& tensor : tensors) {
+        Matrix& values = tensor.values;
+        for (int r = 0; form.bias && r < form.rows; ++r) values(r, values.cols() - 1) = 0;
+        if (layer.as<LstmKind>() && !form.is_weights()) values = Matrix(form.rows, form.cols);
       }
-      if (lstm->projection) clear_bias(*lstm->projection);
-    } else if (auto* plain = std::get_if<FeedForwardSpec>(&layer.kind)) {
-      if (plain->affine && plain->has_bias) clear_bias(*plain->affine);
-    } else {
-      std::get<DropoutSpec>(layer.kind).inverted = true;
+    });
+    if (const auto* dropout = layer.as<DropoutKind>()) {
+      layer.kind = std::make_shared<DropoutKind>(dropout->mask, dropout->proportion, true);
     }
   }
 }
 
-void start_output_layer(NetworkSpec& network) {
+void start_output_layer(Network& network) {
   Matrix& weights = output_weights(network);
   const int inputs = weights.cols() - 1;
   const std::vector<float>& values = weights.values();
   // An output layer of zeros would pass no gradient down at first.
   if (std::all_of(values.begin(), values.end(), [](float x) { return x == 0; })) {
     auto below = network.layers.rbegin() + 1;
-    while (below != network.layers.rend() && std::holds_alternative<DropoutSpec>(below->kind))
-      ++below;
-    // Feed-forward layers give values several times as large as an LSTM's or the embedding's.
-    const bool large =
-        below != network.layers.rend() && std::holds_alternative<FeedForwardSpec>(below->kind);
+    while (below != network.layers.rend() && below->as<DropoutKind>()) ++below;
+    // Feed-forward layers give values several times as large as a recurrent one's or the
+    // embedding's.
+    const bool large = below != network.layers.rend() && !network.shape(*below).is_recurrent();
     for (int r = 0; r < weights.rows(); ++r) weights(r, r % inputs) = large ? 0.2F : 1;
   }
   for (const int r : {kConstantColumn, kBiasColumn}) std::fill_n(weights.row(r), inputs, 0.F);
@@ -135,8 +130,8 @@ void start_output_layer(NetworkSpec& network) {
 
 }  // namespace
 
-NetworkSpec parse_fit_xconfig(const std::string& xconfig, const std::string& name, uint64_t seed) {
-  NetworkSpec network = parse_xconfig(xconfig, name, seed);
+Network parse_fit_xconfig(const std::string& xconfig, const std::string& name, uint64_t seed) {
+  Network network = parse_xconfig(xconfig, name, seed);
   if (!ends_in_affine(network)) fail("{}: the last layer must be an output-layer", name);
   if (network.output_dim() != network.input_dim || network.input_dim <= kSpecialColumns) {
     fail("{}: the input has dimension {} and the output {}; they must be equal, and above {}", name,
@@ -162,7 +157,7 @@ InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<
   return model;
 }
 
-bool finds_constant_column(const NetworkSpec& network, const EmbeddingSpec& embedding) {
+bool finds_constant_column(const Network& network, const EmbeddingSpec& embedding) {
   constexpr float kTolerance = 0.01F;  // feature values have three digits
   const Term* output = only_term(network.output);
   if (!ends_in_affine(network) || !output ||
@@ -176,7 +171,7 @@ bool finds_constant_column(const NetworkSpec& network, const EmbeddingSpec& embe
                      [](float x) { return std::abs(x - 1) < kTolerance; });
 }
 
-void shift_scores(NetworkSpec& network, float amount) {
+void shift_scores(Network& network, float amount) {
   Matrix& weights = output_weights(network);
   weights(kConstantColumn, weights.cols() - 1) += amount;
 }

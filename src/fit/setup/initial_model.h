@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "nnet/network.h"
 #include "rnnlm/embedding.h"
 #include "text/features/feature_list.h"
 #include "text/words/vocabulary.h"
@@ -21,13 +22,13 @@ constexpr int kFixedEmbeddingColumns = 1;
 struct InitialModel {
   std::vector<double> unigram;
   std::vector<Feature> features;
-  NetworkSpec network;
+  Network network;
   EmbeddingSpec embedding;          // it has word features
   bool has_constant_column = true;  // a model from Kaldi has none
 };
 
 // Refuses a network that cannot be a language model.
-NetworkSpec parse_fit_xconfig(const std::string& xconfig, const std::string& name, uint64_t seed);
+Network parse_fit_xconfig(const std::string& xconfig, const std::string& name, uint64_t seed);
 
 // `counts` are by word id. `xconfig_name` is for errors.
 InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<double>& counts,
@@ -35,9 +36,9 @@ InitialModel make_initial_model(const Vocabulary& vocabulary, const std::vector<
                                 uint64_t seed);
 
 // Whether every word has 1 in the first column, and a bias of the network's output meets it.
-bool finds_constant_column(const NetworkSpec& network, const EmbeddingSpec& embedding);
+bool finds_constant_column(const Network& network, const EmbeddingSpec& embedding);
 
 // Adds `amount` to the score of every word, in a model with a constant column.
-void shift_scores(NetworkSpec& network, float amount);
+void shift_scores(Network& network, float amount);
 
 }  // namespace buna

@@ -1,31 +1,27 @@
 #include "fit/setup/memory_check.h"
 
-#include <variant>
-
 #include "base/error.h"
 #include "matrix/device_array.h"
 
 namespace buna {
 namespace {
 
-// Each layer's value and derivative, the same for its input after dropout, and an LSTM's gates and
-// cells.
-int64_t floats_per_word(const NetworkSpec& network, const Recipe& recipe) {
+// Each layer's value and derivative, the same for its input after dropout, and a recurrent layer's
+// gates and cells.
+int64_t floats_per_word(const Network& network, const Recipe& recipe) {
   int64_t floats = int64_t{2} * network.input_dim;
-  for (int i = 0; i < static_cast<int>(network.layers.size()); ++i) {
-    const LayerSpec& layer = network.layers[i];
-    const auto* lstm = std::get_if<LstmSpec>(&layer.kind);
-    const auto* plain = std::get_if<FeedForwardSpec>(&layer.kind);
-    const bool drops = recipe.dropout > 0 && (lstm || (plain && plain->affine));
-    floats += 2 * network.dim(i) + (drops ? 2 * network.dim(layer.input) : 0) +
-              (lstm ? 5 * lstm->cell_dim : 0);
+  for (const Layer& layer : network.layers) {
+    const LayerShape shape = network.shape(layer);
+    const bool drops = recipe.dropout > 0 && shape.weighs_input();
+    floats += 2 * layer.dim + (drops ? 2 * network.dim(layer.input) : 0) +
+              (shape.is_recurrent() ? shape.sums() + shape.cell_dim : 0);
   }
   return floats;
 }
 
 }  // namespace
 
-void check_training_memory(Device& device, const NetworkSpec& network, const Recipe& recipe,
+void check_training_memory(Device& device, const Network& network, const Recipe& recipe,
                            int64_t minibatch_words, int32_t vocab_size) {
   const int64_t minibatch = minibatch_words * floats_per_word(network, recipe);
   // Evaluation has every word's embedding, and a full softmax its derivative too.

@@ -27,20 +27,18 @@ bool embedding_is_frozen(const FitOptions& options) {
 }
 
 // The same layer, in the form that stays right when the schedule scales its proportion.
-void invert(DropoutSpec& dropout, InputSpec& input) {
-  dropout.inverted = true;
-  for (InputPart& part : input) {
-    for (Term& term : part) term.scale *= 1 - dropout.proportion;
-  }
+void invert(const DropoutKind& dropout, Layer& layer) {
+  for_each_term(layer.input, [&](Term& term) { term.scale *= dropout.scale(); });
+  layer.kind = std::make_shared<DropoutKind>(dropout.mask, dropout.proportion, true);
 }
 
 // A component's name is its layer's, a dot, and a rest that may have dots too.
-void freeze(NetworkSpec& network, const FitOptions& options) {
-  const std::vector<ComponentSpec*> components = network.components();
+void freeze(Network& network, const FitOptions& options) {
+  const std::vector<Tensor*> components = network.parameters();
   for (const std::string_view pattern : frozen_parts(options)) {
     bool found = matches_pattern(pattern, "embedding");
     std::string parts = "embedding, network";
-    for (ComponentSpec* component : components) {
+    for (Tensor* component : components) {
       const std::string& name = component->name;
       parts += ", " + name;
       if (pattern == "network" || matches_pattern(pattern, name) ||
@@ -65,15 +63,16 @@ TrainerOptions fit_trainer_options(const FitOptions& options, const Recipe& reci
                                    const InitialModel& model, int minibatch_size) {
   TrainerOptions trainer =
       options.learners.trainer_options(minibatch_size, recipe.default_rate_scale);
+  trainer.self_repair = false;
   trainer.core.objective = {Objective::kSoftmax, 0, kLogZPenalty};
   // A preset's decay is only for the learners that have one. The user's is refused with others.
   OptimizerOptions& network = trainer.core.optimizer;
   const auto decays = [&](const std::string& name) {
     return has_weight_decay(network.learner_for(name).kind);
   };
-  const std::vector<const ComponentSpec*> components = model.network.components();
+  const std::vector<const Tensor*> components = model.network.parameters();
   const bool any_decays = std::any_of(components.begin(), components.end(),
-                                      [&](const ComponentSpec* c) { return decays(c->name); });
+                                      [&](const Tensor* c) { return decays(c->name); });
   network.weight_decay = any_decays || options.weight_decay ? recipe.weight_decay : 0;
   if (embedding_is_frozen(options)) trainer.embedding.reset();
   if (trainer.embedding) {
@@ -85,38 +84,35 @@ TrainerOptions fit_trainer_options(const FitOptions& options, const Recipe& reci
   return trainer;
 }
 
-NetworkSpec fit_training_network(NetworkSpec network, const FitOptions& options,
-                                 const Recipe& recipe) {
+Network fit_training_network(Network network, const FitOptions& options, const Recipe& recipe) {
   freeze(network, options);
-  LstmSpec* last_lstm = nullptr;
-  for (LayerSpec& layer : network.layers) {
-    if (auto* lstm = std::get_if<LstmSpec>(&layer.kind)) {
-      for (SelfRepairSpec& repair : lstm->self_repair) repair.scale = 0;
-      lstm->regularizers.weight_dropout = recipe.weight_dropout;
-      last_lstm = lstm;
-    } else if (auto* plain = std::get_if<FeedForwardSpec>(&layer.kind);
-               plain && plain->activation) {
-      plain->activation->self_repair.scale = 0;
-    } else if (auto* dropout = std::get_if<DropoutSpec>(&layer.kind);
-               dropout && !dropout->inverted) {
-      invert(*dropout, layer.input);
-    }
+  RecurrentRegularizers* last = nullptr;
+  for (Layer& layer : network.layers) {
+    if (const auto* dropout = layer.as<DropoutKind>()) invert(*dropout, layer);
+    if (!network.shape(layer).is_recurrent()) continue;
+    last = &layer.regularizers;
+    last->weight_dropout = recipe.weight_dropout;
   }
-  if (last_lstm) {
-    last_lstm->regularizers.activation_penalty = recipe.activation_penalty;
-    last_lstm->regularizers.temporal_penalty = recipe.temporal_penalty;
+  if (last) {
+    last->activation_penalty = recipe.activation_penalty;
+    last->temporal_penalty = recipe.temporal_penalty;
   } else if (options.weight_dropout > 0 || options.activation_penalty > 0 ||
              options.temporal_penalty > 0) {
-    fail("weight dropout and the activation penalties need a network with an LSTM");
+    fail(
+        "weight dropout and the activation penalties need a network with an LSTM or another "
+        "recurrent layer");
   }
   if (recipe.dropout > 0) {
-    network = with_dropout(network, {DropoutMask::kPerElement, recipe.dropout, true});
+    network = with_dropout(std::move(network),
+                           DropoutKind(DropoutMask::kPerElement, recipe.dropout, true));
   }
   if (recipe.sequence_dropout > 0) {
-    network = with_dropout(network, {DropoutMask::kPerSequence, recipe.sequence_dropout, true});
+    network = with_dropout(std::move(network),
+                           DropoutKind(DropoutMask::kPerSequence, recipe.sequence_dropout, true));
   }
   if (recipe.word_dropout > 0) {
-    network = with_input_dropout(network, {DropoutMask::kPerFrame, recipe.word_dropout, true});
+    network = with_input_dropout(std::move(network),
+                                 DropoutKind(DropoutMask::kPerFrame, recipe.word_dropout, true));
   }
   return network;
 }

@@ -14,7 +14,6 @@ TrainerOptions fit_trainer_options(const FitOptions& options, const Recipe& reci
 
 // The network as it is trained: with its regularizers, without self-repair, and with a rate factor
 // of zero for what is frozen. It has the same components. Refuses a --freeze that names nothing.
-NetworkSpec fit_training_network(NetworkSpec network, const FitOptions& options,
-                                 const Recipe& recipe);
+Network fit_training_network(Network network, const FitOptions& options, const Recipe& recipe);
 
 }  // namespace buna

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/random.h"
+#include "formats/kaldi/nnet3_file.h"
 #include "io/checksum.h"
 #include "io/json_values.h"
 #include "io/line_reader.h"
@@ -59,12 +60,10 @@ void for_fields(Description& d, const Visit& visit) {
 
 }  // namespace
 
-ModelDescription ModelDescription::of(const Vocabulary& vocabulary, const NetworkSpec& network,
+ModelDescription ModelDescription::of(const Vocabulary& vocabulary, const Network& network,
                                       const EmbeddingSpec& embedding) {
   Checksum parameters, features;
-  for (const ComponentSpec* component : network.components()) {
-    parameters.add(component->values.values());
-  }
+  for (const Tensor* tensor : network.tensors()) parameters.add(tensor->values.values());
   if (const SparseMatrix* sparse = embedding.features_or_null()) {
     features.add(sparse->offsets).add(sparse->columns).add(sparse->values);
   }
@@ -81,6 +80,7 @@ ModelDescription ModelDescription::of(const Vocabulary& vocabulary, const Networ
                                hexadecimal(Checksum().add(embedding.table.values()).value()),
                                hexadecimal(features.value())};
   description.subwords = vocabulary.subwords() != nullptr;
+  description.kaldi_network = has_nnet3_form(network);
   return description;
 }
 
@@ -95,6 +95,7 @@ ModelDescription ModelDescription::read(const std::string& path) {
       fail("{} is damaged: {}.{} is out of range", path, section, key);
     });
     description.subwords = json.at("vocabulary").value("subwords", false);
+    description.kaldi_network = json.at("network").value("kaldi", true);
     if (json.contains("files")) json.at("files").get_to(description.file_checksums);
     return description;
   } catch (const Json::exception& error) {
@@ -103,11 +104,15 @@ ModelDescription ModelDescription::read(const std::string& path) {
 }
 
 void ModelDescription::write(const std::string& path) const {
-  nlohmann::ordered_json json = {{"format", kFormat}, {"version", subwords ? 2 : 1}};
+  nlohmann::ordered_json json = {{"format", kFormat},
+                                 {"version", !kaldi_network ? 3
+                                             : subwords     ? 2
+                                                            : 1}};
   for_fields(*this, [&](const char* section, const char* key, const auto& field) {
     json[section][key] = field;
   });
   if (subwords) json["vocabulary"]["subwords"] = true;
+  if (!kaldi_network) json["network"]["kaldi"] = false;
   json["files"] = file_checksums;
   write_file(plain_path(path), json.dump(2) + "\n", Durability::kOnDisk);
 }

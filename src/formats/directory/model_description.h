@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "nnet/network.h"
 #include "rnnlm/embedding.h"
 #include "text/features/feature_list.h"
 #include "text/words/vocabulary.h"
@@ -13,8 +14,9 @@
 namespace buna {
 
 struct ModelDescription {
-  // Only a subword model needs version 2, so older releases read the others.
-  static constexpr int kVersion = 2;
+  // A model is written in the lowest version that can hold it, so that older releases read the
+  // most.
+  static constexpr int kVersion = 3;
 
   int32_t vocab_size = 0, bos = 0, eos = 0, brk = 0, unk = 0;
   int32_t embedding_dim = 0;
@@ -25,13 +27,14 @@ struct ModelDescription {
   // Where training stood.
   int64_t step = 0;
   double epochs = 0, dev_perplexity = 0;
-  bool subwords = false;  // whether the words are pieces
+  bool subwords = false;      // whether the words are pieces; from version 2
+  bool kaldi_network = true;  // or else the network has a file of our own; from version 3
   // By file name: what checksum_of() gives for a list, and file_checksum() for a binary file. A
   // model may have been stored without them.
   std::map<std::string, std::string> file_checksums = {};
 
-  // Fills the sizes, ids and checksums.
-  static ModelDescription of(const Vocabulary& vocabulary, const NetworkSpec& network,
+  // Fills what follows from the parts.
+  static ModelDescription of(const Vocabulary& vocabulary, const Network& network,
                              const EmbeddingSpec& embedding);
   // A newer version is an Error.
   static ModelDescription read(const std::string& path);

@@ -1,12 +1,15 @@
 #include "formats/directory/model_directory.h"
 
+#include <cmath>
 #include <filesystem>
 #include <optional>
 #include <utility>
 
 #include "base/log.h"
 #include "formats/directory/model_description.h"
+#include "formats/kaldi/embedding_file.h"
 #include "formats/kaldi/nnet3_file.h"
+#include "formats/packed/network_file.h"
 #include "io/line_reader.h"
 #include "io/output.h"
 #include "text/words/subwords.h"
@@ -73,17 +76,16 @@ std::optional<ModelDescription> find_description(const fs::path& directory) {
 }
 
 void check_description(const fs::path& directory, const ModelDescription& stored,
-                       const LanguageModel& model) {
-  const ModelDescription found =
-      ModelDescription::of(model.vocabulary, model.network, model.embedding);
+                       const ModelDescription& found, bool has_features) {
   const auto check = [&](std::string ModelDescription::*checksum, const char* file) {
     if (stored.*checksum != found.*checksum) fail_as_changed(directory, file);
   };
   check(&ModelDescription::vocabulary_checksum, stored.subwords ? kSubwords : kWords);
   if (stored.unk != found.unk) fail_as_changed(directory, kUnknownWord);
-  check(&ModelDescription::network_checksum, kNetwork);
-  check_listed(directory, stored, kNetwork, [&] { return file_checksum(directory / kNetwork); });
-  if (!model.embedding.word_features) {
+  const char* network = stored.kaldi_network ? kNetwork : kOwnNetwork;
+  check(&ModelDescription::network_checksum, network);
+  check_listed(directory, stored, network, [&] { return file_checksum(directory / network); });
+  if (!has_features) {
     BUNA_WARN("{} cannot be checked against {}", (directory / kWordEmbedding).string(),
               (directory / kDescription).string());
     return;
@@ -94,39 +96,81 @@ void check_description(const fs::path& directory, const ModelDescription& stored
 
 }  // namespace
 
-LanguageModel read_model_directory(const std::string& directory) {
+Model read_model_directory(const std::string& directory) {
   const fs::path root = directory;
   if (!fs::exists(root)) fail("the model {} does not exist", directory);
-  if (!fs::exists(root / kNetwork)) {
-    fail("{} is not a finished model: there is no {}", directory, (root / kNetwork).string());
-  }
   // Read first, so that a newer version is said first.
   const std::optional<ModelDescription> description = find_description(root);
-  const bool reversed = description && description->reversed;
-  const bool subwords = description ? description->subwords : fs::exists(root / kSubwords);
+  const fs::path network_path = root / network_file_in(directory);
+  if (!fs::exists(network_path)) {
+    fail("{} is not a finished model: there is no {}", directory, network_path.string());
+  }
+  Vocabulary vocabulary =
+      read_vocabulary(root, description ? description->subwords : fs::exists(root / kSubwords));
+  Network network = read_directory_network(directory);
 
-  LanguageModel model{
-      read_vocabulary(root, subwords), read_nnet3(plain_path(root / kNetwork)), {}, reversed};
   // Kaldi prefers an expanded embedding, but model.json vouches only for the other.
   const bool by_word =
       fs::exists(root / kWordEmbedding) && !(description && fs::exists(root / kFeatureEmbedding));
   const FileName table = plain_path(root / (by_word ? kWordEmbedding : kFeatureEmbedding));
   const FileName features = by_word ? FileName{} : plain_path(root / kWordFeatures);
-  model.embedding = read_embedding(table, features, model.network, root / kNetwork);
-  if (model.embedding.vocab_size() != model.vocabulary.size()) {
+  EmbeddingSpec embedding = read_embedding(table, features, network, network_path);
+  if (embedding.vocab_size() != vocabulary.size()) {
     fail("{} has {} words but {} lists {}; use the word list that the model was trained with",
-         (by_word ? table : features).text, model.embedding.vocab_size(), (root / kWords).string(),
-         model.vocabulary.size());
+         (by_word ? table : features).text, embedding.vocab_size(), (root / kWords).string(),
+         vocabulary.size());
   }
-  check_symbol_options(root, model.vocabulary);
-  if (description) check_description(root, *description, model);
-  if (fs::exists(root / kUnigram)) {
-    model.unigram = read_unigram_probs(plain_path(root / kUnigram), model.vocabulary.size());
-    if (description) {
-      check_listed(root, *description, kUnigram, [&] { return checksum_of(model.unigram); });
-    }
+  check_symbol_options(root, vocabulary);
+  if (description) {
+    check_description(root, *description, ModelDescription::of(vocabulary, network, embedding),
+                      !by_word);
   }
+
+  Model model{std::move(network), WordVectors::of(std::move(embedding)), vocabulary.bos(),
+              vocabulary.eos()};
+  std::vector<float> logs;
+  for (const double probability : read_directory_unigram(directory, vocabulary.size())) {
+    logs.push_back(static_cast<float>(std::log(probability)));
+  }
+  model.log_unigram = SharedArray<float>(std::move(logs));
+  model.vocabulary = std::move(vocabulary);
+  model.reversed = description && description->reversed;
   return model;
+}
+
+const char* network_file_in(const std::string& directory) {
+  const std::optional<ModelDescription> description = find_description(directory);
+  const fs::path root = directory;
+  const bool is_own = description ? !description->kaldi_network
+                                  : !fs::exists(root / kNetwork) && fs::exists(root / kOwnNetwork);
+  return is_own ? kOwnNetwork : kNetwork;
+}
+
+Network read_directory_network(const std::string& directory) {
+  const fs::path path = fs::path(directory) / network_file_in(directory);
+  return path.filename() == kNetwork ? read_nnet3(plain_path(path)) : read_network_file(path);
+}
+
+const char* write_directory_network(const std::string& directory, const Network& network) {
+  if (!has_nnet3_form(network)) {
+    write_network_file(network, fs::path(directory) / kOwnNetwork);
+    return kOwnNetwork;
+  }
+  Output output(plain_path(fs::path(directory) / kNetwork), Durability::kOnDisk);
+  KaldiWriter writer(output, true);
+  write_nnet3(network, writer);
+  output.close();
+  return kNetwork;
+}
+
+std::vector<double> read_directory_unigram(const std::string& directory, int32_t vocab_size) {
+  const fs::path root = directory;
+  if (!fs::exists(root / kUnigram)) return {};
+  std::vector<double> unigram = read_unigram_probs(plain_path(root / kUnigram), vocab_size);
+  if (const std::optional<ModelDescription> description = find_description(root)) {
+    check_listed(root, *description, kUnigram, [&] { return checksum_of(unigram); });
+  }
+  return unigram;
 }
 
 std::vector<Feature> read_feature_list(const std::string& directory, int embedding_rows) {

@@ -5,15 +5,16 @@
 #include <string>
 #include <vector>
 
-#include "rnnlm/embedding.h"
+#include "rnnlm/model.h"
 #include "text/features/feature_list.h"
-#include "text/words/vocabulary.h"
 
 namespace buna {
 
 // File names within the directory.
 namespace model_file {
 constexpr const char* kNetwork = "final.raw";
+constexpr const char* kOwnNetwork =
+    "network.safetensors";  // in its place, if Kaldi has no such one
 constexpr const char* kWordEmbedding = "word_embedding.final.mat";
 constexpr const char* kFeatureEmbedding = "feat_embedding.final.mat";
 constexpr const char* kWordFeatures = "word_feats.txt";
@@ -28,16 +29,19 @@ constexpr const char* kUnigram = "unigram_probs.txt";
 constexpr const char* kDescription = "model.json";
 }  // namespace model_file
 
-struct LanguageModel {
-  Vocabulary vocabulary;
-  NetworkSpec network;
-  EmbeddingSpec embedding;
-  bool reversed = false;             // as in ModelDescription
-  std::vector<double> unigram = {};  // by word id; empty if the directory has none
-};
-
 // Refuses parts that do not belong together, naming both.
-LanguageModel read_model_directory(const std::string& directory);
+Model read_model_directory(const std::string& directory);
+
+// Which of the two files holds its network: the one that model.json names, or else the one that is
+// there.
+const char* network_file_in(const std::string& directory);
+// That network alone, and unchecked.
+Network read_directory_network(const std::string& directory);
+// Writes kNetwork or kOwnNetwork, and returns which. It is on the disk before it takes its name.
+const char* write_directory_network(const std::string& directory, const Network& network);
+
+// Its unigram probabilities by word id, or none.
+std::vector<double> read_directory_unigram(const std::string& directory, int32_t vocab_size);
 
 // Its config/features.txt. Refuses a list that has not a line for each row of the embedding.
 std::vector<Feature> read_feature_list(const std::string& directory, int embedding_rows);

@@ -12,10 +12,10 @@
 namespace buna {
 namespace {
 
-using Model = std::variant<Matrix, NetworkSpec>;
+using Averaged = std::variant<Matrix, Network>;
 
-Model read_model(const FileName& name) {
-  return read_kaldi_file(name, [](KaldiReader& reader) -> Model {
+Averaged read_averaged(const FileName& name) {
+  return read_kaldi_file(name, [](KaldiReader& reader) -> Averaged {
     if (reader.peek() == '<') return read_nnet3(reader);
     Matrix matrix = read_matrix(reader);
     if (!all_finite(matrix.view())) fail("{}: a value is not finite", reader.input().name());
@@ -23,21 +23,21 @@ Model read_model(const FileName& name) {
   });
 }
 
-std::vector<Matrix*> matrices(Model& model) {
+std::vector<Matrix*> matrices(Averaged& model) {
   if (auto* matrix = std::get_if<Matrix>(&model)) return {matrix};
   std::vector<Matrix*> found;
-  for (ComponentSpec* component : std::get<NetworkSpec>(model).components()) {
-    found.push_back(&component->values);
+  for (Tensor* tensor : std::get<Network>(model).tensors()) {
+    found.push_back(&tensor->values);
   }
   return found;
 }
 
 // Phrases that are all equal for two models just if those can be averaged.
-std::vector<std::string> structure(const Model& model) {
+std::vector<std::string> structure(const Averaged& model) {
   if (const auto* matrix = std::get_if<Matrix>(&model)) {
     return {fmt::format("a {} x {} matrix", matrix->rows(), matrix->cols())};
   }
-  const nnet3::Graph graph = nnet3::expand_layers(std::get<NetworkSpec>(model));
+  const nnet3::Graph graph = nnet3::expand_layers(std::get<Network>(model));
   std::vector<std::string> phrases{fmt::format("a network of {} nodes", graph.nodes.size())};
   for (const nnet3::Component& component : graph.components) {
     phrases.push_back(fmt::format("{} {} from {} to {} dimensions", type_of(component).name,
@@ -48,7 +48,7 @@ std::vector<std::string> structure(const Model& model) {
 }
 
 // sum = keep * sum + weight * term
-void blend(Model& sum, float keep, Model& term, float weight) {
+void blend(Averaged& sum, float keep, Averaged& term, float weight) {
   const std::vector<Matrix*> targets = matrices(sum), sources = matrices(term);
   for (size_t m = 0; m < targets.size(); ++m) {
     std::vector<float>& target = targets[m]->values();
@@ -67,10 +67,10 @@ void average_files(const std::vector<FileName>& inputs, const std::vector<double
   const double total = std::accumulate(weights.begin(), weights.end(), 0.0);
   if (!std::isfinite(total) || total <= 0) fail("the weights must have a finite, positive sum");
 
-  Model sum = read_model(inputs[0]);
+  Averaged sum = read_averaged(inputs[0]);
   const std::vector<std::string> wanted = structure(sum);
   for (size_t i = 1; i < inputs.size(); ++i) {
-    Model term = read_model(inputs[i]);
+    Averaged term = read_averaged(inputs[i]);
     const std::vector<std::string> found = structure(term);
     const auto [a, b] = std::mismatch(wanted.begin(), wanted.end(), found.begin(), found.end());
     if (a != wanted.end() && b != found.end()) {
@@ -82,7 +82,7 @@ void average_files(const std::vector<FileName>& inputs, const std::vector<double
     if (!all_finite(matrix->view())) fail("the average is not finite");
     write_matrix(output, matrix->view(), binary);
   } else {
-    write_nnet3(std::get<NetworkSpec>(sum), output, binary);
+    write_nnet3(std::get<Network>(sum), output, binary);
   }
 }
 

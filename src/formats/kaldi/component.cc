@@ -27,7 +27,7 @@ constexpr Type kTypes[] = {
 
 void Component::set_dims_from_parameters() {
   const int rows = parameters().values.rows(), cols = parameters().values.cols();
-  if (rows == 0 || cols == 0 || cols > NetworkSpec::kMaxDim + 1) {
+  if (rows == 0 || cols == 0 || cols > Network::kMaxDim + 1) {
     fail("{} x {} is not a usable shape for parameters", rows, cols);
   }
   if (kind == Kind::kLstmNonlinearity) {

@@ -6,7 +6,8 @@
 
 #include "io/kaldi/kaldi_reader.h"
 #include "io/kaldi/kaldi_writer.h"
-#include "nnet/network_spec.h"
+#include "nnet/layers/dropout.h"
+#include "nnet/layers/self_repair.h"
 
 namespace buna::nnet3 {
 
@@ -27,20 +28,31 @@ enum class Kind {
 
 inline bool is_trainable(Kind kind) { return kind <= Kind::kLstmNonlinearity; }
 
+struct ActivationType {
+  Nonlinearity function;
+  Kind kind;
+  const char* role;  // in Layer::kaldi_names
+};
+inline constexpr ActivationType kActivationTypes[] = {
+    {Nonlinearity::kRelu, Kind::kRelu, "relu"},
+    {Nonlinearity::kSigmoid, Kind::kSigmoid, "sigmoid"},
+    {Nonlinearity::kTanh, Kind::kTanh, "tanh"}};
+
 // Each kind uses only some of the settings.
 struct Component {
   std::string name;
   Kind kind = Kind::kNoOp;
   int input_dim = 0, output_dim = 0;
   // A network lends its parameters for writing, so that they are not copied.
-  ComponentSpec owned;
-  const ComponentSpec* borrowed = nullptr;
+  Tensor owned;
+  const Tensor* borrowed = nullptr;
   SelfRepairSpec self_repair[5];  // an activation has only the first
   float target_rms = 1;
   Truncation truncation;
-  DropoutSpec dropout;
+  DropoutKind dropout;
+  bool test_mode = false;  // as Layer::kaldi_test_mode
 
-  const ComponentSpec& parameters() const { return borrowed ? *borrowed : owned; }
+  const Tensor& parameters() const { return borrowed ? *borrowed : owned; }
   // Sets the dimensions of a trainable component.
   void set_dims_from_parameters();
 };
@@ -62,6 +74,6 @@ DropoutMask general_dropout_mask(int dim, int block_dim, int time_period, bool c
 
 // From `<Type>` to `</Type>`. Diagnostic statistics are dropped, and written as zeros.
 Component read_component(KaldiReader& reader, const std::string& name);
-void write_component(KaldiWriter& writer, const Component& component);
+void write_component(KaldiWriter& writer, Component component);
 
 }  // namespace buna::nnet3

@@ -18,7 +18,7 @@ double rms(ConstView values) {
 }
 
 std::string describe_parameters(const Component& component) {
-  const ComponentSpec& spec = component.parameters();
+  const Tensor& spec = component.parameters();
   const ConstView values = spec.values.view();
   std::string text = fmt::format(
       ", learning-rate={:g}, learning-rate-factor={:g}, max-change={:g}, l2-regularize={:g}, "

@@ -2,8 +2,9 @@
 #include <set>
 #include <utility>
 
-#include "formats/kaldi/activations.h"
 #include "formats/kaldi/lstm_pattern.h"
+#include "formats/kaldi/nnet3_file.h"
+#include "nnet/layers/feed_forward.h"
 
 namespace buna::nnet3 {
 namespace {
@@ -29,16 +30,17 @@ Component make_component(Kind kind, int dim) {
   return component;
 }
 
-Component borrow(Kind kind, const ComponentSpec& parameters) {
+Component borrow(Kind kind, const Tensor& parameters) {
   Component component = make_component(kind, 0);
   component.borrowed = &parameters;
   component.set_dims_from_parameters();
   return component;
 }
 
-Component slot_component(const LstmSpec& lstm, const Slot& slot) {
-  Component component = is_trainable(slot.kind) ? borrow(slot.kind, slot_parameters(lstm, slot))
-                                                : make_component(slot.kind, lstm.cell_dim);
+Component slot_component(const Layer& layer, const LstmKind& lstm, const Slot& slot) {
+  Component component = is_trainable(slot.kind)
+                            ? borrow(slot.kind, layer.tensors[tensor_index(lstm, slot)])
+                            : make_component(slot.kind, lstm.cell_dim);
   if (slot.kind == Kind::kLstmNonlinearity) {
     std::copy_n(lstm.self_repair, 5, component.self_repair);
   } else if (slot.kind == Kind::kSigmoid || slot.kind == Kind::kTanh) {
@@ -54,36 +56,51 @@ Component slot_component(const LstmSpec& lstm, const Slot& slot) {
   return component;
 }
 
+// Calls visit() on the layer's kind and returns true, if Kaldi has such layers.
+template <typename Visit>
+bool visit_kaldi_kind(const Layer& layer, const Visit& visit) {
+  const auto visit_if = [&](const auto* kind) {
+    if (kind) visit(*kind);
+    return kind != nullptr;
+  };
+  return visit_if(layer.as<FeedForwardKind>()) || visit_if(layer.as<LstmKind>()) ||
+         visit_if(layer.as<DropoutKind>());
+}
+
 class Expander {
  public:
-  explicit Expander(const NetworkSpec& network) : network_(network) {}
+  explicit Expander(const Network& network) : network_(network) {}
 
   Graph run() {
-    for (const ComponentSpec* parameters : network_.components()) {
+    for (const Tensor* parameters : network_.tensors()) {
       trainable_names_[parameters] = component_names_.claim(parameters->name);
     }
     const std::string output = node_names_.claim("output");
     value_nodes_.push_back(node_names_.claim("input"));
     add_node(Node::Form::kInput, value_nodes_[0], {}).dim = network_.input_dim;
-    for (const LayerSpec& layer : network_.layers) {
-      std::visit([&](const auto& kind) { expand(layer, kind); }, layer.kind);
+    for (const Layer& layer : network_.layers) {
+      if (visit_kaldi_kind(layer, [&](const auto& kind) { expand(layer, kind); })) continue;
+      fail(
+          "the layer {} is of the kind {}, which has no form in Kaldi's models; rnnlm-fit can "
+          "train it",
+          layer.name, layer.kind->names().stored);
     }
     add_node(Node::Form::kOutput, output, named(network_.output));
     return std::move(graph_);
   }
 
  private:
-  void expand(const LayerSpec& layer, const FeedForwardSpec& spec) {
-    const int dim = network_.dim(static_cast<int>(value_nodes_.size()) - 1);
+  void expand(const Layer& layer, const FeedForwardKind& spec) {
+    const int dim = layer.dim;
     std::vector<std::pair<std::string, Component>> stages;
-    if (spec.affine) {
+    if (spec.outputs > 0) {
       stages.emplace_back("affine",
-                          borrow(spec.has_bias ? Kind::kAffine : Kind::kLinear, *spec.affine));
+                          borrow(spec.has_bias ? Kind::kAffine : Kind::kLinear, layer.tensors[0]));
     }
-    if (spec.activation) {
-      const ActivationType& type = activation_type(spec.activation->kind);
+    for (const ActivationType& type : kActivationTypes) {
+      if (type.function != spec.nonlinearity) continue;
       stages.emplace_back(type.role, make_component(type.kind, dim));
-      stages.back().second.self_repair[0] = spec.activation->self_repair;
+      stages.back().second.self_repair[0] = spec.self_repair;
     }
     if (spec.target_rms) {
       stages.emplace_back("renorm", make_component(Kind::kNormalize, dim));
@@ -100,16 +117,17 @@ class Expander {
     value_nodes_.push_back(graph_.nodes.back().name);
   }
 
-  void expand(const LayerSpec& layer, const DropoutSpec& spec) {
-    Component component = make_component(Kind::kDropout, network_.dim(layer.input));
+  void expand(const Layer& layer, const DropoutKind& spec) {
+    Component component = make_component(Kind::kDropout, layer.dim);
+    component.test_mode = layer.kaldi_test_mode;
     component.dropout = spec;
     value_nodes_.push_back(
         add_stage(layer, "dropout", layer.name, std::move(component), named(layer.input)));
   }
 
-  void expand(const LayerSpec& layer, const LstmSpec& lstm) {
+  void expand(const Layer& layer, const LstmKind& lstm) {
     const LstmPattern pattern(
-        {lstm.fast, lstm.projection.has_value(), lstm.cell_dim, lstm.recurrent_dim, lstm.delay});
+        {lstm.fast, lstm.projection_dim > 0, lstm.cell_dim, lstm.recurrent_dim, lstm.delay});
     const std::string prefix = layer.name + ".";
     std::map<std::string, KaldiNames> names;
     std::map<std::string, std::string> role_of_slot;
@@ -121,7 +139,7 @@ class Expander {
     }
     for (const Slot& slot : pattern.slots) {
       std::string& name = names.at(role_of_slot.at(slot.name)).component;
-      name = add_component(name, slot_component(lstm, slot));
+      name = add_component(name, slot_component(layer, lstm, slot));
     }
     const NamedInput input = named(layer.input);
     for (const Node& role : pattern.nodes) {
@@ -134,14 +152,14 @@ class Expander {
     value_nodes_.push_back(names.at(pattern.output).node);
   }
 
-  static KaldiNames wished_names(const LayerSpec& layer, const std::string& role,
+  static KaldiNames wished_names(const Layer& layer, const std::string& role,
                                  const KaldiNames& usual) {
     const auto kept = layer.kaldi_names.find(role);
     return kept == layer.kaldi_names.end() ? usual : kept->second;
   }
 
   // Returns the name of the new node.
-  std::string add_stage(const LayerSpec& layer, const std::string& role, const std::string& usual,
+  std::string add_stage(const Layer& layer, const std::string& role, const std::string& usual,
                         Component component, const NamedInput& input) {
     const KaldiNames wish = wished_names(layer, role, {usual, usual});
     Node& node = add_node(Node::Form::kComponent, node_names_.claim(wish.node), input);
@@ -175,15 +193,25 @@ class Expander {
     return result;
   }
 
-  const NetworkSpec& network_;
+  const Network& network_;
   Graph graph_;
   NameSpace node_names_, component_names_;
-  std::map<const ComponentSpec*, std::string> trainable_names_;
+  std::map<const Tensor*, std::string> trainable_names_;
   std::vector<std::string> value_nodes_;  // of the input, then of each layer
 };
 
 }  // namespace
 
-Graph expand_layers(const NetworkSpec& network) { return Expander(network).run(); }
+Graph expand_layers(const Network& network) { return Expander(network).run(); }
 
 }  // namespace buna::nnet3
+
+namespace buna {
+
+bool has_nnet3_form(const Network& network) {
+  return std::all_of(network.layers.begin(), network.layers.end(), [](const Layer& layer) {
+    return nnet3::visit_kaldi_kind(layer, [](const auto& /*kind*/) {});
+  });
+}
+
+}  // namespace buna

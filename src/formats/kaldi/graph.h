@@ -39,8 +39,8 @@ void write_graph(KaldiWriter& writer, const Graph& graph);
 Graph parse_graph_config(std::string_view text, const std::string& file_name, uint64_t seed);
 
 // Groups nodes into layers by their structure, and refuses the first node that fits no layer.
-NetworkSpec recognize_layers(Graph graph);
+Network recognize_layers(Graph graph);
 // The inverse. The graph borrows the parameters of `network`, which must be valid.
-Graph expand_layers(const NetworkSpec& network);
+Graph expand_layers(const Network& network);
 
 }  // namespace buna::nnet3

@@ -4,8 +4,8 @@
 namespace buna::nnet3 {
 namespace {
 
-ComponentSpec new_parameters(const Type& type, Settings& settings, SelfRepairSpec* self_repair,
-                             Random& random) {
+Tensor new_parameters(const Type& type, Settings& settings, SelfRepairSpec* self_repair,
+                      Random& random) {
   if (type.kind == Kind::kScale) {
     return new_scales(settings, settings.require_dim("dim"), type.natural_gradient, random);
   }
@@ -19,8 +19,8 @@ ComponentSpec new_parameters(const Type& type, Settings& settings, SelfRepairSpe
              : new_affine(settings, inputs, outputs, type.natural_gradient, random);
 }
 
-DropoutSpec take_dropout(Settings& settings, int dim, bool general) {
-  DropoutSpec dropout;
+DropoutKind take_dropout(Settings& settings, int dim, bool general) {
+  DropoutKind dropout;
   dropout.inverted = general;
   dropout.proportion = settings.take("dropout-proportion", dropout.proportion);
   if (general) {

@@ -20,7 +20,10 @@ class LstmMatcher {
 
   std::optional<FoundLayer> take(const Node& output) {
     if (!bind(pattern_.output, output) || !measure() || !is_exact()) return std::nullopt;
-    return FoundLayer{input_, {layer_name(output.name, pattern_.output), {}, take_spec(), names_}};
+    FoundLayer found{input_, {layer_name(output.name, pattern_.output), {}, nullptr}};
+    found.layer.kind = std::make_shared<LstmKind>(take_components(found.layer.tensors));
+    found.layer.kaldi_names = names_;
+    return found;
   }
 
  private:
@@ -61,7 +64,7 @@ class LstmMatcher {
     shape_.recurrent_dim = static_cast<int>(graph_.dim({gate.input.back()}));
     // There are no cells if another match has taken the parameters.
     return shape_.delay > 0 && shape_.cell_dim > 0 && shape_.recurrent_dim > 0 &&
-           std::max(shape_.cell_dim, shape_.recurrent_dim) <= NetworkSpec::kMaxDim;
+           std::max(shape_.cell_dim, shape_.recurrent_dim) <= Network::kMaxDim;
   }
 
   bool is_exact() const {
@@ -76,18 +79,17 @@ class LstmMatcher {
     return true;
   }
 
-  LstmSpec take_spec() {
-    LstmSpec lstm;
+  LstmKind take_components(std::vector<Tensor>& tensors) {
+    LstmKind lstm;
     lstm.fast = shape_.fast;
     lstm.cell_dim = shape_.cell_dim;
     lstm.recurrent_dim = shape_.recurrent_dim;
     lstm.delay = shape_.delay;
-    lstm.gates.resize(lstm.fast ? 1 : 4);
-    lstm.peepholes.resize(lstm.fast ? 1 : 3);
-    if (shape_.projected) lstm.projection.emplace();
+    tensors.resize(lstm.gate_tensors() + lstm.peephole_tensors() + (shape_.projected ? 1 : 0));
     for (const Slot& slot : pattern_.slots) {
       Component& component = *components_.at(slot.name);
-      if (is_trainable(slot.kind)) slot_parameters(lstm, slot) = std::exchange(component.owned, {});
+      if (is_trainable(slot.kind))
+        tensors[tensor_index(lstm, slot)] = std::exchange(component.owned, {});
       if (slot.kind == Kind::kLstmNonlinearity) {
         std::copy_n(component.self_repair, 5, lstm.self_repair);
       } else if (slot.kind == Kind::kSigmoid || slot.kind == Kind::kTanh) {
@@ -98,6 +100,7 @@ class LstmMatcher {
           lstm.recurrent_truncation = component.truncation;
       }
     }
+    if (shape_.projected) lstm.projection_dim = tensors.back().values.rows();
     return lstm;
   }
 

@@ -9,7 +9,7 @@ namespace buna::nnet3 {
 // A layer whose input has yet to be looked up. Its nodes are those in `layer.kaldi_names`.
 struct FoundLayer {
   NamedInput input;
-  LayerSpec layer;
+  Layer layer;
 };
 
 // The LSTM whose value is that of `output`, if there is one. It takes its components' parameters.

@@ -5,10 +5,11 @@
 #include <vector>
 
 #include "formats/kaldi/graph.h"
+#include "nnet/layers/lstm.h"
 
 namespace buna::nnet3 {
 
-// A component's place in an LstmSpec. `index` picks the gate, the peephole or the self-repair
+// A component's place in an LSTM. `index` picks the gate, the peephole or the self-repair
 // entry, or is one of the constants.
 struct Slot {
   static constexpr int kProjection = 4;
@@ -35,13 +36,11 @@ struct LstmPattern {
   std::string output;  // every other node leads to this one
 };
 
-// The parameters in a trainable slot of `lstm`, which may be const.
-template <typename Lstm>
-auto& slot_parameters(Lstm& lstm, const Slot& slot) {
-  if (slot.kind != Kind::kAffine) return lstm.peepholes[slot.index];
-  if (slot.index != Slot::kProjection) return lstm.gates[slot.index];
-  BUNA_ASSERT(lstm.projection);
-  return *lstm.projection;  // NOLINT(bugprone-unchecked-optional-access)
+// Which of the layer's tensors a trainable slot holds.
+inline int tensor_index(const LstmKind& lstm, const Slot& slot) {
+  if (slot.kind != Kind::kAffine) return lstm.gate_tensors() + slot.index;
+  return slot.index == Slot::kProjection ? lstm.gate_tensors() + lstm.peephole_tensors()
+                                         : slot.index;
 }
 
 // The input of a pattern's `node` in a layer that reads `layer_input` and whose nodes have `names`.

@@ -16,31 +16,33 @@ bool is_nnet3_config(std::string_view text) {
   return false;
 }
 
-NetworkSpec recognize(nnet3::Graph graph, const std::string& file_name) {
+Network recognize(nnet3::Graph graph, const std::string& file_name) {
   return with_context(file_name, [&] { return nnet3::recognize_layers(std::move(graph)); });
 }
 
 }  // namespace
 
-NetworkSpec read_nnet3(KaldiReader& reader) {
+Network read_nnet3(KaldiReader& reader) {
   return recognize(nnet3::read_graph(reader), reader.input().name());
 }
 
-NetworkSpec read_nnet3(const FileName& name) {
+Network read_nnet3(const FileName& name) {
   return read_kaldi_file(name, [](KaldiReader& reader) { return read_nnet3(reader); });
 }
 
-void write_nnet3(const NetworkSpec& network, KaldiWriter& writer) {
-  with_context("not writing " + writer.output().name(), [&] { network.validate(); });
-  nnet3::write_graph(writer, nnet3::expand_layers(network));
+void write_nnet3(const Network& network, KaldiWriter& writer) {
+  const nnet3::Graph graph = with_context("not writing " + writer.output().name(), [&] {
+    network.validate();
+    return nnet3::expand_layers(network);
+  });
+  nnet3::write_graph(writer, graph);
 }
 
-void write_nnet3(const NetworkSpec& network, const FileName& name, bool binary) {
+void write_nnet3(const Network& network, const FileName& name, bool binary) {
   write_kaldi_file(name, binary, [&](KaldiWriter& writer) { write_nnet3(network, writer); });
 }
 
-NetworkSpec parse_network_config(std::string_view text, const std::string& file_name,
-                                 uint64_t seed) {
+Network parse_network_config(std::string_view text, const std::string& file_name, uint64_t seed) {
   if (!is_nnet3_config(text)) return parse_xconfig(text, file_name, seed);
   return recognize(nnet3::parse_graph_config(text, file_name, seed), file_name);
 }

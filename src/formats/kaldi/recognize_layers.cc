@@ -1,9 +1,9 @@
 #include <set>
 #include <utility>
 
-#include "formats/kaldi/activations.h"
 #include "formats/kaldi/lstm_match.h"
 #include "nnet/config/network_builder.h"
+#include "nnet/layers/feed_forward.h"
 
 namespace buna::nnet3 {
 namespace {
@@ -11,25 +11,31 @@ namespace {
 // The place of a component in a feed-forward layer, or 0 if it has none.
 int stage(Kind kind) {
   if (kind == Kind::kAffine || kind == Kind::kLinear) return 1;
-  if (activation_type(kind)) return 2;
+  if (kind == Kind::kRelu || kind == Kind::kSigmoid || kind == Kind::kTanh) return 2;
   return kind == Kind::kNormalize ? 3 : 0;
 }
 
-// Returns the component's role.
-const char* add_stage(Component& component, FeedForwardSpec& layer) {
-  if (const ActivationType* type = activation_type(component.kind)) {
-    layer.activation = {type->function, component.self_repair[0]};
-    return type->role;
+// Adds a component to a feed-forward layer, or to one with no kind yet. Returns its role.
+const char* add_stage(Component& component, Layer& layer) {
+  const auto* so_far = layer.as<FeedForwardKind>();
+  const auto kind = std::make_shared<FeedForwardKind>(so_far ? *so_far : FeedForwardKind());
+  layer.kind = kind;
+  for (const ActivationType& type : kActivationTypes) {
+    if (type.kind != component.kind) continue;
+    kind->nonlinearity = type.function;
+    kind->self_repair = component.self_repair[0];
+    return type.role;
   }
   switch (component.kind) {
     case Kind::kNormalize:
-      layer.target_rms = component.target_rms;
+      kind->target_rms = component.target_rms;
       return "renorm";
     case Kind::kNoOp:
       return "no-op";
     default:
-      layer.affine = std::move(component.owned);
-      layer.has_bias = component.kind == Kind::kAffine;
+      kind->outputs = component.output_dim;
+      kind->has_bias = component.kind == Kind::kAffine;
+      layer.tensors.push_back(std::move(component.owned));
       return "affine";
   }
 }
@@ -39,7 +45,7 @@ class Recognizer {
   explicit Recognizer(Graph& graph)
       : graph_(graph), index_(graph), builder_(index_.node("input").dim) {}
 
-  NetworkSpec run() {
+  Network run() {
     for (const Node& node : graph_.nodes) {
       if (auto lstm = take_lstm(index_, node)) keep(node, std::move(*lstm));
     }
@@ -77,15 +83,16 @@ class Recognizer {
 
   void take_node(const Node& node) {
     Component& component = standalone_component(node);
-    FoundLayer found{node.input, {node.name, {}, FeedForwardSpec()}};
+    FoundLayer found{node.input, {node.name, {}, nullptr}};
+    found.layer.kaldi_test_mode = component.test_mode;
     std::string role = "dropout";
     if (component.kind == Kind::kDropout) {
-      found.layer.kind = component.dropout;
+      found.layer.kind = std::make_shared<DropoutKind>(component.dropout);
     } else {
       if (continues_chain(node)) {
         found = std::move(found_.extract(node.input[0][0].source).mapped());
       }
-      role = add_stage(component, std::get<FeedForwardSpec>(found.layer.kind));
+      role = add_stage(component, found.layer);
       found.layer.name = layer_name(node.name, role);
     }
     found.layer.kaldi_names[role] = {node.name, node.component};
@@ -97,8 +104,7 @@ class Recognizer {
     const Node& source = index_.node(node.input[0][0].source);
     const auto chain = found_.find(source.name);
     if (chain == found_.end() || node.input != plain_input(source.name) ||
-        index_.reader_count(source) != 1 ||
-        !std::holds_alternative<FeedForwardSpec>(chain->second.layer.kind)) {
+        index_.reader_count(source) != 1 || !chain->second.layer.as<FeedForwardKind>()) {
       return false;
     }
     const int last = stage(index_.component(source)->kind);
@@ -109,8 +115,8 @@ class Recognizer {
   void build(const std::string& name, int depth) {
     if (builder_.has(name)) return;
     if (!started_.insert(name).second) fail("node {} is in a loop that is not an LSTM's", name);
-    if (depth > NetworkSpec::kMaxLayers) {
-      fail("node {}: there are too many layers; the limit is {}", name, NetworkSpec::kMaxLayers);
+    if (depth > Network::kMaxLayers) {
+      fail("node {}: there are too many layers; the limit is {}", name, Network::kMaxLayers);
     }
     FoundLayer& found = found_.at(name);
     build_sources(name, found.input, depth + 1);
@@ -137,6 +143,6 @@ class Recognizer {
 
 }  // namespace
 
-NetworkSpec recognize_layers(Graph graph) { return Recognizer(graph).run(); }
+Network recognize_layers(Graph graph) { return Recognizer(graph).run(); }
 
 }  // namespace buna::nnet3

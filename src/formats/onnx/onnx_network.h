@@ -1,16 +1,16 @@
-// A network's layers as ONNX nodes.
+// A network's layers as ONNX nodes. It is not packed.
 #pragma once
 
 #include <cstdint>
 
 #include "formats/onnx/onnx_graph.h"
-#include "formats/packed/packed_model.h"
+#include "nnet/network.h"
 
 namespace buna {
 
-// The state of a sequence is one row of numbers: the cells and recurrent values of the LSTMs, and
+// The state of a sequence is one row of numbers: the cells and recurrent values of the layers, and
 // the past values that delays read. It starts as zeros.
-int64_t onnx_state_size(const PackedNetwork& network);
+int64_t onnx_state_size(const Network& network);
 
 struct OnnxNetworkResult {
   OnnxGraph::Value output;  // steps x sequences x dim
@@ -19,7 +19,7 @@ struct OnnxNetworkResult {
 
 // `input` is steps x sequences x dim, with a step or more. `state` has a row for each sequence, of
 // which the first onnx_state_size() columns are read.
-OnnxNetworkResult add_onnx_network(OnnxGraph& graph, const PackedNetwork& network,
+OnnxNetworkResult add_onnx_network(OnnxGraph& graph, const Network& network,
                                    const OnnxGraph::Value& input, const OnnxGraph::Value& state);
 
 }  // namespace buna

@@ -8,6 +8,7 @@
 #include "base/log.h"
 #include "formats/onnx/onnx_network.h"
 #include "io/files/staged_files.h"
+#include "nnet/packing.h"
 #include "text/words/subwords.h"
 #include "text/words/symbols.h"
 
@@ -30,7 +31,7 @@ struct Tokens {
   int64_t size() const { return static_cast<int64_t>(read_as.size()); }
 };
 
-Tokens tokens_of(const PackedModel& model) {
+Tokens tokens_of(const Model& model) {
   Tokens tokens{{}, {}, model.bos, model.eos};
   Ints& rows = tokens.predicted_as;
   if (const Subwords* subwords = model.vocabulary ? model.vocabulary->subwords() : nullptr) {
@@ -45,7 +46,7 @@ Tokens tokens_of(const PackedModel& model) {
     tokens.sos = or_new_token(subwords->sos_id(), model.bos);
     tokens.eos = or_new_token(subwords->eos_id(), model.eos);
   } else {
-    rows.resize(model.embedding.vocab_size());
+    rows.resize(model.vocab_size());
     std::iota(rows.begin(), rows.end(), 0);
     const int32_t both = model.vocabulary ? model.vocabulary->find(kStartAndEnd) : kNoWord;
     if (both != kNoWord) {  // the words are a recogniser's tokens, and then our own symbols
@@ -65,14 +66,25 @@ Tokens tokens_of(const PackedModel& model) {
 // What the two forms share. Steps come first in every tensor, and then sequences.
 class LanguageModelGraph : public OnnxGraph {
  public:
-  explicit LanguageModelGraph(const PackedModel& model)
-      : OnnxGraph("lm"), rows_(model.embedding.vocab_size()), dim_(model.network.input_dim) {
+  explicit LanguageModelGraph(const Model& model)
+      : OnnxGraph("lm"),
+        rows_(model.vocab_size()),
+        dim_(model.output_width()),
+        has_bias_(!model.output_bias.empty()),
+        embedding_(floats({rows_, model.network.input_dim}, model.embedding.all().values())),
+        table_(embedding_) {
+    if (!model.output_table && !has_bias_) return;
     Matrix table(rows_, dim_);
-    model.embedding.look_up(0, table.view());
+    for (int word = 0; word < rows_; ++word) model.look_up_output(word, table.row(word));
     table_ = floats({rows_, dim_}, table.values());
   }
 
-  Value embed(const Value& rows) { return op("Gather", {table_, rows}); }
+  Value embed(const Value& rows) { return op("Gather", {embedding_, rows}); }
+  Value output_vectors(const Value& rows) { return op("Gather", {table_, rows}); }
+  // The network's outputs, with a 1 to meet any bias of those vectors.
+  Value widened(const Value& outputs) {
+    return has_bias_ ? op("Pad", {outputs, list({0, 0, 0, 0, 0, 1}), scalar(1)}) : outputs;
+  }
 
   // From vectors in any shape, a row of scores for each.
   Value logits(const Value& outputs) {
@@ -96,7 +108,8 @@ class LanguageModelGraph : public OnnxGraph {
 
  private:
   int rows_, dim_;
-  Value table_;
+  bool has_bias_;
+  Value embedding_, table_;
 };
 
 OnnxGraph::Metadata metadata_of(const Tokens& tokens, const char* comment) {
@@ -109,7 +122,7 @@ OnnxGraph::Metadata metadata_of(const Tokens& tokens, const char* comment) {
           {"vocab_size", std::to_string(tokens.size())}};
 }
 
-void write_without_state(const PackedModel& model, const Tokens& tokens, const std::string& path) {
+void write_without_state(const Model& model, const Tokens& tokens, const std::string& path) {
   LanguageModelGraph g(model);
   const Value x = g.input("x", Type::kInt64, {"N", "L"});
   const Value lengths = g.input("x_lens", Type::kInt64, {"N"});
@@ -129,7 +142,7 @@ void write_without_state(const PackedModel& model, const Tokens& tokens, const s
       add_onnx_network(g, model.network, g.embed(g.concat({starts, g.slice(rows, 0, 0, -1)}, 0)),
                        g.op("ConstantOfShape", {state_shape}))
           .output;
-  const Value logits = g.logits(outputs);
+  const Value logits = g.logits(g.widened(outputs));
   const Value picked = g.op("GatherElements", {logits, g.reshape(targets, {-1, 1})}, {{"axis", 1}});
   const Value costs =
       g.op("Reshape", {g.op("Sub", {g.log_z(logits), picked}), g.op("Shape", {targets})});
@@ -143,8 +156,8 @@ void write_without_state(const PackedModel& model, const Tokens& tokens, const s
 // and never reads that number, which is the blank's. To serve both, the state ends with the
 // network's last output and a debt: the negative log-probability so far, plus that output's log Z.
 // The next token pays back its dot product with the output.
-void write_with_state(const PackedModel& model, const Tokens& tokens, const std::string& path) {
-  const int64_t dim = model.network.input_dim, network_size = onnx_state_size(model.network);
+void write_with_state(const Model& model, const Tokens& tokens, const std::string& path) {
+  const int64_t dim = model.output_width(), network_size = onnx_state_size(model.network);
   const int64_t debt_column = network_size + dim, half = debt_column / 2 + 1;
   const OnnxGraph::Shape state_shape{1, "N", half};
 
@@ -155,15 +168,15 @@ void write_with_state(const PackedModel& model, const Tokens& tokens, const std:
   const Value state = g.reshape(g.concat({h0, c0}, 2), {-1, 2 * half});
 
   const Value rows = g.op("Gather", {g.list(tokens.read_as), g.op("Transpose", {x})});
-  const Value embeddings = g.embed(rows);
-  auto [outputs, next_state] = add_onnx_network(g, model.network, embeddings, state);
+  auto [outputs, next_state] = add_onnx_network(g, model.network, g.embed(rows), state);
+  outputs = g.widened(outputs);
   const Value logits = g.logits(outputs);
   const Value log_z = g.op("Reshape", {g.log_z(logits), g.op("Shape", {rows})});
   const Value last_log_z = g.reshape(g.slice(log_z, 0, -1, OnnxGraph::kEnd), {-1, 1});
 
   const Value previous = g.reshape(g.slice(state, 1, network_size, debt_column), {1, -1, dim});
   const Value predictions = g.slice(g.concat({previous, outputs}, 0), 0, 0, -1);
-  const Value paid = g.sum(g.op("Mul", {predictions, embeddings}), {2});
+  const Value paid = g.sum(g.op("Mul", {predictions, g.output_vectors(rows)}), {2});
   const Value change = g.reshape(g.sum(g.op("Sub", {log_z, paid}), {0}), {-1, 1});
   const Value debt = g.op("Add", {g.slice(state, 1, debt_column, debt_column + 1), change});
   const Value nll = g.op("Sub", {debt, last_log_z});
@@ -193,7 +206,8 @@ void write_with_state(const PackedModel& model, const Tokens& tokens, const std:
 
 }  // namespace
 
-void export_sherpa_onnx(const PackedModel& model, const std::string& folder) {
+void export_sherpa_onnx(Model model, const std::string& folder) {
+  unpack(model.network);
   const Tokens tokens = tokens_of(model);
   const StagedFiles staged(folder, {"with-state.onnx", "no-state.onnx"});
   write_without_state(model, tokens, staged.folder() / "no-state.onnx");

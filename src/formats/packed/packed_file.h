@@ -3,20 +3,15 @@
 
 #include <string>
 
-#include "formats/packed/packed_model.h"
+#include "rnnlm/model.h"
 
 namespace buna {
 
-class SafetensorsReader;
-
 // The model must have a vocabulary.
-void write_packed_file(const PackedModel& model, const std::string& path);
-
-// Whether `file` says that it is one.
-bool is_packed_file(const SafetensorsReader& file);
+void write_packed_file(Model model, const std::string& path);
 
 // Reads only the header, and checks every shape against the others and the file's length.
-// PackedModel::verify checks the rest.
-PackedModel read_packed_file(const std::string& path);
+// Model::verify checks the rest.
+Model read_packed_file(const std::string& path);
 
 }  // namespace buna

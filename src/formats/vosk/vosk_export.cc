@@ -14,7 +14,7 @@
 #include "io/files/staged_files.h"
 #include "io/output.h"
 #include "matrix/matrix_io.h"
-#include "nnet/training_dropout.h"
+#include "nnet/layers/feed_forward.h"
 #include "text/features/feature_matrix.h"
 #include "text/respeller.h"
 #include "text/words/symbols.h"
@@ -75,17 +75,17 @@ std::vector<Feature> spelling_features(const fs::path& directory, const Embeddin
   return features;
 }
 
-LayerSpec linear_layer(const std::string& name, InputSpec input, Matrix values, bool has_bias) {
-  FeedForwardSpec layer;
-  layer.affine.emplace().name = name;
-  layer.affine->values = std::move(values);
-  layer.has_bias = has_bias;
-  return {name, std::move(input), std::move(layer)};
+Layer linear_layer(const std::string& name, InputSpec input, Matrix values, bool has_bias) {
+  FeedForwardKind kind;
+  kind.outputs = values.rows();
+  kind.has_bias = has_bias;
+  return {
+      name, std::move(input), std::make_shared<FeedForwardKind>(kind), {{name, std::move(values)}}};
 }
 
 // Adds a last feature whose value is added to a word's score and changes nothing else. It fills a
 // new dimension of the embedding, which the network does not read and where it puts out 1.
-void add_score_feature(NetworkSpec& network, Matrix& table) {
+void add_score_feature(Network& network, Matrix& table) {
   const int dim = table.cols();
   Matrix wider(table.rows() + 1, dim + 1), narrowing(dim, dim + 1), widening(dim + 1, dim + 1);
   for (int r = 0; r < table.rows(); ++r) std::copy_n(table.row(r), dim, wider.row(r));
@@ -94,17 +94,11 @@ void add_score_feature(NetworkSpec& network, Matrix& table) {
 
   for (int d = 0; d < dim; ++d) narrowing(d, d) = widening(d, d) = 1;
   widening(dim, dim) = 1;  // the bias
-  std::vector<LayerSpec>& layers = network.layers;
-  layers.push_back(linear_layer("score-feature.out", network.output, std::move(widening), true));
-  for (LayerSpec& layer : layers) {
-    for (InputPart& part : layer.input) {
-      for (Term& term : part) ++term.source;
-    }
-  }
-  layers.insert(layers.begin(),
-                linear_layer("score-feature.in", {{Term{}}}, std::move(narrowing), false));
+  network.output = {{Term{
+      network.add(linear_layer("score-feature.out", network.output, std::move(widening), true))}}};
   network.input_dim = dim + 1;
-  network.output = {{Term{static_cast<int>(layers.size()) - 1}}};
+  network.insert(0, linear_layer("score-feature.in", {{Term{}}}, std::move(narrowing), false),
+                 true);
 }
 
 // For each word that `ids` lack, the features of `unknown` and an equal share of its probability.
@@ -124,27 +118,27 @@ SparseMatrix shares_of_unknown(const std::vector<int32_t>& ids, const SparseMatr
 }
 
 // Gives the model a row of features for each of the graph's words.
-SparseMatrix map_words(LanguageModel& model, const fs::path& directory, const Vocabulary& graph,
-                       const std::string& graph_name) {
-  const std::vector<int32_t> ids = match_graph_words(graph, model.vocabulary);
-  const SparseMatrix known = features_of(model.embedding);
+SparseMatrix map_words(Model& model, EmbeddingSpec& embedding, const fs::path& directory,
+                       const Vocabulary& graph, const std::string& graph_name) {
+  const std::vector<int32_t> ids = match_graph_words(graph, model.words());
+  const SparseMatrix known = features_of(embedding);
   const int64_t lacking = std::count(ids.begin(), ids.end(), kNoWord);
   if (lacking == 0) return merge_word_features(ids, known, {});
 
   const auto first = static_cast<int32_t>(std::find(ids.begin(), ids.end(), kNoWord) - ids.begin());
   const std::string finding = fmt::format("The model lacks {} of the words of {}, such as {}",
                                           lacking, graph_name, in_quotes(graph.word(first)));
-  const std::vector<Feature> spelling = spelling_features(directory, model.embedding);
-  const int32_t unknown = model.vocabulary.unk();
+  const std::vector<Feature> spelling = spelling_features(directory, embedding);
+  const int32_t unknown = model.words().unk();
   SparseMatrix fresh;
   if (!spelling.empty()) {
     fresh =
         make_word_features(graph, spelling, std::vector<double>(graph.size(), kNewWordProbability));
     BUNA_LOG("{}. They are scored as rare words, by their spelling", finding);
   } else if (unknown != kNoWord) {
-    add_score_feature(model.network, model.embedding.table);
+    add_score_feature(model.network, embedding.table);
     fresh = shares_of_unknown(ids, known, unknown);
-    BUNA_LOG("{}. They share the probability of {}", finding, model.vocabulary.word(unknown));
+    BUNA_LOG("{}. They share the probability of {}", finding, model.words().word(unknown));
   } else {
     fail("{}, and has neither word features nor an unknown word to score them by", finding);
   }
@@ -171,23 +165,24 @@ void export_vosk(const std::string& model_path, const std::string& given_words,
   if (fs::exists(out / model_file::kWords)) {
     fail("{} holds a model, which the export would overwrite; name another folder", folder);
   }
-  LanguageModel model = read_model_directory(model_path);
-  if (model.vocabulary.subwords()) {
+  Model model = read_model_directory(model_path);
+  if (model.words().subwords()) {
     fail("{} is a model of subwords, but Vosk asks for the scores of words", model_path);
   }
+  EmbeddingSpec embedding = std::exchange(model.embedding, {}).editable();
   if (model.reversed) fail("{} reads sentences backwards, which Vosk does not", model_path);
   const std::string words = given_words.empty() ? graph_words_beside(out) : given_words;
   BUNA_LOG("The export takes the word ids of {}", words.empty() ? model_path : words);
   const Vocabulary graph =
-      words.empty() ? model.vocabulary : Vocabulary::from_word_list(plain_path(words));
-  const SparseMatrix features = map_words(model, model_path, graph, words);
+      words.empty() ? model.words() : Vocabulary::from_word_list(plain_path(words));
+  const SparseMatrix features = map_words(model, embedding, model_path, graph, words);
   set_test_mode(model.network);
 
   // Vosk loads the folder if the network is there.
   const StagedFiles staged(out, {model_file::kFeatureEmbedding, model_file::kWordFeatures,
                                  kSymbolOptions, model_file::kNetwork});
   const auto file = [&](const char* name) { return plain_path(staged.folder() / name); };
-  write_matrix(file(model_file::kFeatureEmbedding), model.embedding.table.view());
+  write_matrix(file(model_file::kFeatureEmbedding), embedding.table.view());
   write_word_features(file(model_file::kWordFeatures), features);
   write_file(file(kSymbolOptions),
              fmt::format("--bos-symbol={}\n--eos-symbol={}\n--brk-symbol={}\n", graph.bos(),

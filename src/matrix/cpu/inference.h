@@ -6,7 +6,6 @@
 #include <cstdint>
 #include <vector>
 
-#include "matrix/operations.h"
 #include "matrix/packed_weights.h"
 
 namespace buna::cpu {
@@ -35,9 +34,5 @@ struct ExponentialSum {
 // Adds exp(scores(r, c)) to sums[c]. There are few enough rows to sum in single precision, and
 // each is padded to whole panels.
 void add_exponentials(ConstView scores, ExponentialSum* sums);
-
-// One step of `op` without its products: from complete gates and the earlier cells to the new
-// cells and `hidden`.
-void lstm_cells(const Lstm& op, View hidden);
 
 }  // namespace buna::cpu

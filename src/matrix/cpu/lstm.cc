@@ -4,7 +4,6 @@
 #define HWY_TARGET_INCLUDE "matrix/cpu/lstm.cc"
 #include <hwy/foreach_target.h>
 
-#include "matrix/cpu/inference.h"
 #include "matrix/cpu/kernels.h"
 #include "matrix/cpu/packed_product-inl.h"
 
@@ -73,10 +72,12 @@ HWY_INLINE Peepholes load_peepholes(Place at, ConstView rows) {
   return {at.load(rows.row(0)), at.load(rows.row(1)), at.load(rows.row(2))};
 }
 
-void forward_row(const Lstm& op, View gates, const float* earlier_cell, float* cell,
-                 float* hidden) {
+void forward_row(const LstmCell& op, int row) {
+  const View gates = by_gate(op.gates.row(row), op.cells.cols);
   const ConstView peepholes = op.peepholes;
-  const float carry_scale = op.carry_scale(), cell_scale = op.cell_scale();
+  const float* earlier_cell = op.earlier_cells.row(row);
+  float *cell = op.cells.row(row), *hidden = op.hidden.row(row);
+  const float carry_scale = op.carry_scale, cell_scale = op.cell_scale;
   for_vectors(gates.cols, [=](auto at) {
     Gates values = load_gates(at, gates);
     const CellOutput output = lstm_cell(values, load_peepholes(at, peepholes),
@@ -146,9 +147,11 @@ void lstm_forward_impl(Context& context, const Lstm& op) {
       multiply_packed(share.at(op.outputs, t).col_range(0, weights.recurrent.depth), false,
                       weights.recurrent, op.recurrent_truncation.scale, 1, gates,
                       scratch.of(thread));
+      const LstmCell step{
+          gates,  op.peepholes,     share.at(op.cells, t), share.at(op.cells, t + op.delay),
+          hidden, op.carry_scale(), op.cell_scale()};
       for (int n = 0; n < share.count; ++n) {
-        forward_row(op, by_gate(gates.row(n), cells), share.at(op.cells, t).row(n),
-                    share.at(op.cells, t + op.delay).row(n), hidden.row(n));
+        forward_row(step, n);
         if (projected) std::copy_n(bias, outputs.cols, outputs.row(n));
       }
       if (projected) {
@@ -158,11 +161,8 @@ void lstm_forward_impl(Context& context, const Lstm& op) {
   });
 }
 
-void lstm_cells_impl(const Lstm& op, View hidden) {
-  for (int n = 0; n < op.sequences; ++n) {
-    forward_row(op, by_gate(op.gates.row(n), op.cells.cols), op.cells.row(n),
-                op.cells.row(op.sequences + n), hidden.row(n));
-  }
+void lstm_cell_impl(Context& context, const LstmCell& op) {
+  context.for_rows(op.gates.rows, op.gates.cols, [&](int row) { forward_row(op, row); });
 }
 
 void lstm_backward_impl(Context& context, const Lstm& op) {
@@ -212,9 +212,7 @@ namespace buna::cpu {
 
 BUNA_DISPATCH(Lstm, lstm_forward_impl)
 BUNA_DISPATCH(Backward<Lstm>, lstm_backward_impl)
-
-HWY_EXPORT(lstm_cells_impl);
-void lstm_cells(const Lstm& op, View hidden) { HWY_DYNAMIC_DISPATCH(lstm_cells_impl)(op, hidden); }
+BUNA_DISPATCH(LstmCell, lstm_cell_impl)
 
 }  // namespace buna::cpu
 #endif

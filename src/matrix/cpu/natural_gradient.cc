@@ -48,8 +48,6 @@ void orthonormalize(DoubleView rows, double* overlaps) {
 
 }  // namespace
 
-void run(Context& /*context*/, const FinishBackground& /*op*/) {}
-
 void run(Context& /*context*/, const NaturalGradientScale& op) {
   *op.factor = natural_gradient_factor(op);
 }

@@ -5,7 +5,7 @@
 #include <type_traits>
 
 #include "io/fields.h"
-#include "nnet/network_spec.h"
+#include "nnet/network.h"
 
 namespace buna {
 namespace {
@@ -71,8 +71,8 @@ template std::optional<std::string> Settings::take(const std::string&);
 
 int Settings::require_dim(const std::string& key) {
   const int dim = require<int>(key);
-  if (dim < 1 || dim > NetworkSpec::kMaxDim) {
-    fail("{} is {}, but must be from 1 to {}", key, dim, NetworkSpec::kMaxDim);
+  if (dim < 1 || dim > Network::kMaxDim) {
+    fail("{} is {}, but must be from 1 to {}", key, dim, Network::kMaxDim);
   }
   return dim;
 }

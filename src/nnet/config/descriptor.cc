@@ -8,7 +8,7 @@
 #include "base/error.h"
 #include "io/fields.h"
 #include "nnet/config/config_line.h"
-#include "nnet/network_spec.h"
+#include "nnet/network.h"
 
 namespace buna {
 namespace {
@@ -17,8 +17,8 @@ void shift(NamedInput& input, int offset) {
   for (auto& part : input) {
     for (NamedTerm& term : part) {
       const int64_t delay = int64_t{term.delay} - offset;
-      if (std::abs(delay) > NetworkSpec::kMaxDelay) {
-        fail("an offset may be at most {} steps", NetworkSpec::kMaxDelay);
+      if (std::abs(delay) > Network::kMaxDelay) {
+        fail("an offset may be at most {} steps", Network::kMaxDelay);
       }
       term.delay = static_cast<int>(delay);
     }

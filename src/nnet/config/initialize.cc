@@ -24,8 +24,8 @@ void fill_gaussian(View values, float mean, float stddev, Random& random) {
   }
 }
 
-ComponentSpec new_component(Settings& settings, int rows, int cols) {
-  ComponentSpec component;
+Tensor new_component(Settings& settings, int rows, int cols) {
+  Tensor component;
   component.values = zero_matrix(rows, cols);
   component.learning_rate = settings.take("learning-rate", component.learning_rate);
   component.learning_rate_factor = settings.take("learning-rate-factor", 1.0F);
@@ -35,8 +35,8 @@ ComponentSpec new_component(Settings& settings, int rows, int cols) {
 }
 
 // Leaves any bias zero.
-ComponentSpec new_weights(Settings& settings, int inputs, int outputs, bool bias, Random& random) {
-  ComponentSpec component = new_component(settings, outputs, inputs + (bias ? 1 : 0));
+Tensor new_weights(Settings& settings, int inputs, int outputs, bool bias, Random& random) {
+  Tensor component = new_component(settings, outputs, inputs + (bias ? 1 : 0));
   component.orthonormal_constraint = settings.take("orthonormal-constraint", 0.0F);
   const float stddev = settings.take<float>("param-stddev", 1 / std::sqrt(inputs));
   fill_gaussian(component.values.view().col_range(0, inputs), 0, stddev, random);
@@ -60,9 +60,9 @@ NaturalGradientSpec take_two_sided_natural_gradient(Settings& settings, int inpu
 
 }  // namespace
 
-ComponentSpec new_affine(Settings& settings, int inputs, int outputs, bool natural_gradient,
-                         Random& random) {
-  ComponentSpec affine = new_weights(settings, inputs, outputs, true, random);
+Tensor new_affine(Settings& settings, int inputs, int outputs, bool natural_gradient,
+                  Random& random) {
+  Tensor affine = new_weights(settings, inputs, outputs, true, random);
   const float mean = settings.take("bias-mean", 0.0F), stddev = settings.take("bias-stddev", 1.0F);
   fill_gaussian(affine.values.view().col_range(inputs, 1), mean, stddev, random);
   if (natural_gradient) {
@@ -71,15 +71,15 @@ ComponentSpec new_affine(Settings& settings, int inputs, int outputs, bool natur
   return affine;
 }
 
-ComponentSpec new_linear(Settings& settings, int inputs, int outputs, Random& random) {
-  ComponentSpec linear = new_weights(settings, inputs, outputs, false, random);
+Tensor new_linear(Settings& settings, int inputs, int outputs, Random& random) {
+  Tensor linear = new_weights(settings, inputs, outputs, false, random);
   linear.natural_gradient = take_two_sided_natural_gradient(settings, inputs, outputs);
   if (!settings.take("use-natural-gradient", true)) linear.natural_gradient.reset();
   return linear;
 }
 
-ComponentSpec new_scales(Settings& settings, int dim, bool natural_gradient, Random& random) {
-  ComponentSpec scales = new_component(settings, 1, dim);
+Tensor new_scales(Settings& settings, int dim, bool natural_gradient, Random& random) {
+  Tensor scales = new_component(settings, 1, dim);
   const float mean = settings.take("param-mean", 1.0F);
   fill_gaussian(scales.values.view(), mean, settings.take("param-stddev", 0.0F), random);
   if (natural_gradient) {
@@ -89,9 +89,9 @@ ComponentSpec new_scales(Settings& settings, int dim, bool natural_gradient, Ran
   return scales;
 }
 
-ComponentSpec new_lstm_nonlinearity(Settings& settings, int cells, SelfRepairSpec* self_repair,
-                                    Random& random) {
-  ComponentSpec peepholes = new_component(settings, 3, cells);
+Tensor new_lstm_nonlinearity(Settings& settings, int cells, SelfRepairSpec* self_repair,
+                             Random& random) {
+  Tensor peepholes = new_component(settings, 3, cells);
   fill_gaussian(peepholes.values.view(), 0, settings.take("param-stddev", 1.0F), random);
   peepholes.natural_gradient = kLstmNaturalGradient;
   if (settings.take("use-dropout", false)) fail("use-dropout=true is not supported");

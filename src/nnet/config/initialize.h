@@ -6,7 +6,7 @@
 
 #include "base/random.h"
 #include "nnet/config/config_line.h"
-#include "nnet/network_spec.h"
+#include "nnet/layers/self_repair.h"
 
 namespace buna {
 
@@ -15,14 +15,14 @@ inline constexpr NaturalGradientSpec kLstmNaturalGradient{20, 80, 2, 1000, 4};
 // For i, f, g, o and tanh(c).
 inline constexpr std::array<float, 5> kLstmRepairThresholds{0.05F, 0.05F, 0.2F, 0.05F, 0.2F};
 
-ComponentSpec new_affine(Settings& settings, int inputs, int outputs, bool natural_gradient,
-                         Random& random);
-ComponentSpec new_linear(Settings& settings, int inputs, int outputs, Random& random);
+Tensor new_affine(Settings& settings, int inputs, int outputs, bool natural_gradient,
+                  Random& random);
+Tensor new_linear(Settings& settings, int inputs, int outputs, Random& random);
 // The peephole of one gate.
-ComponentSpec new_scales(Settings& settings, int dim, bool natural_gradient, Random& random);
+Tensor new_scales(Settings& settings, int dim, bool natural_gradient, Random& random);
 // All the peepholes of a fast LSTM. Also fills five entries of `self_repair`.
-ComponentSpec new_lstm_nonlinearity(Settings& settings, int cells, SelfRepairSpec* self_repair,
-                                    Random& random);
+Tensor new_lstm_nonlinearity(Settings& settings, int cells, SelfRepairSpec* self_repair,
+                             Random& random);
 
 SelfRepairSpec take_self_repair(Settings& settings, float default_scale);
 // Leaves the scale and the recurrence interval to the caller.

@@ -13,13 +13,13 @@ NetworkBuilder::NetworkBuilder(int input_dim) : sources_{{"input", {Term::kNetwo
 int NetworkBuilder::dim(const NamedInput& input) const {
   int64_t total = 0;
   for (const InputPart& part : resolve(input)) total += network_.dim(part.front().source);
-  if (total > NetworkSpec::kMaxDim) {
-    fail("the input dimension is {}, but must be at most {}", total, NetworkSpec::kMaxDim);
+  if (total > Network::kMaxDim) {
+    fail("the input dimension is {}, but must be at most {}", total, Network::kMaxDim);
   }
   return static_cast<int>(total);
 }
 
-void NetworkBuilder::add(const std::string& name, const NamedInput& input, LayerSpec layer) {
+void NetworkBuilder::add(const std::string& name, const NamedInput& input, Layer layer) {
   Source source{static_cast<int>(network_.layers.size()), false};
   layer.input = resolve(input);
   for (const auto& part : input) {
@@ -27,15 +27,15 @@ void NetworkBuilder::add(const std::string& name, const NamedInput& input, Layer
       source.needs_input |= !term.if_defined && sources_.at(term.source).needs_input;
     }
   }
-  if (!source.needs_input && std::holds_alternative<LstmSpec>(layer.kind)) {
-    fail("the LSTM {} has no first step, since all its input is inside IfDefined", layer.name);
+  const Layer& added = network_.layers[network_.add(std::move(layer))];
+  if (!source.needs_input && network_.shape(added).is_recurrent()) {
+    fail("the recurrent layer {} has no first step, since all its input is inside IfDefined",
+         added.name);
   }
-  network_.layers.push_back(std::move(layer));
-  network_.validate_layer(source.index);
   sources_[name] = source;
 }
 
-NetworkSpec NetworkBuilder::finish(const NamedInput& output) {
+Network NetworkBuilder::finish(const NamedInput& output) {
   network_.output = resolve(output);
   network_.validate();
   return std::move(network_);

@@ -4,11 +4,11 @@
 #include <string>
 
 #include "nnet/config/descriptor.h"
-#include "nnet/network_spec.h"
+#include "nnet/network.h"
 
 namespace buna {
 
-// Assembles a NetworkSpec from layers that name their inputs, checking each as it comes.
+// Assembles a Network from layers that name their inputs, checking each as it comes.
 class NetworkBuilder {
  public:
   // The input is called `input`.
@@ -18,8 +18,8 @@ class NetworkBuilder {
   // Throws Error if it is more than a layer may read.
   int dim(const NamedInput& input) const;
   // Later inputs refer to the layer's value as `name`, which replaces any earlier meaning.
-  void add(const std::string& name, const NamedInput& input, LayerSpec layer);
-  NetworkSpec finish(const NamedInput& output);
+  void add(const std::string& name, const NamedInput& input, Layer layer);
+  Network finish(const NamedInput& output);
 
  private:
   struct Source {
@@ -31,7 +31,7 @@ class NetworkBuilder {
 
   InputSpec resolve(const NamedInput& input) const;
 
-  NetworkSpec network_;
+  Network network_;
   std::map<std::string, Source> sources_;
 };
 

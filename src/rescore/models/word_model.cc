@@ -103,7 +103,7 @@ void WordModel::read(std::string_view text, std::vector<std::string>* words) con
 }
 
 Span<const float> WordModel::log_unigram() const {
-  if (!network_->packed().log_unigram.empty()) return network_->packed().log_unigram;
+  if (!network_->model().log_unigram.empty()) return network_->model().log_unigram;
   std::call_once(estimated_, [this] { estimated_unigram_ = estimate_log_unigram(*network_); });
   return estimated_unigram_;
 }

@@ -2,7 +2,7 @@
 
 namespace buna {
 
-CoreComputation::CoreComputation(Network& network, const ObjectiveOptions& objective)
+CoreComputation::CoreComputation(SequenceExecutor& network, const ObjectiveOptions& objective)
     : device_(network.device()),
       network_(network),
       objective_(objective),

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nnet/network.h"
+#include "nnet/sequence_executor.h"
 #include "rnnlm/training/minibatch.h"
 
 namespace buna {
@@ -16,7 +16,7 @@ struct ObjectiveOptions {
 // be null.
 class CoreComputation {
  public:
-  CoreComputation(Network& network, const ObjectiveOptions& objective);
+  CoreComputation(SequenceExecutor& network, const ObjectiveOptions& objective);
 
   // Dropout is on if there is a `step`.
   void evaluate(const DeviceMinibatch& batch, ConstView words, const StepState* step,
@@ -32,7 +32,7 @@ class CoreComputation {
                       ObjectiveSums* sums);
 
   Device& device_;
-  Network& network_;
+  SequenceExecutor& network_;
   ObjectiveOptions objective_;
   DeviceMatrix candidates_, candidate_gradient_;
 };

@@ -13,7 +13,7 @@ struct CoreTrainerOptions {
 // Updates the network, and leaves the embedding's derivative to the embedding trainer.
 class CoreTrainer {
  public:
-  CoreTrainer(Network& network, const CoreTrainerOptions& options)
+  CoreTrainer(SequenceExecutor& network, const CoreTrainerOptions& options)
       : computation_(network, options.objective),
         optimizer_(network.device(), network.parameters(), options.optimizer) {}
 

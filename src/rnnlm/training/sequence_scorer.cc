@@ -15,7 +15,7 @@ constexpr int64_t kMaxSteps = 64;
 
 }  // namespace
 
-NetworkScorer::NetworkScorer(Network& network, int32_t bos, int32_t eos)
+SequenceScorer::SequenceScorer(SequenceExecutor& network, int32_t bos, int32_t eos)
     : device_(network.device()),
       network_(network),
       bos_(bos),
@@ -27,7 +27,7 @@ NetworkScorer::NetworkScorer(Network& network, int32_t bos, int32_t eos)
       log_normalizers_(device_),
       outputs_(device_) {}
 
-TokenScores NetworkScorer::score(const Sentences& sentences, ConstView words, bool normalize) {
+TokenScores SequenceScorer::score(const Sentences& sentences, ConstView words, bool normalize) {
   TokenScores result;
   result.scores.resize(sentences.tokens());
   result.log_normalizers.resize(normalize ? sentences.tokens() : 0);
@@ -53,9 +53,9 @@ TokenScores NetworkScorer::score(const Sentences& sentences, ConstView words, bo
   return result;
 }
 
-void NetworkScorer::score_steps(const Sentences& sentences, Span<const int64_t> batch,
-                                int64_t first_step, int steps, ConstView words,
-                                TokenScores* result) {
+void SequenceScorer::score_steps(const Sentences& sentences, Span<const int64_t> batch,
+                                 int64_t first_step, int steps, ConstView words,
+                                 TokenScores* result) {
   std::vector<int32_t> inputs, rows, targets;
   std::vector<int64_t> tokens;  // where each row's score goes
   for (int64_t step = first_step; step < first_step + steps; ++step) {

@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "nnet/network.h"
+#include "nnet/sequence_executor.h"
 #include "rnnlm/token_scores.h"
 #include "text/sentences.h"
 
@@ -11,9 +11,9 @@ namespace buna {
 // Scores sentences with a network that is being trained, where it lies; BatchScorer is for a
 // finished model. Each starts from a fresh state, in a batch of similar length. Memory is bounded
 // however long a sentence is, and however large the vocabulary.
-class NetworkScorer {
+class SequenceScorer {
  public:
-  NetworkScorer(Network& network, int32_t bos, int32_t eos);
+  SequenceScorer(SequenceExecutor& network, int32_t bos, int32_t eos);
 
   // `words` is the whole embedding. Throws Error if a score is not finite.
   TokenScores score(const Sentences& sentences, ConstView words, bool normalize);
@@ -23,7 +23,7 @@ class NetworkScorer {
                    int steps, ConstView words, TokenScores* result);
 
   Device& device_;
-  Network& network_;
+  SequenceExecutor& network_;
   int32_t bos_, eos_;
   DeviceArray<int32_t> inputs_, rows_, targets_;
   DeviceArray<float> scores_, log_normalizers_;

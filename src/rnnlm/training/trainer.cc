@@ -20,12 +20,12 @@ ConstView StepPartners::look_up(Trainer& trainer, const DeviceMinibatch& batch) 
   return trainer.embedding().look_up(batch.active_words);
 }
 
-Trainer::Trainer(Device& device, NetworkSpec network, const EmbeddingSpec& embedding,
+Trainer::Trainer(Device& device, Network network, const EmbeddingSpec& embedding,
                  const TrainerOptions& options)
     : options_(options),
       network_(device, std::move(network),
-               options.embedding ? Network::Purpose::kTraining
-                                 : Network::Purpose::kTrainingWithFixedInput),
+               options.embedding ? Purpose::kTraining : Purpose::kTrainingWithFixedInput,
+               options.self_repair),
       embedding_(device, embedding),
       core_trainer_(network_, options.core),
       batch_(device),

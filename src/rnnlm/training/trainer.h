@@ -13,6 +13,7 @@ struct TrainerOptions {
   std::optional<EmbeddingTrainerOptions> embedding;  // without them the embedding is fixed
   int backstitch_interval = 1;
   double minibatch_samples = 1;  // what the learners take a gradient to be a sum over
+  bool self_repair = true;       // for the layers that ask for it
 };
 
 class Trainer;
@@ -38,7 +39,7 @@ class StepPartners {
 // A language model on a device, with its two trainers.
 class Trainer {
  public:
-  Trainer(Device& device, NetworkSpec network, const EmbeddingSpec& embedding,
+  Trainer(Device& device, Network network, const EmbeddingSpec& embedding,
           const TrainerOptions& options);
 
   // Learns from minibatch `number`, counted from 1, and adds its objective to `sums` on the device.
@@ -53,7 +54,7 @@ class Trainer {
   // Before the model is evaluated; see Optimizer::catch_up().
   void catch_up();
 
-  Network& network() { return network_; }
+  SequenceExecutor& network() { return network_; }
   Embedding& embedding() { return embedding_; }
   const TrainerOptions& options() const { return options_; }
   bool trains_embedding() const { return embedding_trainer_.has_value(); }
@@ -77,7 +78,7 @@ class Trainer {
   void pass(Stitch stitch, ObjectiveSums* sums, StepPartners& partners);
 
   TrainerOptions options_;
-  Network network_;
+  SequenceExecutor network_;
   Embedding embedding_;
   CoreTrainer core_trainer_;
   std::optional<EmbeddingTrainer> embedding_trainer_;

@@ -6,9 +6,9 @@
 #include "formats/directory/model_description.h"
 #include "formats/directory/model_directory.h"
 #include "formats/packed/packed_file.h"
-#include "formats/packed/unpack_network.h"
 #include "fuzz/harness.h"
 #include "io/safetensors.h"
+#include "nnet/packing.h"
 #include "recipe/objective_record.h"
 #include "score/scorer.h"
 
@@ -43,9 +43,9 @@ void packed_model(std::string_view bytes) {
 
 // What adaptation and rnnlm-export do with one.
 void converted_model(std::string_view bytes) {
-  PackedModel model = read_packed_file(safetensors_file(bytes));
+  Model model = read_packed_file(safetensors_file(bytes));
   if_small([&] {
-    unpack_network(model.network);
+    unpack(model.network);
     compact(model, true);
   });
 }

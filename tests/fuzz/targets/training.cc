@@ -3,6 +3,7 @@
 
 #include "formats/directory/model_directory.h"
 #include "formats/kaldi/nnet3_file.h"
+#include "formats/packed/network_file.h"
 #include "fuzz/harness.h"
 #include "io/kaldi/table_reader.h"
 #include "io/options.h"
@@ -13,14 +14,14 @@
 namespace buna::fuzz {
 namespace {
 
-const LanguageModel& tiny_model() {
-  static const LanguageModel model = read_model_directory(tiny_model_directory());
+const Model& tiny_model() {
+  static const Model model = read_model_directory(tiny_model_directory());
   return model;
 }
 
 const Example kExample{13, 2, 2, 1, 0, {1, 1, 5, 7}, {5, 7, 2, 2}, {1, 1, 1, 1}, {}, {}};
 
-void train(const NetworkSpec& network, const EmbeddingSpec& embedding, const Example& example,
+void train(const Network& network, const EmbeddingSpec& embedding, const Example& example,
            const TrainerOptions& options) {
   Minibatch batch;
   MinibatchBuilder(embedding.vocab_size(), embedding.features_or_null(),
@@ -30,11 +31,14 @@ void train(const NetworkSpec& network, const EmbeddingSpec& embedding, const Exa
 }
 
 // Stores it, reads it again, trains it and scores with it.
-void use(const NetworkSpec& network) {
+void use(const Network& network) {
   must_succeed([&] {
-    const FileName copy = plain_path(scratch_path("copy"));
-    write_nnet3(network, copy, true);
-    BUNA_ASSERT(read_nnet3(copy).parameter_count() == network.parameter_count());
+    const std::string copy = scratch_path("copy");
+    write_network_file(network, copy);
+    BUNA_ASSERT(read_network_file(copy).parameter_count() == network.parameter_count());
+    if (!has_nnet3_form(network)) return;
+    write_nnet3(network, plain_path(copy), true);
+    BUNA_ASSERT(read_nnet3(plain_path(copy)).parameter_count() == network.parameter_count());
   });
   if (network.input_dim != network.output_dim()) return;
   EmbeddingSpec embedding;
@@ -42,7 +46,7 @@ void use(const NetworkSpec& network) {
     embedding.table = Matrix(kExample.vocab_size, network.input_dim, 0.5F);
     train(network, embedding, kExample, {});
   });
-  const ScoringModel model(pack_model(network, embedding, 1, 2), false);
+  const ScoringModel model(Model{network, WordVectors::of(embedding), 1, 2}, false);
   Scorer scorer(model);
   const int32_t word = 2, history = scorer.successor(Scorer::start(), 5);
   float score = 0;
@@ -56,18 +60,18 @@ void description(std::string_view bytes) { read_kaldi_file(file_of(bytes), descr
 void example_archive(std::string_view bytes) {
   TrainerOptions options;
   options.embedding.emplace().natural_gradient = false;
-  NetworkSpec network = tiny_model().network;
-  for (ComponentSpec* component : network.components()) component->natural_gradient.reset();
+  Network network = tiny_model().network;
+  for (Tensor* component : network.parameters()) component->natural_gradient.reset();
   TableReader<Example> table("ark:" + scratch_file(bytes), read_example);
   while (const auto* entry = table.next()) {
     if (entry->value.vocab_size != kExample.vocab_size) continue;
-    train(network, tiny_model().embedding, entry->value, options);
+    train(network, tiny_model().embedding.editable(), entry->value, options);
   }
 }
 
 void network_config(std::string_view bytes) {
   const std::string text = read_text(file_of(bytes), Encoding::kAnyBytes);
-  NetworkSpec network;
+  Network network;
   if_small([&] { network = parse_network_config(text, "config", 0); });
   use(network);
 }
@@ -89,7 +93,7 @@ void learner_flags(std::string_view bytes) {
   TrainerOptions trainer;
   static_cast<OptimizerOptions&>(trainer.core.optimizer) = flags.resolve();
   trainer.backstitch_interval = flags.backstitch_interval;
-  train(tiny_model().network, tiny_model().embedding, kExample, trainer);
+  train(tiny_model().network, tiny_model().embedding.editable(), kExample, trainer);
 }
 
 void schedule(std::string_view bytes) {

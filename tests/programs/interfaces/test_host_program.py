@@ -9,7 +9,7 @@ from conftest import BUILD, ROOT, unsanitized
 pytestmark = unsanitized
 
 HERE = Path(__file__).parent
-MODELS = [HERE / "data" / name / "model" for name in ("fit_version_1", "subwords_version_2")]
+MODELS = [HERE.parent / "data" / name / "model" for name in ("fit_version_1", "subwords_version_2")]
 
 
 def check_host(buna, fst_headers, fst_library):

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import toy_text
 from lattice_files import all_paths, assert_same_paths
-from test_scoring import WORDS, PackedFile, add_features, make_model, score
+from test_scoring import VERSION_1, WORDS, PackedFile, add_features, make_model, score
 
 VOSK = "rnnlm-export --format=vosk --words=graph.txt"
 FILES = ["feat_embedding.final.mat", "final.raw", "special_symbol_opts.conf", "word_feats.txt"]
@@ -160,6 +160,13 @@ def test_word_products_without_an_affine_transform_are_refused(buna):
           'output-layer name=output dim=8 include-log-softmax=false input=Append(a, input)' >xconfig
         rnnlm-init xconfig m/final.raw; rnnlm-export m packed""")
     file = PackedFile(buna.folder / "packed")
-    del file.model["layers"][-1]["affine"]
+    del file.model["layers"][-1]["tensors"][0]["pieces"][0]
     file.write(buna.folder / "packed")
     assert "packed is damaged" in buna.refuses("rnnlm-export --format=onnx packed lm")
+
+
+def test_word_products_without_an_affine_transform_are_refused_in_version_3(buna):
+    file = PackedFile(VERSION_1.with_name("packed_version_3.safetensors"))
+    del file.model["layers"][0]["affine"]
+    file.write(buna.folder / "packed")
+    assert "no affine transform" in buna.refuses("rnnlm-export --format=onnx packed lm")

@@ -75,11 +75,25 @@ class PackedFile:
         self.header, self.data = json.loads(data[8:end]), bytearray(data[end:])
         self.metadata = self.header["__metadata__"]
         self.model = json.loads(self.metadata["model"])
-        del self.metadata["checksum"], self.header["checksum"], self.data[-4:]
+        if "checksum" in self.header:
+            del self.metadata["checksum"], self.header["checksum"], self.data[-4:]
 
     def fill(self, tensor, byte):
         begin, end = self.header[tensor]["data_offsets"]
         self.data[begin:end] = byte * (end - begin)
+
+    def add(self, tensor, values):
+        """In front, where floats are aligned."""
+        data = values.astype(np.float32).tobytes()
+        for entry in self.header.values():
+            if "data_offsets" in entry:
+                entry["data_offsets"] = [offset + len(data) for offset in entry["data_offsets"]]
+        self.header[tensor] = {
+            "dtype": "F32",
+            "shape": values.shape,
+            "data_offsets": [0, len(data)],
+        }
+        self.data[:0] = data
 
     def write(self, path):
         self.metadata["model"] = json.dumps(self.model)
@@ -313,9 +327,9 @@ def test_version_1_is_still_read(buna):
 
 def test_a_newer_version_is_refused_by_name(buna, packed):
     file = PackedFile(packed)
-    file.metadata["version"] = "4"
+    file.metadata["version"] = "5"
     file.write(packed)
-    assert "version 4" in buna.refuses("rnnlm-score packed text")
+    assert "version 5" in buna.refuses("rnnlm-score packed text")
 
 
 def test_other_and_cut_short_files_are_refused(buna, packed):
@@ -325,8 +339,9 @@ def test_other_and_cut_short_files_are_refused(buna, packed):
     assert "final.raw" in buna.refuses("rnnlm-score m/final.raw text")
 
 
-def test_a_description_that_lies_is_refused(buna, packed):
-    file = PackedFile(packed)
+@pytest.mark.parametrize("stored", [None, "run_version_2/packed.safetensors"])
+def test_a_description_that_lies_is_refused(buna, packed, stored):
+    file = PackedFile(VERSION_1.parent / stored if stored else packed)
     places = list(numbers_in(file.model))
     assert len(places) > 30
     for index, (node, key) in enumerate(places):

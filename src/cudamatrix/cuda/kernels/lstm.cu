@@ -106,6 +106,19 @@ void BackEnd::perform(const Lstm& op) {
   if (projected) perform(projection_of(op, {0, rows, 0}, recurrent, op.outputs.cols - recurrent));
 }
 
+void BackEnd::perform(const LstmCell& op) {
+  const int64_t cells = op.cells.cols;
+  for_each_element(stream_, op.cells.rows, op.cells.cols, [=] __device__(int r, int c) {
+    const float* sums = op.gates.row(r) + c;
+    Gates gates{sums[0], sums[cells], sums[2 * cells], sums[3 * cells]};
+    const CellOutput result =
+        lstm_cell(gates, {op.peepholes(0, c), op.peepholes(1, c), op.peepholes(2, c)},
+                  op.carry_scale * op.earlier_cells(r, c), op.cell_scale);
+    op.cells(r, c) = result.cell;
+    op.hidden(r, c) = result.hidden;
+  });
+}
+
 void BackEnd::perform(const Backward<Lstm>& op) {
   if (op.gates.empty()) return;
   const int cells = op.cells.cols, recurrent = op.recurrent_weights.cols;

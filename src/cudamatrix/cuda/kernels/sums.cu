@@ -85,6 +85,8 @@ void BackEnd::perform(const ColumnSums& op) {
 
 // The host cannot see the rows' lengths. So the first kernel does the short rows and lists the long
 // ones for the second. The order of that list varies, but no result depends on it.
+void BackEnd::perform(const SparseProduct& op) { perform(op, nullptr); }
+
 void BackEnd::perform(const SparseProduct& op, const float* beta_factor) {
   if (op.out.empty()) return;
   long_rows_.resize(1 + op.out.rows);

@@ -1,4 +1,4 @@
-#include "nnet/self_repair.h"
+#include "nnet/layers/self_repair.h"
 
 #include <algorithm>
 #include <limits>
@@ -10,9 +10,9 @@ SelfRepairer::SelfRepairer(Device& device, Parameters& parameters, std::vector<R
                            int group)
     : device_(device), rows_(std::move(rows)), terms_(device) {
   const auto has_scale = [](const Row& row) { return row.settings.scale != 0; };
-  if (!parameters.trainable() || std::none_of(rows_.begin(), rows_.end(), has_scale)) return;
+  if (!parameters.repairs() || std::none_of(rows_.begin(), rows_.end(), has_scale)) return;
   const int count = static_cast<int>(rows_.size());
-  statistics_ = parameters.add_statistics(count * units, group);
+  statistics_ = parameters.add_slopes(count * units, group);
   terms_.resize(count, units);
 }
 

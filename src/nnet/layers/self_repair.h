@@ -1,10 +1,27 @@
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
 #include "nnet/parameters.h"
 
 namespace buna {
+
+// Nudges units whose mean slope is outside [lower, upper]. Unset thresholds have the defaults of
+// the nonlinearity: 0.05 and 0.95 for ReLU, 0.05 for sigmoid, 0.2 for tanh.
+struct SelfRepairSpec {
+  float scale = 0;
+  std::optional<float> lower_threshold, upper_threshold;
+
+  void add_fields(const std::string& prefix, OptionFields& all) const {
+    all.insert(
+        all.end(),
+        {{prefix + "self-repair-scale", &scale, 0, 1},
+         {prefix + "self-repair-lower-threshold", &lower_threshold, -OptionField::kLargest},
+         {prefix + "self-repair-upper-threshold", &upper_threshold, -OptionField::kLargest}});
+  }
+};
 
 // Watches the mean slopes of one or more rows of units, and makes the terms that push those that
 // are dead or saturated back into range.
@@ -15,8 +32,8 @@ class SelfRepairer {
     SelfRepairSpec settings;
   };
 
-  // Does nothing unless the parameters train and some row has a scale. With a `group`, the units
-  // are those of a fast LSTM, which are all repaired until there are statistics.
+  // Does nothing unless the parameters are to be repaired and some row has a scale. With a `group`,
+  // the units are those of a fast LSTM, which are all repaired until there are statistics.
   SelfRepairer(Device& device, Parameters& parameters, std::vector<Row> rows, int units, int group);
 
   // Records this minibatch's slopes for one row. `sums` lacks only its destination.

@@ -1,4 +1,4 @@
-#include "nnet/network.h"
+#include "nnet/sequence_executor.h"
 
 #include <functional>
 #include <string>
@@ -51,7 +51,7 @@ std::vector<std::string> layer_configs() {
   };
 }
 
-NetworkSpec network_around(const std::string& layers) {
+Network network_around(const std::string& layers) {
   return parse_xconfig(
       "input dim=5 name=input\n" + layers +
           "output-layer name=output dim=5 include-log-softmax=false param-stddev=0.5\n",
@@ -60,19 +60,19 @@ NetworkSpec network_around(const std::string& layers) {
 
 class NetworkTest : public DeviceTest {
  protected:
-  Matrix forward(Network& network, const Matrix& input, const ForwardPass& pass) {
+  Matrix forward(SequenceExecutor& network, const Matrix& input, const ForwardPass& pass) {
     device().upload(network.begin(pass), input.view());
     return download(device(), network.forward());
   }
 
   // Compares each gradient with a central difference along a random direction.
-  void check_gradients(const NetworkSpec& spec,
+  void check_gradients(const Network& spec,
                        const std::function<double(const Matrix&)>& penalty = {}) {
     Random random(2);
     DeviceArray<StepState> step(device());
     step.upload_one({7});
     const ForwardPass pass{kShape, false, step.data()};
-    Network network(device(), spec, Network::Purpose::kTraining);
+    SequenceExecutor network(device(), spec, Purpose::kTraining);
     const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
     const Matrix weights = gaussian_matrix(kShape.positions(), kDim, random);
     const auto objective = [&](const Matrix& x) {
@@ -116,7 +116,7 @@ TEST_P(NetworkTest, SequencesCanBeTakenInParts) {
   for (const std::string& layers : layer_configs()) {
     SCOPED_TRACE(layers);
     Random random(3);
-    Network network(device(), network_around(layers), Network::Purpose::kScoring);
+    SequenceExecutor network(device(), network_around(layers), Purpose::kScoring);
     const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
     const Matrix whole = forward(network, input, {kShape});
     int row = 0;
@@ -132,14 +132,14 @@ TEST_P(NetworkTest, SequencesCanBeTakenInParts) {
 }
 
 TEST_P(NetworkTest, TrainingDropoutActsOnlyInTraining) {
-  const NetworkSpec plain = network_around(kBranchingLayers);
-  const NetworkSpec dropping = with_dropout(plain, {DropoutMask::kPerElement, 0.4F, true});
+  const Network plain = network_around(kBranchingLayers);
+  const Network dropping = with_dropout(plain, DropoutKind(DropoutMask::kPerElement, 0.4F, true));
   check_gradients(dropping);
 
   Random random(4);
   const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
-  Network without(device(), plain, Network::Purpose::kScoring);
-  Network with(device(), dropping, Network::Purpose::kScoring);
+  SequenceExecutor without(device(), plain, Purpose::kScoring);
+  SequenceExecutor with(device(), dropping, Purpose::kScoring);
   const Matrix expected = forward(without, input, {kShape});
   EXPECT_LT(relative_error(forward(with, input, {kShape}), expected), 1e-6);
   DeviceArray<StepState> step(device());
@@ -148,31 +148,30 @@ TEST_P(NetworkTest, TrainingDropoutActsOnlyInTraining) {
 }
 
 TEST_P(NetworkTest, WordAndWeightDropoutActOnlyInTraining) {
-  const NetworkSpec plain =
-      network_around(lstm("fast-lstm-layer", "input=Append(0, IfDefined(-1))"));
-  NetworkSpec weights = plain;
-  std::get<LstmSpec>(weights.layers[0].kind).regularizers.weight_dropout = 0.5F;
+  const Network plain = network_around(lstm("fast-lstm-layer", "input=Append(0, IfDefined(-1))"));
+  Network weights = plain;
+  weights.layers[0].regularizers.weight_dropout = 0.5F;
   Random random(5);
   const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
-  Network without(device(), plain, Network::Purpose::kScoring);
+  SequenceExecutor without(device(), plain, Purpose::kScoring);
   const Matrix expected = forward(without, input, {kShape});
   DeviceArray<StepState> step(device());
   step.upload_one({});
-  for (const NetworkSpec& spec :
-       {weights, with_input_dropout(plain, {DropoutMask::kPerFrame, 0.4F, true})}) {
+  for (const Network& spec :
+       {weights, with_input_dropout(plain, DropoutKind(DropoutMask::kPerFrame, 0.4F, true))}) {
     check_gradients(spec);
-    Network with(device(), spec, Network::Purpose::kScoring);
+    SequenceExecutor with(device(), spec, Purpose::kScoring);
     EXPECT_LT(relative_error(forward(with, input, {kShape}), expected), 1e-6);
     EXPECT_GT(relative_error(forward(with, input, {kShape, false, step.data()}), expected), 0.01);
   }
 }
 
 TEST_P(NetworkTest, ActivationPenaltiesHaveTheNumericalGradient) {
-  NetworkSpec spec = network_around(
+  Network spec = network_around(
       lstm("fast-lstmp-layer", "recurrent-projection-dim=3 non-recurrent-projection-dim=2"));
   spec.layers.pop_back();
   spec.output = {{Term{0}}};
-  std::get<LstmSpec>(spec.layers[0].kind).regularizers = {0, 3, 7};
+  spec.layers[0].regularizers = {0, 3, 7};
   check_gradients(spec, [](const Matrix& output) {
     double sum = 0;
     for (int r = 0; r < output.rows(); ++r) {
