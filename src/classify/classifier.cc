@@ -3,8 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "classify/layers/layer_options.h"
-#include "classify/layers/vector_layers.h"
+#include "classify/layers/layer_makers.h"
 #include "io/fields.h"
 
 namespace buna {
@@ -68,7 +67,7 @@ void Classifier::add_layer(const std::string& type, const std::string& name, Set
     steps_.push_back({make_activation(device_, value->shape(), activation), value, value});
   }
   if (type == "dropout-layer") settings.add_defaults(Settings("dropout-proportion=0.5"));
-  if (const float proportion = take_proportion(settings, "dropout-proportion"); proportion > 0) {
+  if (const float proportion = settings.take_proportion("dropout-proportion"); proportion > 0) {
     add_step(make_dropout(device_, value->shape(), proportion, steps_.size()), value, false);
   }
   summaries_.push_back({type, name, activation, descriptor == plain_input(names_.back())});
@@ -101,8 +100,8 @@ void Classifier::set_loss(Settings& settings) {
                                                       {"squared-error", Loss::kSquaredError},
                                                       {"linear-error", Loss::kLinearError},
                                                       {"tanh-error", Loss::kTanhError}};
-  loss_.loss = kLosses.at(take_choice(
-      settings, "objective", {"cross-entropy", "squared-error", "linear-error", "tanh-error"}));
+  loss_.loss = kLosses.at(settings.take_choice(
+      "objective", {"cross-entropy", "squared-error", "linear-error", "tanh-error"}));
   const bool spanned = loss_.loss == Loss::kLinearError || loss_.loss == Loss::kTanhError;
   if (spanned && ends_with(summaries_.back().activation, "tanh")) loss_.span = 2;
   if (loss_.loss == Loss::kCrossEntropy && output_dim() < 2) {

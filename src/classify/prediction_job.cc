@@ -58,10 +58,7 @@ void PredictionJobOptions::add_to(Options& options) {
 void PredictionJobOptions::check() const {
   require_at_least("top-k", top_k, 1);
   require_at_least("minibatch-size", minibatch_size, 1);
-  for (const char* known : {"", "classes", "values", "report", "json"}) {
-    if (output == known) return;
-  }
-  fail("--output must be classes, values, report or json, not {}", in_quotes(output));
+  if (!output.empty()) require_one_of("output", output, {"classes", "values", "report", "json"});
 }
 
 void run_prediction(Device& device, PredictionJobOptions& options, const Options& given) {

@@ -4,7 +4,6 @@
 #include <utility>
 
 #include "formats/directory/model_directory.h"
-#include "formats/kaldi/embedding_file.h"
 #include "formats/kaldi/nnet3_file.h"
 #include "formats/packed/packed_file.h"
 #include "io/option_checks.h"
@@ -23,8 +22,7 @@ Model read_model(const KaldiModelFiles& files) {
       read_embedding(extended_name(files.word_embedding), {}, network, files.network);
   require_word_id("bos-symbol", files.bos, embedding.vocab_size());
   require_word_id("eos-symbol", files.eos, embedding.vocab_size());
-  check_model_file(files.network);
-  check_symbols(files.network, files.bos, files.eos);
+  check_described_network(files.network, files.bos, files.eos);
   return {std::move(network), WordVectors::of(std::move(embedding)), files.bos, files.eos};
 }
 

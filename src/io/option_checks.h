@@ -1,6 +1,9 @@
 // Range checks for the values of options. They throw Error, also for inf and nan.
 #pragma once
 
+#include <fmt/format.h>
+
+#include <algorithm>
 #include <cmath>
 #include <cstdint>
 #include <string_view>
@@ -23,6 +26,14 @@ inline void require_within(std::string_view option, double value, double least, 
   if (!(value >= least && value <= most)) {
     fail("--{}={:g} must be from {:g} to {:g}", option, value, least, most);
   }
+}
+
+using Choices = std::initializer_list<std::string_view>;
+
+inline void require_one_of(std::string_view option, std::string_view value, Choices choices) {
+  if (std::find(choices.begin(), choices.end(), value) != choices.end()) return;
+  fail("--{} must be {} or {}, not '{}'", option,
+       fmt::join(choices.begin(), choices.end() - 1, ", "), choices.end()[-1], value);
 }
 
 inline void require_word_id(std::string_view option, int32_t word, int32_t vocab_size) {

@@ -1,5 +1,7 @@
 #include "io/options.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <boost/algorithm/string/case_conv.hpp>
 #include <boost/algorithm/string/replace.hpp>
@@ -84,9 +86,7 @@ std::string shown_default(const std::optional<T>& value) {
 
 template <typename T>
 std::string shown_default(const std::vector<T>& values) {
-  std::string text;
-  for (const T& value : values) text += (text.empty() ? "" : ",") + shown_default(value);
-  return text;
+  return fmt::format("{}", fmt::join(values, ","));
 }
 
 // Tells the overwrite guard of every file that an argument may stand for.

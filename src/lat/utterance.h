@@ -29,12 +29,6 @@ struct Utterance {
   // The labels of the recogniser's own choice, if the input says which that was.
   std::optional<std::vector<int32_t>> first_choice{};
 
-  // The word's label, or kNoWord.
-  int32_t find_label(const WordTable& labels, std::string_view word) const {
-    if (const int32_t label = labels.find(word); label != kNoWord) return label;
-    const int32_t index = new_words.find(word);
-    return index == kNoWord ? kNoWord : labels.size() + index;
-  }
   int32_t add_label(const WordTable& labels, std::string_view word) {
     const int32_t label = labels.find(word);
     return label != kNoWord ? label : labels.size() + new_words.add(word);

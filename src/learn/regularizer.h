@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "learn/learner.h"
+#include "matrix/matrix.h"
 
 namespace buna {
 
@@ -38,5 +39,9 @@ class Regularizer {
   bool shrinks_, noisy_;
   DeviceMatrix mask_, times_;
 };
+
+// Ones for the floor(size * (1 - sparsity)) values of largest magnitude, and zeros for the rest. Of
+// equal values, the earlier are kept.
+Matrix pruning_mask(ConstView values, double sparsity);
 
 }  // namespace buna

@@ -24,7 +24,7 @@ struct ParameterGroup {
 class GradientObserver {
  public:
   virtual ~GradientObserver() = default;
-  virtual void gradient_ready(int group, const Spliced& input, ConstView output_gradient) = 0;
+  virtual void gradient_ready(int /*group*/, const Spliced& /*input*/, ConstView /*gradient*/) {}
 };
 
 // The sums of units' slopes that self-repair goes by: one row, whose last element is the count.

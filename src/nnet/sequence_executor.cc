@@ -6,13 +6,6 @@
 #include "nnet/layers/feed_forward.h"
 
 namespace buna {
-namespace {
-
-struct NoObserver final : GradientObserver {
-  void gradient_ready(int /*group*/, const Spliced& /*input*/, ConstView /*gradient*/) override {}
-};
-
-}  // namespace
 
 SequenceExecutor::SequenceExecutor(Device& device, Network network, Purpose purpose,
                                    bool self_repair)
@@ -73,7 +66,7 @@ ConstView SequenceExecutor::backward(GradientObserver* observer) {
     const bool fixed = &values == &values_.front() && purpose_ == Purpose::kTrainingWithFixedInput;
     if (&values != output_ && !fixed) device_.fill(values.make_gradient(), 0);
   }
-  NoObserver nobody;
+  GradientObserver nobody;
   for (auto layer = layers_.rbegin(); layer != layers_.rend(); ++layer) {
     (*layer)->add_penalties();
     (*layer)->backward(pass_, observer ? *observer : nobody);

@@ -7,7 +7,6 @@
 
 #include "base/log.h"
 #include "base/random.h"
-#include "formats/kaldi/embedding_file.h"
 #include "formats/kaldi/nnet3_file.h"
 #include "matrix/matrix_io.h"
 #include "recipe/objective_record.h"

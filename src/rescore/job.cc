@@ -1,9 +1,5 @@
 #include "rescore/job.h"
 
-#include <fmt/format.h>
-
-#include <algorithm>
-
 #include "io/kaldi/table_specifier.h"
 #include "io/option_checks.h"
 #include "io/options.h"
@@ -11,15 +7,7 @@
 namespace buna {
 namespace {
 
-using Names = std::initializer_list<std::string_view>;
-
-void require_one_of(std::string_view option, const std::string& value, Names names) {
-  if (std::find(names.begin(), names.end(), value) != names.end()) return;
-  fail("--{} must be {} or {}, not '{}'", option, fmt::join(names.begin(), names.end() - 1, ", "),
-       names.end()[-1], value);
-}
-
-void refuse_given(const Options& options, Names names, std::string_view reason) {
+void refuse_given(const Options& options, Choices names, std::string_view reason) {
   for (const std::string_view name : names) {
     if (options.given(name)) fail("--{} {}", name, reason);
   }

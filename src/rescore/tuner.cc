@@ -90,18 +90,21 @@ Weights descend(const ExpectedErrors& errors, Weights weights, double unit, Free
   return weights;
 }
 
+ErrorCounts errors_under(const Weights& weights, Span<const HypothesisList* const> lists) {
+  const Scores factors = weights.factors();
+  ErrorCounts errors;
+  for (const HypothesisList* list : lists) errors += Ranking(*list, factors).errors(*list);
+  return errors;
+}
+
 // The descent is on a smooth stand-in for the errors, and keeps near its start. So it may end
 // behind the recogniser, which then has the say.
 Weights no_worse_than_recogniser(const Weights& weights, Span<const HypothesisList* const> lists) {
   Weights none = weights;
   none.weight = none.word_penalty = 0;
   std::fill(none.added.begin(), none.added.end(), 0);
-  const auto errors_under = [&](const Scores& factors) {
-    ErrorCounts errors;
-    for (const HypothesisList* list : lists) errors += Ranking(*list, factors).errors(*list);
-    return errors.errors();
-  };
-  return errors_under(weights.factors()) > errors_under(none.factors()) ? none : weights;
+  return errors_under(weights, lists).errors() > errors_under(none, lists).errors() ? none
+                                                                                    : weights;
 }
 
 double arpa_weight_of_closest(Span<const HypothesisList* const> lists) {
@@ -139,9 +142,7 @@ Tuned tune_weights(Span<HypothesisList> lists, const Weights& start, double unit
     }
     fitted[task] = descend(ExpectedErrors(seen, origin.factors().size()), origin, unit, freedom);
     if (freedom == Freedom::kList) fitted[task] = no_worse_than_recogniser(fitted[task], seen);
-    const Scores factors = fitted[task].factors();
-    for (const HypothesisList* list : unseen)
-      held_out[task] += Ranking(*list, factors).errors(*list);
+    held_out[task] = errors_under(fitted[task], unseen);
   });
   Tuned tuned{fitted.back(), std::nullopt};
   if (folds > 0) tuned.cross_validated.emplace();

@@ -3,6 +3,7 @@
 #include "formats/open_model.h"
 #include "formats/packed/packed_file.h"
 #include "formats/vosk/vosk_export.h"
+#include "io/option_checks.h"
 #include "io/options.h"
 
 namespace buna {
@@ -30,12 +31,8 @@ void run(Options& options) {
               "For vosk: the graph's words.txt, whose ids the export takes. By default the one in "
               "graph/ beside the output, or else the model's own");
   const std::vector<std::string> args = options.parse(kUsage, 2);
-  if (format != "packed" && format != "onnx" && format != "vosk") {
-    fail("--format must be packed, onnx or vosk, not '{}'", format);
-  }
-  if (quantize != "none" && quantize != "int8") {
-    fail("--quantize must be none or int8, not '{}'", quantize);
-  }
+  require_one_of("format", format, {"packed", "onnx", "vosk"});
+  require_one_of("quantize", quantize, {"none", "int8"});
   if (quantize != "none" && format != "packed") fail("--quantize is only for --format=packed");
   if (!words.empty() && format != "vosk") fail("--words is only for --format=vosk");
 

@@ -7,7 +7,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "score/id_map.h"
 #include "score/tree_executor.h"
 
 namespace buna {
@@ -32,10 +31,10 @@ class Scorer::Workspace {
   void dot_products(Span<const int32_t> states, Span<const int32_t> words, float* out) {
     for (size_t first = 0; first < states.size(); first += identity_.size()) {
       const size_t count = std::min(identity_.size(), states.size() - first);
-      const View embeddings = words_.view().row_range(0, static_cast<int>(count));
-      arithmetic_.look_up_outputs(words.subspan(first, count), embeddings);
-      device_.run(TargetScores{outputs_of(states.subspan(first, count)), embeddings,
-                               identity_.data(), results_.data()});
+      const View vectors = words_.view().row_range(0, static_cast<int>(count));
+      arithmetic_.look_up_outputs(words.subspan(first, count), vectors);
+      const ConstView outputs = outputs_of(states.subspan(first, count));
+      device_.run(TargetScores{outputs, vectors, identity_.data(), results_.data()});
       device_.download(out + first, results_.data(), count * sizeof(float));
     }
   }
@@ -45,12 +44,11 @@ class Scorer::Workspace {
                                      float scale = 1) {
     std::vector<float> totals(states.size());
     for (size_t first = 0; first < states.size(); first += identity_.size()) {
-      const size_t count = std::min(identity_.size(), states.size() - first);
-      const View rows = scores.empty()
-                            ? scores
-                            : scores.row_range(static_cast<int>(first), static_cast<int>(count));
-      arithmetic_.log_normalizers(outputs_of(states.subspan(first, count), scale), &totals[first],
-                                  rows);
+      const ConstView outputs = outputs_of(
+          states.subspan(first, std::min(identity_.size(), states.size() - first)), scale);
+      const View rows =
+          scores.empty() ? scores : scores.row_range(static_cast<int>(first), outputs.rows);
+      arithmetic_.log_normalizers(outputs, &totals[first], rows);
     }
     return totals;
   }

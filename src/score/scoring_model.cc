@@ -6,16 +6,6 @@
 
 namespace buna {
 
-ScoringModel::ScoringModel(const std::string& path, const ScoringOptions& options)
-    : gpu_(select_gpu(options.device)), model_(read_model(path)), normalizes_(options.normalize) {
-  prepare(gpu_.get());
-}
-
-ScoringModel::ScoringModel(const KaldiModelFiles& files, const ScoringOptions& options)
-    : gpu_(select_gpu(options.device)), model_(read_model(files)), normalizes_(options.normalize) {
-  prepare(gpu_.get());
-}
-
 ScoringModel::ScoringModel(Model model, bool normalize, Device* device)
     : model_(std::move(model)), normalizes_(normalize) {
   prepare(device);

@@ -22,10 +22,14 @@ struct ScoringOptions {
 // A model ready to score. It is constant: threads share it, each with a Scorer of its own.
 class ScoringModel {
  public:
-  // `path` is as for read_model().
-  ScoringModel(const std::string& path, const ScoringOptions& options);
-  // Such a model has no vocabulary.
-  ScoringModel(const KaldiModelFiles& files, const ScoringOptions& options);
+  // `source` is as for read_model().
+  template <typename Source>
+  ScoringModel(const Source& source, const ScoringOptions& options)
+      : gpu_(select_gpu(options.device)),
+        model_(read_model(source)),
+        normalizes_(options.normalize) {
+    prepare(gpu_.get());
+  }
   // Computes on `device`, which must outlive it, or with the CPU's packed kernels if that is null.
   ScoringModel(Model model, bool normalize, Device* device = nullptr);
   ScoringModel(const ScoringModel&) = delete;

@@ -1,5 +1,5 @@
+#include "classify/layers/layer_makers.h"
 #include "classify/layers/sparse_map.h"
-#include "classify/layers/vector_layers.h"
 
 namespace buna {
 namespace {

@@ -1,7 +1,7 @@
 #include <map>
 #include <variant>
 
-#include "classify/layers/vector_layers.h"
+#include "classify/layers/layer_makers.h"
 #include "io/fields.h"
 
 namespace buna {

@@ -1,10 +1,10 @@
 // A lookup, or a bag of words: the lookup and the pooling are then one sparse product, and no row
 // is made for a token.
 #include "base/random.h"
+#include "classify/layers/layer_makers.h"
 #include "classify/layers/pooling.h"
 #include "classify/layers/sparse_map.h"
 #include "classify/layers/table.h"
-#include "classify/layers/vector_layers.h"
 
 namespace buna {
 namespace {
@@ -95,7 +95,7 @@ std::unique_ptr<ClassifierLayer> make_embedding_layer(LayerContext& context) {
   Settings& settings = context.settings();
   const EmbeddingOptions options{
       settings.require_dim("dim"), take_pooling(settings, {"none", "sum", "mean", "sqrt"}),
-      settings.take("binary", false), take_proportion(settings, "word-dropout")};
+      settings.take("binary", false), settings.take_proportion("word-dropout")};
   const ValueShape& input = context.input();
   if (input.kind == ValueShape::Kind::kDense) fail("the input must be ids or sparse rows");
   if (options.binary &&

@@ -1,11 +1,10 @@
-#include "classify/layers/image_layers.h"
+#include "classify/layers/layer_makers.h"
 
 #include <algorithm>
 #include <array>
 #include <optional>
 
 #include "classify/layers/image_stages.h"
-#include "classify/layers/layer_options.h"
 #include "io/fields.h"
 
 namespace buna {
@@ -182,7 +181,7 @@ std::unique_ptr<ClassifierLayer> make_convolution_layer(LayerContext& context) {
 std::unique_ptr<ClassifierLayer> make_image_pool_layer(LayerContext& context) {
   Settings& settings = context.settings();
   const ImageShape in = image_shape_of(context.input());
-  const std::string pool = take_choice(settings, "pool", {"max", "mean"});
+  const std::string pool = settings.take_choice("pool", {"max", "mean"});
   const Extent size = take_extent(settings, "size", {in.height, in.width});
   const bool padded = settings.take("padding", false);
   const Tiling tiling = tiling_of(in, size, take_extent(settings, "stride", size), padded);

@@ -2,8 +2,6 @@
 
 #include <cmath>
 
-#include "classify/layers/layer_options.h"
-
 namespace buna {
 namespace {
 
@@ -106,7 +104,7 @@ void PoolingStage::backward(ConstView output_gradient, Value::Share share) {
 }
 
 BatchNormOptions::BatchNormOptions(Settings& settings)
-    : per_element(take_choice(settings, "per", {"map", "element"}) == "element"),
+    : per_element(settings.take_choice("per", {"map", "element"}) == "element"),
       epsilon(settings.take("epsilon", 1e-5F)),
       time_constant(settings.take("time-constant", 4096.F)) {
   if (!(epsilon > 0 && time_constant > 0)) fail("epsilon and time-constant must be above 0");

@@ -1,7 +1,7 @@
 #include <deque>
 
+#include "classify/layers/layer_makers.h"
 #include "classify/layers/sparse_map.h"
-#include "classify/layers/vector_layers.h"
 
 namespace buna {
 namespace {

@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <numeric>
 
+#include "classify/layers/layer_makers.h"
 #include "classify/layers/sparse_map.h"
-#include "classify/layers/vector_layers.h"
 #include "nnet/config/xconfig.h"
 #include "nnet/sequence_executor.h"
 

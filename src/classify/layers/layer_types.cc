@@ -1,8 +1,7 @@
 #include <vector>
 
 #include "classify/layers/classifier_layer.h"
-#include "classify/layers/image_layers.h"
-#include "classify/layers/vector_layers.h"
+#include "classify/layers/layer_makers.h"
 #include "io/fields.h"
 #include "nnet/config/xconfig.h"
 

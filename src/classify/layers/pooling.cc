@@ -16,7 +16,7 @@ Pooling take_pooling(Settings& settings, Choices allowed) {
       {"none", Pooling::kNone}, {"sum", Pooling::kSum}, {"mean", Pooling::kMean},
       {"sqrt", Pooling::kSqrt}, {"max", Pooling::kMax}, {"first", Pooling::kFirst},
       {"last", Pooling::kLast}};
-  return kNames.at(take_choice(settings, "pool", allowed));
+  return kNames.at(settings.take_choice("pool", allowed));
 }
 
 float pooling_weight(Pooling pooling, int count) {

@@ -1,8 +1,8 @@
 // What the layers that pool sequences share.
 #pragma once
 
-#include "classify/layers/layer_options.h"
 #include "classify/value_shape.h"
+#include "nnet/config/config_line.h"
 
 namespace buna {
 

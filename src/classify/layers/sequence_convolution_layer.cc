@@ -3,10 +3,10 @@
 // the layer multiplies each of a minibatch's words once, however often it occurs.
 #include <algorithm>
 
+#include "classify/layers/layer_makers.h"
 #include "classify/layers/pooling.h"
 #include "classify/layers/sparse_map.h"
 #include "classify/layers/table.h"
-#include "classify/layers/vector_layers.h"
 #include "nnet/network.h"
 
 namespace buna {

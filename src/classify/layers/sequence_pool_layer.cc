@@ -1,8 +1,8 @@
 #include <algorithm>
 
+#include "classify/layers/layer_makers.h"
 #include "classify/layers/pooling.h"
 #include "classify/layers/sparse_map.h"
-#include "classify/layers/vector_layers.h"
 
 namespace buna {
 namespace {

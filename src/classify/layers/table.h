@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/numbering.h"
 #include "matrix/device_array.h"
 
 namespace buna {
@@ -13,22 +14,16 @@ class Table {
  public:
   Table(Device& device, View values)
       : values_(values),
-        slots_(values.rows, kNoSlot),
+        slots_(values.rows),
         device_rows_(device),
         used_(device),
         gradient_(device) {}
 
   void clear() {
-    for (const int32_t row : rows_) slots_[row] = kNoSlot;
+    slots_.forget(rows_);
     rows_.clear();
   }
-  int32_t slot_of(int32_t row) {
-    if (slots_[row] == kNoSlot) {
-      slots_[row] = size();
-      rows_.push_back(row);
-    }
-    return slots_[row];
-  }
+  int32_t slot_of(int32_t row) { return slots_.number(row, &rows_); }
   int size() const { return static_cast<int>(rows_.size()); }
   // The row in each slot.
   const std::vector<int32_t>& rows() const { return rows_; }
@@ -49,10 +44,9 @@ class Table {
   View gradient() const { return gradient_.view(); }
 
  private:
-  static constexpr int32_t kNoSlot = -1;
-
   View values_;
-  std::vector<int32_t> slots_, rows_;
+  Numbering slots_;
+  std::vector<int32_t> rows_;
   DeviceArray<int32_t> device_rows_;
   DeviceMatrix used_, gradient_;
 };

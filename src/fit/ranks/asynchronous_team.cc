@@ -6,8 +6,8 @@
 #include <numeric>
 
 #include "base/log.h"
+#include "base/numbering.h"
 #include "fit/ranks/team_of_ranks.h"
-#include "rnnlm/training/numbering.h"
 
 namespace buna {
 namespace {

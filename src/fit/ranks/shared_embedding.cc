@@ -6,33 +6,21 @@
 namespace buna {
 namespace {
 
-class CopiedEmbedding final : public SharedEmbedding {
- public:
-  explicit CopiedEmbedding(GradientExchange& exchange) : exchange_(exchange) {}
-
-  View start_sum(View word_gradient) override {
-    exchange_.start_sum(word_gradient);
-    return word_gradient;
-  }
-
- private:
-  GradientExchange& exchange_;
-};
-
 class SlicedEmbedding final : public SharedEmbedding {
  public:
   SlicedEmbedding(Trainer& whole, const SparseMatrix& word_features,
                   const EmbeddingTrainerOptions& options, const Ranks& ranks,
-                  Collectives& collectives)
-      : device_(whole.network().device()),
+                  GradientExchange& exchange)
+      : SharedEmbedding(exchange),
+        device_(whole.network().device()),
         whole_table_(whole.embedding().table()),
         whole_state_(whole.embedding_trainer()->state().views),
         own_(ranks.own_share(whole_table_.cols)),
         slice_(device_, {Matrix(whole_table_.rows, own_.count), word_features}),
         trainer_(device_, slice_, options),
-        columns_(device_, ranks, collectives),
+        columns_(device_, ranks, exchange.collectives()),
         words_(device_) {
-    const auto sum_norms = [&collectives](Span<double> norms) {
+    const auto sum_norms = [&collectives = exchange.collectives()](Span<double> norms) {
       collectives.start_sum(norms);
       collectives.finish();
     };
@@ -97,13 +85,12 @@ std::unique_ptr<SharedEmbedding> share_embedding(Trainer& whole, const SparseMat
   std::optional<EmbeddingTrainerOptions> options = whole.options().embedding;
   const int narrowest = whole.embedding().table().cols / ranks.size();
   if (!options || !treats_columns_apart(*options) || narrowest <= options->fixed_columns) {
-    return std::make_unique<CopiedEmbedding>(exchange);
+    return std::make_unique<SharedEmbedding>(exchange);
   }
   // With decay, the slice that has the fixed columns measures its change; all must join that sum.
   options->guard |= options->weight_decay > 0 || options->learner_for(kEmbeddingParameter).l2 > 0;
   if (!ranks.leads()) options->fixed_columns = 0;
-  return std::make_unique<SlicedEmbedding>(whole, word_features, *options, ranks,
-                                           exchange.collectives());
+  return std::make_unique<SlicedEmbedding>(whole, word_features, *options, ranks, exchange);
 }
 
 }  // namespace buna

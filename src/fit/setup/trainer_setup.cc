@@ -5,7 +5,7 @@
 #include "base/error.h"
 #include "fit/setup/learner_choice.h"
 #include "io/fields.h"
-#include "nnet/training_dropout.h"
+#include "nnet/layers/dropout.h"
 
 namespace buna {
 namespace {

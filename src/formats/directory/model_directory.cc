@@ -7,7 +7,6 @@
 
 #include "base/log.h"
 #include "formats/directory/model_description.h"
-#include "formats/kaldi/embedding_file.h"
 #include "formats/kaldi/nnet3_file.h"
 #include "formats/packed/network_file.h"
 #include "io/line_reader.h"
@@ -203,24 +202,15 @@ void write_vocabulary_files(const std::string& directory, const Vocabulary& voca
              Durability::kOnDisk);
 }
 
-void check_model_file(const std::string& path) {
-  const fs::path directory = fs::path(path).parent_path(), file = fs::path(path).filename();
-  if (file != kNetwork && file != kFeatureEmbedding) return;
-  if (const std::optional<ModelDescription> description = find_description(directory)) {
-    check_listed(directory, *description, file, [&] { return file_checksum(path); });
-  }
-}
-
-void check_symbols(const std::string& network_path, int32_t bos, int32_t eos) {
-  const fs::path network = network_path;
-  const fs::path path = network.parent_path() / kDescription;
-  std::error_code not_a_path;
-  if (network.filename() != kNetwork || !fs::exists(path, not_a_path)) return;
-  const ModelDescription description = ModelDescription::read(path);
-  if (bos != description.bos || eos != description.eos) {
-    fail("--bos-symbol={} --eos-symbol={} contradict {}, which has {} and {}", bos, eos,
-         path.string(), description.bos, description.eos);
-  }
+void check_described_network(const std::string& path, int32_t bos, int32_t eos) {
+  const fs::path directory = fs::path(path).parent_path();
+  const auto description =
+      fs::path(path).filename() == kNetwork ? find_description(directory) : std::nullopt;
+  if (!description) return;
+  check_listed(directory, *description, kNetwork, [&] { return file_checksum(path); });
+  if (bos == description->bos && eos == description->eos) return;
+  fail("--bos-symbol={} --eos-symbol={} contradict {}, which has {} and {}", bos, eos,
+       (directory / kDescription).string(), description->bos, description->eos);
 }
 
 }  // namespace buna

@@ -50,11 +50,8 @@ std::vector<Feature> read_feature_list(const std::string& directory, int embeddi
 // the features and the unigram, are on the disk before they take their names.
 void write_vocabulary_files(const std::string& directory, const Vocabulary& vocabulary);
 
-// If `path` is the network or the feature embedding of a directory with model.json, refuses bytes
-// other than those that were written there.
-void check_model_file(const std::string& path);
-
-// If `network_path` is the network of a directory with model.json, refuses ids that contradict it.
-void check_symbols(const std::string& network_path, int32_t bos, int32_t eos);
+// If `path` is the network of a directory with model.json, refuses bytes other than those that were
+// written there, and ids that contradict it.
+void check_described_network(const std::string& path, int32_t bos, int32_t eos);
 
 }  // namespace buna

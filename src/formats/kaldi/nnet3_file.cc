@@ -1,8 +1,11 @@
 #include "formats/kaldi/nnet3_file.h"
 
+#include "base/error.h"
 #include "formats/kaldi/graph.h"
 #include "io/fields.h"
+#include "matrix/matrix_io.h"
 #include "nnet/config/xconfig.h"
+#include "text/features/feature_matrix.h"
 
 namespace buna {
 namespace {
@@ -45,6 +48,27 @@ void write_nnet3(const Network& network, const FileName& name, bool binary) {
 Network parse_network_config(std::string_view text, const std::string& file_name, uint64_t seed) {
   if (!is_nnet3_config(text)) return parse_xconfig(text, file_name, seed);
   return recognize(nnet3::parse_graph_config(text, file_name, seed), file_name);
+}
+
+EmbeddingSpec read_embedding(const FileName& table, const FileName& word_features,
+                             const Network& network, const std::string& network_name) {
+  EmbeddingSpec spec{read_matrix(table), std::nullopt};
+  if (!all_finite(spec.table.view())) fail("the embedding {} holds inf or nan", table.text);
+  if (network.input_dim != spec.table.cols() || network.output_dim() != spec.table.cols()) {
+    fail(
+        "the embedding {} has dimension {}, but the network {} takes {} and gives {}; use the "
+        "embedding that it was trained with",
+        table.text, spec.table.cols(), network_name, network.input_dim, network.output_dim());
+  }
+  if (!word_features.text.empty()) {
+    try {
+      spec.word_features = read_word_features(word_features, spec.table.rows());
+    } catch (const Error& error) {
+      fail("{} (read as the word features of {})", error.what(), table.text);
+    }
+  }
+  if (spec.vocab_size() < 2) fail("the embedding {} has no words", table.text);
+  return spec;
 }
 
 }  // namespace buna

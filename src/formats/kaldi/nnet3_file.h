@@ -1,14 +1,16 @@
-// Kaldi's raw nnet3 models and the config files that they are made from. Whatever is read or
-// written is valid, with finite parameters.
+// Kaldi's raw nnet3 models, the config files that they are made from, and their embeddings.
+// Whatever is read or written is valid, with finite parameters.
 #pragma once
 
 #include <cstdint>
 #include <string>
 #include <string_view>
 
+#include "io/file_name.h"
 #include "io/kaldi/kaldi_reader.h"
 #include "io/kaldi/kaldi_writer.h"
 #include "nnet/network.h"
+#include "rnnlm/embedding.h"
 
 namespace buna {
 
@@ -36,5 +38,10 @@ Network parse_network_config(std::string_view text, const std::string& file_name
 
 // The sizes and nodes as nnet3-info prints them, then a line on each component.
 std::string describe_nnet3(KaldiReader& reader);
+
+// Reads a table and, unless that name is empty, word features. Refuses them, naming both parts, if
+// they do not fit each other or the network.
+EmbeddingSpec read_embedding(const FileName& table, const FileName& word_features,
+                             const Network& network, const std::string& network_name);
 
 }  // namespace buna

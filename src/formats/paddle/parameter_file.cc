@@ -12,6 +12,7 @@
 #include "io/fields.h"
 #include "io/files/staged_files.h"
 #include "io/input.h"
+#include "io/option_checks.h"
 #include "io/output.h"
 
 namespace buna {
@@ -145,9 +146,7 @@ std::optional<Matrix> read_parameter(const std::string& directory, const std::st
 }
 
 MissingParameters::MissingParameters(std::string_view policy) : policy_(policy) {
-  if (policy != "fail" && policy != "rand" && policy != "zero") {
-    fail("--missing-parameters must be fail, rand or zero, not {}", in_quotes(policy));
-  }
+  require_one_of("missing-parameters", policy, {"fail", "rand", "zero"});
 }
 
 std::optional<Matrix> MissingParameters::stand_in(const std::string& source,

@@ -86,6 +86,20 @@ std::string Settings::require_name(const std::string& key) {
   return name;
 }
 
+std::string Settings::take_choice(const std::string& key, Choices choices) {
+  std::string choice = take(key, std::string(*choices.begin()));
+  if (std::find(choices.begin(), choices.end(), choice) != choices.end()) return choice;
+  const auto* last = choices.end() - 1;
+  fail("{} is {}, but must be {} or {}", key, in_quotes(choice),
+       fmt::join(choices.begin(), last, ", "), *last);
+}
+
+float Settings::take_proportion(const std::string& key) {
+  const float proportion = take(key, 0.F);
+  if (proportion < 0 || proportion >= 1) fail("{} must be at least 0 and below 1", key);
+  return proportion;
+}
+
 Settings Settings::take_group(std::string_view keys) {
   Settings group;
   while (!keys.empty()) group.values_.insert(values_.extract(std::string(take_field(&keys))));

@@ -8,7 +8,7 @@
 #include <string_view>
 #include <utility>
 
-#include "base/error.h"
+#include "io/option_checks.h"
 
 namespace buna {
 
@@ -35,6 +35,10 @@ class Settings {
   int require_dim(const std::string& key);
   // Requires a value that can name a node or component.
   std::string require_name(const std::string& key);
+  // One of some words, by default the first.
+  std::string take_choice(const std::string& key, Choices choices);
+  // From 0 to below 1, by default 0.
+  float take_proportion(const std::string& key);
   // Takes those of `keys` that are here, which are separated by spaces.
   Settings take_group(std::string_view keys);
   // Copies the pairs whose keys are not here yet.

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "nnet/layer_kind.h"
+#include "nnet/network.h"
 
 namespace buna {
 
@@ -23,5 +23,14 @@ struct DropoutKind final : LayerKind {
   float proportion;
   bool inverted;  // whether training divides what it keeps by 1 - proportion
 };
+
+// For training only. The copies have the same tensors in the same order, so those can be copied
+// back.
+
+// `network` with a dropout layer before every layer that has weights.
+Network with_dropout(Network network, const DropoutKind& dropout);
+
+// `network` with one dropout layer, which all that read the input read instead.
+Network with_input_dropout(Network network, const DropoutKind& dropout);
 
 }  // namespace buna

@@ -1,6 +1,6 @@
 #include "rescore/lists/score_direction.h"
 
-#include "base/error.h"
+#include "io/option_checks.h"
 #include "io/options.h"
 
 namespace buna {
@@ -11,8 +11,7 @@ void ScoreDirection::add_to(Options& options) {
 }
 
 void ScoreDirection::finish(const Options& options) const {
-  if (!options.given("scores") || are_costs() || given_ == "log-probabilities") return;
-  fail("--scores must be log-probabilities or costs, not '{}'", given_);
+  if (options.given("scores")) require_one_of("scores", given_, {"log-probabilities", "costs"});
 }
 
 void ScoreDirection::orient(HypothesisList* list) {

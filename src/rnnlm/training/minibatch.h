@@ -5,10 +5,10 @@
 #include <cstdint>
 #include <vector>
 
+#include "base/numbering.h"
 #include "matrix/device_array.h"
 #include "nnet/sequence.h"
 #include "rnnlm/examples/example.h"
-#include "rnnlm/training/numbering.h"
 
 namespace buna {
 

@@ -1,4 +1,4 @@
-// The layers for vectors and sequences; docs/classifiers.md has their options.
+// The classifiers' own layers; docs/classifiers.md and docs/images.md have their options.
 #pragma once
 
 #include <memory>
@@ -14,6 +14,10 @@ std::unique_ptr<ClassifierLayer> make_dense_layer(LayerContext& context);
 std::unique_ptr<ClassifierLayer> make_embedding_layer(LayerContext& context);
 std::unique_ptr<ClassifierLayer> make_sequence_convolution_layer(LayerContext& context);
 std::unique_ptr<ClassifierLayer> make_sequence_pool_layer(LayerContext& context);
+std::unique_ptr<ClassifierLayer> make_convolution_layer(LayerContext& context);
+std::unique_ptr<ClassifierLayer> make_image_pool_layer(LayerContext& context);
+std::unique_ptr<ClassifierLayer> make_batch_norm_layer(LayerContext& context);
+std::unique_ptr<ClassifierLayer> make_residual_block_layer(LayerContext& context);
 std::unique_ptr<ClassifierLayer> make_language_model_layer(LayerContext& context);
 
 // What the network makes of the options that every line has.
