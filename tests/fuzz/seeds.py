@@ -257,7 +257,7 @@ def models(make):
     for quantize, normalize in (("none", b"0"), ("int8", b"1")):
         packed = unframed(make(f"rnnlm-export --quantize={quantize} MODEL out"))
         yield from (b"p" + normalize + packed, b"e" + packed)
-    for packed in ("packed_version_1.safetensors", "subwords_version_2/packed.safetensors"):
+    for packed in sorted(DATA.glob("**/packed*.safetensors")):
         yield b"p0" + unframed((DATA / packed).read_bytes())
     for checkpoint in (MODEL / "checkpoint.safetensors", DATA / "checkpoint_version_2.safetensors"):
         yield b"c" + unframed(checkpoint.read_bytes())

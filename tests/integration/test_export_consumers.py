@@ -9,9 +9,13 @@ import subprocess
 import wave
 from pathlib import Path
 
+import numpy as np
 import pytest
+from layer_examples import EXAMPLES, xconfig
 from manual import ROOT, example
 from programs import toy_text
+from results import metrics
+from test_scoring import PackedFile
 
 HERE = Path(__file__).parent
 # The verb agrees with the subject in the first. The recognisers below prefer the second.
@@ -106,13 +110,54 @@ def score(buna, model, sentences, flags=""):
     return [float(x) for x in buna(f"rnnlm-score {flags} {model} sentences").stdout.split()]
 
 
-def check_both_forms(tools, ids, expected):
+def check_both_forms(tools, ids, expected, tolerance=1e-4):
     """The last two sentences must be empty, so that a batch is."""
-    assert tools("score_offline", "lm", [ids[:-2], ids[-2:]]) == pytest.approx(expected, abs=1e-4)
+    assert tools("score_offline", "lm", [ids[:-2], ids[-2:]]) == pytest.approx(
+        expected, abs=tolerance
+    )
     stepwise, piecewise = tools("score_streaming", "lm", ids)
-    assert stepwise == pytest.approx(expected, abs=1e-4)
+    assert stepwise == pytest.approx(expected, abs=tolerance)
     long = [value for value, tokens in zip(expected, ids, strict=True) if len(tokens) >= 4]
-    assert piecewise == pytest.approx(long, abs=1e-4)
+    assert piecewise == pytest.approx(long, abs=tolerance)
+
+
+def fit_example(buna, layers):
+    """Trains m, and returns its dev sentences, two empty ones, and the word ids of them all."""
+    dev = toy_text.sentences(8, 2)
+    (buna.folder / "xconfig").write_text(xconfig(layers))
+    (buna.folder / "train").write_text(toy_text.text(100, 1), encoding="utf-8")
+    (buna.folder / "dev").write_text("\n".join(dev), encoding="utf-8")
+    buna("rnnlm-fit --use-gpu=no --num-threads=1 --xconfig=xconfig --epochs=5 --dev=dev train m")
+    listed = (buna.folder / "m/config/words.txt").read_text(encoding="utf-8").split()[::2]
+    sentences = [*dev, "", ""]
+    return sentences, [[listed.index(word) for word in line.split()] for line in sentences]
+
+
+@pytest.mark.parametrize("layers", EXAMPLES, ids=lambda layers: layers.split()[0])
+def test_onnx_runtime_agrees_with_both_executors_on_every_kind(buna, tools, layers):
+    sentences, ids = fit_example(buna, layers)
+    buna("rnnlm-export --format=onnx m lm")
+    check_both_forms(tools, ids, score(buna, "m", sentences))
+    # Training evaluates with the executor for sequences.
+    total = sum(tools("score_offline", "lm", [ids[:-2]]))
+    best = min(line["dev_perplexity"] for line in metrics(buna.folder / "m"))
+    assert math.exp(-total / sum(len(s) + 1 for s in ids[:-2])) == pytest.approx(best, rel=1e-3)
+
+
+def test_onnx_runtime_takes_an_output_table_and_bias(buna, tools):
+    sentences, ids = fit_example(buna, "fast-lstm-layer name=a cell-dim=7")
+    buna("rnnlm-export m tied")
+    file = PackedFile(buna.folder / "tied")
+    words = file.model["vocabulary"]["size"]
+    file.model["output_table"] = {"rows": words, "int8": False, "has_features": False}
+    for name, shape in ("output_table.values", [words, 5]), ("output_bias", [words]):
+        file.add(name, np.random.default_rng(1).normal(size=shape))
+    file.write(buna.folder / "untied")
+    expected = score(buna, "untied", sentences)
+    assert expected != pytest.approx(score(buna, "tied", sentences), abs=1)
+    buna("rnnlm-export --format=onnx untied lm")
+    check_both_forms(tools, ids, expected, tolerance=1e-3)
+    assert "output table" in buna.refuses("rnnlm-fit --init=untied train adapted")
 
 
 @pytest.mark.parametrize("name", NETWORKS)

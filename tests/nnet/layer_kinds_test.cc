@@ -1,13 +1,23 @@
-#include "nnet/sequence_executor.h"
+// Takes every kind in the registry, by way of layer_examples.inc, through both executors on every
+// back end and through its files. integration/test_export_consumers.py adds ONNX Runtime.
+#include <gmock/gmock.h>
 
+#include <boost/algorithm/string/finder.hpp>
+#include <boost/algorithm/string/iter_find.hpp>
 #include <functional>
+#include <set>
 #include <string>
 #include <vector>
 
+#include "formats/packed/network_file.h"
 #include "nnet/config/xconfig.h"
-#include "nnet/training_dropout.h"
+#include "nnet/layers/dropout.h"
+#include "nnet/packing.h"
+#include "rnnlm/training/sequence_scorer.h"
+#include "score/batch_scorer.h"
 #include "support/devices.h"
 #include "support/random_matrix.h"
+#include "support/temp_dir.h"
 
 namespace buna {
 namespace {
@@ -19,43 +29,37 @@ constexpr const char* kBranchingLayers =
     "tanh-layer name=a dim=5\n"
     "tanh-layer name=b dim=4 input=Append(input, Sum(a, IfDefined(Offset(input, -1))))\n";
 
-// Truncation and self-repair change the gradient on purpose, so they are off.
-std::string lstm(const std::string& kind, const std::string& options) {
-  const bool fast = kind[0] == 'f';
-  return kind + " name=a cell-dim=7 clipping-threshold=0 zeroing-threshold=0 " + options +
-         (fast ? " lstm-nonlinearity-options='self-repair-scale=0'\n"
-               : " self-repair-scale-nonlinearity=0\n");
-}
-
 std::vector<std::string> layer_configs() {
-  const std::string projected = "recurrent-projection-dim=3 non-recurrent-projection-dim=2";
-  const std::string spliced = " input=Append(0, IfDefined(-2))";
-  return {
-      "affine-layer name=a dim=6 input=Append(0, IfDefined(-1), Scale(0.5, IfDefined(-3)))\n",
-      "affine-layer name=a dim=6 input=Append(0, IfDefined(-9))\n",
-      "linear-component name=a dim=4\n",
-      "relu-layer name=a dim=9\n",
-      "relu-renorm-layer name=a dim=9 target-rms=0.5\n",
-      "sigmoid-renorm-layer name=a dim=9\n",
-      "tanh-layer name=a dim=9\n",
-      "renorm-component name=a\n",
-      "dropout-layer name=a dropout-proportion=0.3\n",
-      "dropout-layer name=a dropout-proportion=0.3 dropout-per-dim=true\n",
-      "tanh-layer name=a dim=5\nno-op-component name=b input=Sum(a, Scale(2, input))\n",
-      kBranchingLayers,
-      lstm("fast-lstm-layer", ""),
-      lstm("fast-lstm-layer", "delay=-2 decay-time=10" + spliced),
-      lstm("fast-lstmp-layer", projected + " decay-time=10"),
-      lstm("lstm-layer", "decay-time=10" + spliced),
-      lstm("lstmp-layer", projected + " delay=-3 decay-time=10"),
-  };
+  const std::string text =
+#include "nnet/layer_examples.inc"
+      ;
+  std::vector<std::string> examples;
+  return boost::iter_split(examples, text, boost::first_finder("\n\n"));
 }
 
 Network network_around(const std::string& layers) {
   return parse_xconfig(
       "input dim=5 name=input\n" + layers +
-          "output-layer name=output dim=5 include-log-softmax=false param-stddev=0.5\n",
+          "\noutput-layer name=output dim=5 include-log-softmax=false param-stddev=0.5\n",
       "test", 1);
+}
+
+struct GroupCounter : GradientObserver {
+  void gradient_ready(int group, const Spliced& /*input*/, ConstView /*gradient*/) override {
+    EXPECT_TRUE(groups.insert(group).second);
+  }
+  std::set<int> groups;
+};
+
+TEST(LayerKinds, EachHasAnExample) {
+  std::set<std::string_view> registered, covered;
+  for (const auto& kind : all_layer_kinds())
+    EXPECT_TRUE(registered.insert(kind->names().stored).second);
+  for (const std::string& layers : layer_configs()) {
+    for (const Layer& layer : network_around(layers).layers)
+      covered.insert(layer.kind->names().stored);
+  }
+  EXPECT_EQ(covered, registered);
 }
 
 class NetworkTest : public DeviceTest {
@@ -65,6 +69,21 @@ class NetworkTest : public DeviceTest {
     return download(device(), network.forward());
   }
 
+  // With no tensor left at a value that would hide a mistake, and its statistics measured.
+  Network used_network(const std::string& layers) {
+    Random random(6);
+    Network network = network_around(layers);
+    for (Tensor* tensor : network.parameters()) {
+      Matrix& values = tensor->values;
+      values = plus(values, 0.2, gaussian_matrix(values.rows(), values.cols(), random));
+    }
+    DeviceArray<StepState> step(device(), 1);
+    SequenceExecutor executor(device(), network, Purpose::kTraining);
+    forward(executor, gaussian_matrix(kShape.positions(), kDim, random),
+            {kShape, false, step.data()});
+    return executor.download();
+  }
+
   // Compares each gradient with a central difference along a random direction.
   void check_gradients(const Network& spec,
                        const std::function<double(const Matrix&)>& penalty = {}) {
@@ -72,7 +91,7 @@ class NetworkTest : public DeviceTest {
     DeviceArray<StepState> step(device());
     step.upload_one({7});
     const ForwardPass pass{kShape, false, step.data()};
-    SequenceExecutor network(device(), spec, Purpose::kTraining);
+    SequenceExecutor network(device(), spec, Purpose::kTraining, /*self_repair=*/false);
     const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
     const Matrix weights = gaussian_matrix(kShape.positions(), kDim, random);
     const auto objective = [&](const Matrix& x) {
@@ -81,7 +100,9 @@ class NetworkTest : public DeviceTest {
     };
     objective(input);
     device().upload(network.output_gradient(), weights.view());
-    const Matrix input_gradient = download(device(), network.backward(nullptr));
+    GroupCounter told;
+    const Matrix input_gradient = download(device(), network.backward(&told));
+    EXPECT_EQ(told.groups.size(), network.parameters().groups().size());  // as the ranks need
 
     const auto check = [&](const Matrix& gradient, const Matrix& at, const auto& objective_at) {
       constexpr double kStep = 1e-3;
@@ -108,7 +129,11 @@ class NetworkTest : public DeviceTest {
 TEST_P(NetworkTest, EveryLayerHasTheNumericalGradient) {
   for (const std::string& layers : layer_configs()) {
     SCOPED_TRACE(layers);
-    check_gradients(network_around(layers));
+    Network network = used_network(layers);
+    check_gradients(network);
+    if (!network.shape(network.layers[0]).is_recurrent()) continue;
+    network.layers[0].regularizers.weight_dropout = 0.3F;
+    check_gradients(network);
   }
 }
 
@@ -116,7 +141,7 @@ TEST_P(NetworkTest, SequencesCanBeTakenInParts) {
   for (const std::string& layers : layer_configs()) {
     SCOPED_TRACE(layers);
     Random random(3);
-    SequenceExecutor network(device(), network_around(layers), Purpose::kScoring);
+    SequenceExecutor network(device(), used_network(layers), Purpose::kScoring);
     const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
     const Matrix whole = forward(network, input, {kShape});
     int row = 0;
@@ -128,6 +153,51 @@ TEST_P(NetworkTest, SequencesCanBeTakenInParts) {
                 1e-5);
       row += shape.positions();
     }
+  }
+}
+
+TEST_P(NetworkTest, TheTreeExecutorAgreesWithTheSequenceExecutor) {
+  Random random(7);
+  const EmbeddingSpec embedding{gaussian_matrix(9, kDim, random, 0.5), std::nullopt};
+  const Sentences text{{3, 4, 5, 6, 7, 3, 4, 8, 8}, {0, 5, 8, 8, 9}};
+  for (const std::string& layers : layer_configs()) {
+    SCOPED_TRACE(layers);
+    Model model{used_network(layers), WordVectors::of(embedding), 1, 2};
+    SequenceExecutor sequences(device(), model.network, Purpose::kScoring);
+    const DeviceMatrix words(device(), embedding.table.view());
+    const TokenScores want = SequenceScorer(sequences, 1, 2).score(text, words.view(), false);
+    const auto expect_scores = [&](Device* on, double tolerance) {
+      EXPECT_THAT(BatchScorer({model, false, on}, 1).score(text).scores,
+                  testing::Pointwise(testing::FloatNear(tolerance), want.scores));
+    };
+    expect_scores(&device(), 1e-4);
+    expect_scores(nullptr, 1e-4);
+    compact(model, /*int8=*/true);
+    expect_scores(nullptr, 0.15);
+  }
+}
+
+TEST_P(NetworkTest, EveryLayerSurvivesPackingAndItsFile) {
+  const TempDir dir;
+  for (const std::string& layers : layer_configs()) {
+    SCOPED_TRACE(layers);
+    const Network original = used_network(layers);
+    Network packed = original;
+    pack(packed);
+    write_network_file(packed, dir.path("network"));
+    const Network copy = read_network_file(dir.path("network"));
+    ASSERT_EQ(copy.tensors().size(), original.tensors().size());
+    for (size_t i = 0; i < copy.tensors().size(); ++i) {
+      const Tensor &read = *copy.tensors()[i], &written = *original.tensors()[i];
+      EXPECT_EQ(read.name, written.name);
+      EXPECT_EQ(read.values.values(), written.values.values());
+      EXPECT_EQ(format_fields(read.fields()), format_fields(written.fields()));
+    }
+    Random random(8);
+    const Matrix input = gaussian_matrix(kShape.positions(), kDim, random);
+    SequenceExecutor before(device(), original, Purpose::kScoring),
+        after(device(), copy, Purpose::kScoring);
+    EXPECT_EQ(forward(after, input, {kShape}).values(), forward(before, input, {kShape}).values());
   }
 }
 
@@ -148,7 +218,8 @@ TEST_P(NetworkTest, TrainingDropoutActsOnlyInTraining) {
 }
 
 TEST_P(NetworkTest, WordAndWeightDropoutActOnlyInTraining) {
-  const Network plain = network_around(lstm("fast-lstm-layer", "input=Append(0, IfDefined(-1))"));
+  const Network plain =
+      network_around("fast-lstm-layer name=a cell-dim=7 input=Append(0, IfDefined(-1))");
   Network weights = plain;
   weights.layers[0].regularizers.weight_dropout = 0.5F;
   Random random(5);
@@ -168,7 +239,8 @@ TEST_P(NetworkTest, WordAndWeightDropoutActOnlyInTraining) {
 
 TEST_P(NetworkTest, ActivationPenaltiesHaveTheNumericalGradient) {
   Network spec = network_around(
-      lstm("fast-lstmp-layer", "recurrent-projection-dim=3 non-recurrent-projection-dim=2"));
+      "fast-lstmp-layer name=a cell-dim=7 recurrent-projection-dim=3 "
+      "non-recurrent-projection-dim=2");
   spec.layers.pop_back();
   spec.output = {{Term{0}}};
   spec.layers[0].regularizers = {0, 3, 7};

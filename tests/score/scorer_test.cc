@@ -315,7 +315,67 @@ TEST(PackedFile, KeepsEveryKindOfModel) {
   }
 }
 
+// The output is narrower than the embedding. It scores as a tied model whose words are the
+// embedding, the output table and the bias side by side.
+struct UntiedCase : Case {
+  UntiedCase() : Case(0) {
+    const Matrix all = embedding.table;
+    const auto layers = [](int in, int out) {
+      return parse_xconfig(
+          fmt::format("input name=input dim={}\nlinear-component name=a dim=7\n"
+                      "fast-lstm-layer name=b cell-dim=6\n"
+                      "output-layer name=output dim={} include-log-softmax=false param-stddev=1",
+                      in, out),
+          "xconfig", 0);
+    };
+    untied = {layers(7, 5),
+              WordVectors::of({Matrix(all.view().col_range(0, 7)), {}}),
+              kBos,
+              kEos,
+              WordVectors::of({Matrix(all.view().col_range(7, 5)), {}}),
+              SharedArray<float>(Matrix(all.view().col_range(12, 1)).values())};
+    network = layers(13, 13);
+    const std::vector<Tensor*> to = network.parameters(), from = untied.network.parameters();
+    for (size_t i = 0; i < to.size(); ++i) {
+      const ConstView part = from[i]->values.view();
+      Matrix& whole = to[i]->values = Matrix(to[i]->values.rows(), to[i]->values.cols());
+      const int first_row = i + 1 == to.size() ? 7 : 0;
+      for (int r = 0; r < part.rows; ++r)
+        std::copy_n(part.row(r), part.cols, whole.row(first_row + r));
+    }
+    to.back()->values(12, 6) = 1;
+  }
+
+  Model untied;
+};
+
+TEST(PackedFile, KeepsAnOutputTableAndBias) {
+  WordTable words;
+  for (const char* word : {"<eps>", "<s>", "</s>", "<brk>"}) words.add(word);
+  while (words.size() < 23) words.add(std::to_string(words.size()));
+  const TempDir dir;
+  for (const bool int8 : {false, true}) {
+    UntiedCase example;
+    example.untied.vocabulary.emplace(words);
+    compact(example.untied, int8);
+    write_packed_file(example.untied, dir.path("model"));
+    example.expect_scores({read_packed_file(dir.path("model")), true}, example.text(9, 0, 9),
+                          int8 ? 0.05 : 1e-4);
+    example.untied.output_bias = SharedArray<float>(std::vector<float>(22));
+    EXPECT_REFUSED(write_packed_file(example.untied, dir.path("model")), "the output bias 22");
+  }
+}
+
 using ScorerOnDevice = DeviceTest;
+
+TEST_P(ScorerOnDevice, TakesAnOutputTableAndBias) {
+  UntiedCase example;
+  for (const bool normalize : {false, true}) {
+    for (Device* on : {&device(), static_cast<Device*>(nullptr)}) {
+      example.expect_scores({example.untied, normalize, on}, example.text(3, 0, 5), 1e-4);
+    }
+  }
+}
 
 TEST_P(ScorerOnDevice, AgreesWithTheTrainingLayers) {
   for (int number = 0; number < (emulated() ? 6 : 22); ++number) {
