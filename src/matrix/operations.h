@@ -127,6 +127,18 @@ struct Activation {
   const float* repair = nullptr;  // may be null
 };
 
+// Forward, each row of `values` becomes row_scales[r] * (itself - its mean), where the scale is
+// 1 / sqrt(its variance + epsilon), and output = gains * values + biases.
+// Backward: `gradient` goes from the output's to the input's, using what forward left.
+struct LayerNorm {
+  ConstView weights;  // the gains above the biases
+  float epsilon = 0;
+  View values;
+  View output;                  // may be `values`, if there is to be no backward
+  float* row_scales = nullptr;  // may then be null
+  View gradient = {};
+};
+
 // Decides which units are repaired in this step; see self_repair_term().
 struct SelfRepair {
   const float* slope_sums = nullptr;

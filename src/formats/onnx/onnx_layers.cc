@@ -5,6 +5,7 @@
 #include "base/error.h"
 #include "nnet/layers/dropout.h"
 #include "nnet/layers/feed_forward.h"
+#include "nnet/layers/layer_norm.h"
 #include "nnet/layers/lstm.h"
 
 namespace buna {
@@ -63,6 +64,18 @@ Value add_feed_forward(OnnxGraph& graph, const FeedForwardKind& kind, const Laye
   const Value ratio = graph.scale(power, 1 / (*kind.target_rms * *kind.target_rms));
   const Value floored = graph.op("Max", {ratio, graph.scalar(0x1p-66F)});
   return graph.op("Div", {x, graph.op("Sqrt", {floored})});
+}
+
+// The operator for this came after operator set 13.
+Value add_layer_norm(OnnxGraph& graph, const LayerNormKind& kind, ConstView weights,
+                     const Value& x) {
+  const Value centered = graph.op("Sub", {x, add_mean(graph, x)});
+  const Value variance = add_mean(graph, graph.op("Mul", {centered, centered}));
+  const Value deviation =
+      graph.op("Sqrt", {graph.op("Add", {variance, graph.scalar(kind.epsilon)})});
+  const Value gained = graph.op(
+      "Mul", {graph.op("Div", {centered, deviation}), add_vector(graph, weights.row_range(0, 1))});
+  return graph.op("Add", {gained, add_vector(graph, weights.row_range(1, 1))});
 }
 
 class LstmWriter {
@@ -171,6 +184,9 @@ Value add_onnx_layer(OnnxGraph& graph, const Layer& layer, const std::string& sc
   if (const auto* kind = layer.as<LstmKind>())
     return LstmWriter(*kind, layer).add(graph, scope, input, state);
   if (const auto* kind = layer.as<DropoutKind>()) return graph.scale(input, kind->scale());
+  if (const auto* kind = layer.as<LayerNormKind>()) {
+    return add_layer_norm(graph, *kind, layer.tensors[0].values.view(), input);
+  }
   fail("the layer {} is of the kind {}, which has no form in ONNX", layer.name,
        layer.kind->names().stored);
 }

@@ -24,19 +24,9 @@ void fill_gaussian(View values, float mean, float stddev, Random& random) {
   }
 }
 
-Tensor new_component(Settings& settings, int rows, int cols) {
-  Tensor component;
-  component.values = zero_matrix(rows, cols);
-  component.learning_rate = settings.take("learning-rate", component.learning_rate);
-  component.learning_rate_factor = settings.take("learning-rate-factor", 1.0F);
-  component.max_change = settings.take("max-change", 0.0F);
-  component.l2_regularize = settings.take("l2-regularize", 0.0F);
-  return component;
-}
-
 // Leaves any bias zero.
 Tensor new_weights(Settings& settings, int inputs, int outputs, bool bias, Random& random) {
-  Tensor component = new_component(settings, outputs, inputs + (bias ? 1 : 0));
+  Tensor component = new_zeros(settings, outputs, inputs + (bias ? 1 : 0));
   component.orthonormal_constraint = settings.take("orthonormal-constraint", 0.0F);
   const float stddev = settings.take<float>("param-stddev", 1 / std::sqrt(inputs));
   fill_gaussian(component.values.view().col_range(0, inputs), 0, stddev, random);
@@ -60,6 +50,16 @@ NaturalGradientSpec take_two_sided_natural_gradient(Settings& settings, int inpu
 
 }  // namespace
 
+Tensor new_zeros(Settings& settings, int rows, int cols) {
+  Tensor component;
+  component.values = zero_matrix(rows, cols);
+  component.learning_rate = settings.take("learning-rate", component.learning_rate);
+  component.learning_rate_factor = settings.take("learning-rate-factor", 1.0F);
+  component.max_change = settings.take("max-change", 0.0F);
+  component.l2_regularize = settings.take("l2-regularize", 0.0F);
+  return component;
+}
+
 Tensor new_affine(Settings& settings, int inputs, int outputs, bool natural_gradient,
                   Random& random) {
   Tensor affine = new_weights(settings, inputs, outputs, true, random);
@@ -79,7 +79,7 @@ Tensor new_linear(Settings& settings, int inputs, int outputs, Random& random) {
 }
 
 Tensor new_scales(Settings& settings, int dim, bool natural_gradient, Random& random) {
-  Tensor scales = new_component(settings, 1, dim);
+  Tensor scales = new_zeros(settings, 1, dim);
   const float mean = settings.take("param-mean", 1.0F);
   fill_gaussian(scales.values.view(), mean, settings.take("param-stddev", 0.0F), random);
   if (natural_gradient) {
@@ -91,7 +91,7 @@ Tensor new_scales(Settings& settings, int dim, bool natural_gradient, Random& ra
 
 Tensor new_lstm_nonlinearity(Settings& settings, int cells, SelfRepairSpec* self_repair,
                              Random& random) {
-  Tensor peepholes = new_component(settings, 3, cells);
+  Tensor peepholes = new_zeros(settings, 3, cells);
   fill_gaussian(peepholes.values.view(), 0, settings.take("param-stddev", 1.0F), random);
   peepholes.natural_gradient = kLstmNaturalGradient;
   if (settings.take("use-dropout", false)) fail("use-dropout=true is not supported");

@@ -15,6 +15,8 @@ inline constexpr NaturalGradientSpec kLstmNaturalGradient{20, 80, 2, 1000, 4};
 // For i, f, g, o and tanh(c).
 inline constexpr std::array<float, 5> kLstmRepairThresholds{0.05F, 0.05F, 0.2F, 0.05F, 0.2F};
 
+// With the options that every trained tensor has.
+Tensor new_zeros(Settings& settings, int rows, int cols);
 Tensor new_affine(Settings& settings, int inputs, int outputs, bool natural_gradient,
                   Random& random);
 Tensor new_linear(Settings& settings, int inputs, int outputs, Random& random);
