@@ -45,6 +45,10 @@ FitModel::FitModel(Device& device, const FitOptions& options, FitData& data, int
   TrainingState trained = trained_values(trainer_);
   if (trained.views.empty())
     fail("there is nothing to train: --freeze or a rate factor of 0 holds all");
+  for (const ParameterGroup& measured : trainer_.network().parameters().statistics()) {
+    if (learns(trainer_, measured))
+      trained.add("network/" + measured.settings->name, measured.values);
+  }
   if (data.recipe.average > 0) average_.emplace(device, std::move(trained));
 }
 

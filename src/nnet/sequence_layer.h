@@ -22,6 +22,8 @@ struct ForwardPass {
   bool continued = false;
   // Device memory. Null turns dropout off; training always has it.
   const StepState* step = nullptr;
+  // Makes scoring normalize by this batch, as training does.
+  bool batch_statistics = false;
 };
 
 // What a SequenceLayer is made from, apart from its kind.

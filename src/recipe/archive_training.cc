@@ -122,7 +122,7 @@ double evaluate_archive(Device& device, const ArchiveEvaluationOptions& options,
     if (!options.dropout_test_mode) step.upload_one({mix(0, tracker.minibatches())});
     device.begin_step();
     computation.evaluate(on_device, embedding.look_up(on_device.active_words), step.data(),
-                         tracker.on_device());
+                         tracker.on_device(), !options.batchnorm_test_mode);
     device.end_step();
     tracker.end_minibatch();
   }

@@ -33,7 +33,7 @@ void train_on_archive(Device& device, const ArchiveTrainingOptions& options,
 struct ArchiveEvaluationOptions {
   std::string rnnlm, embedding;
   std::string write_metrics;  // as for training
-  bool dropout_test_mode = true;
+  bool dropout_test_mode = true, batchnorm_test_mode = true;
   int64_t print_interval = 10;
 };
 

@@ -26,7 +26,8 @@ void run(Options& options) {
               "Minibatches for each line on the objective");
   options.add("write-metrics", &evaluation.write_metrics,
               "A file for the overall objective, as JSON");
-  options.ignore("batchnorm-test-mode");
+  options.add("batchnorm-test-mode", &evaluation.batchnorm_test_mode,
+              "Normalize by the stored statistics, and not by each minibatch's");
   const std::vector<std::string> args = options.parse(kUsage, 3);
   ignore_gpu_without_cuda(&device);
   evaluation.rnnlm = args[0];

@@ -37,6 +37,8 @@ std::string random_xconfig(Random& random) {
       "lstmp-layer cell-dim=5 recurrent-projection-dim=2 non-recurrent-projection-dim=4",
       "fast-lstm-layer cell-dim=6 clipping-threshold=3",
       "fast-lstmp-layer cell-dim=3 recurrent-projection-dim=3 delay=-2",
+      "relu-batchnorm-dropout-layer dim=6 target-rms=0.25",
+      "batchnorm-component epsilon=0.5",
       "renorm-component",
       "no-op-component",
       "dropout-layer dropout-proportion=0.25",
@@ -177,7 +179,7 @@ TEST_F(ModelFile, WhatDoesNotFitIsRefusedByName) {
     const char *old_text, *new_text, *message;
   };
   const Case cases[] = {
-      {"<RectifiedLinearComponent>", "<BatchNormComponent>", "node a.relu: the type"},
+      {"<RectifiedLinearComponent>", "<LogSoftmaxComponent>", "node a.relu: the type"},
       {"<AddLogStddev> F", "<AddLogStddev> T", "node a.renorm: <AddLogStddev>"},
       {"Offset(b.c_trunc, -1)", "Offset(b.c_trunc, -2)",
        "node b.lstm_nonlin (LstmNonlinearityComponent) is not part"},

@@ -38,4 +38,8 @@ lstmp-layer name=a cell-dim=7 recurrent-projection-dim=3 non-recurrent-projectio
 layernorm-component name=a
 
 tanh-layernorm-layer name=a dim=19 epsilon=0.1
+
+relu-batchnorm-layer name=a dim=9 target-rms=0.5
+
+batchnorm-component name=a epsilon=0.1 input=Append(0, IfDefined(-1))
 )"

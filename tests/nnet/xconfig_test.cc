@@ -99,7 +99,9 @@ TEST(Xconfig, RefusesABadLineByItsNumber) {
   for (int i = 0; i < 100000; ++i) deep += "Sum(";
   const std::string relu = "relu-layer name=a dim=4 ", lstm = "fast-lstmp-layer name=a cell-dim=8 ";
   const std::pair<std::string, const char*> cases[] = {
-      {"relu-batchnorm-layer name=a dim=4", "unknown layer"},
+      {"relu-attention-layer name=a dim=4", "unknown layer"},
+      {"relu-dropout-dropout-layer name=a dim=4", "unknown layer"},
+      {"batchnorm-component name=a epsilon=0", "must be positive"},
       {"relu-layer name=a", "dim= is missing"},
       {"relu-layer name=a dim = 4", "no space before the ="},
       {"relu-layer name=a dim=0", "from 1 to"},

@@ -129,6 +129,7 @@ class AsynchronousTeam final : public TeamOfRanks, private StepPartners {
     const View gradient = select_rows(turn.rows);
     courier_.receive(worker, each_group(&ParameterGroup::gradient));
     courier_.receive(worker, {gradient});
+    courier_.receive(worker, statistics());
     idle_workers_.push_back(worker);
     outcome_.sums += report.outcome.sums;
     outcome_.unigram_log_prob += report.outcome.unigram_log_prob;
@@ -173,6 +174,7 @@ class AsynchronousTeam final : public TeamOfRanks, private StepPartners {
     const Report report{Team::take_outcome(), signalled(), sequences};
     ranks_.send(0, &report, sizeof report);
     courier_.send(0, totals);
+    courier_.send(0, statistics());
   }
 
   void receive_values(const std::vector<int32_t>& rows) {

@@ -46,6 +46,13 @@ std::vector<View> TeamOfRanks::each_group(View ParameterGroup::*matrix) const {
   return matrices;
 }
 
+std::vector<View> TeamOfRanks::statistics() const {
+  std::vector<View> matrices;
+  for (const ParameterGroup& measured : trainer_.network().parameters().statistics())
+    matrices.push_back(measured.values);
+  return matrices;
+}
+
 void TeamOfRanks::resume(StreamPosition position) {
   courier_.broadcast(trainer_.state().views);
   resumed(position);
@@ -53,6 +60,7 @@ void TeamOfRanks::resume(StreamPosition position) {
 
 ScoreSummary TeamOfRanks::score_together() {
   courier_.broadcast(each_group(&ParameterGroup::values));
+  courier_.broadcast(statistics());
   courier_.broadcast({trainer_.embedding().table()});
   ScoreSummary dev = model_.score_dev(ranks_.rank(), ranks_.size());
   sum_each(ranks_, dev.sentences, dev.tokens, dev.unknown, dev.log_prob, dev.unknown_log_prob,

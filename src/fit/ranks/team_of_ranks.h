@@ -44,6 +44,7 @@ class TeamOfRanks : public Team {
   bool signalled() const { return stop_ && stop_->made(); }
   // The network's.
   std::vector<View> each_group(View ParameterGroup::*matrix) const;
+  std::vector<View> statistics() const;
 
   // On the leader.
   virtual void lead_step(const StreamedBatch& batch, const FitStep& step) = 0;

@@ -34,7 +34,7 @@ void invert(const DropoutKind& dropout, Layer& layer) {
 
 // A component's name is its layer's, a dot, and a rest that may have dots too.
 void freeze(Network& network, const FitOptions& options) {
-  const std::vector<Tensor*> components = network.parameters();
+  const std::vector<Tensor*> components = network.tensors();
   for (const std::string_view pattern : frozen_parts(options)) {
     bool found = matches_pattern(pattern, "embedding");
     std::string parts = "embedding, network";

@@ -16,6 +16,7 @@ constexpr Type kTypes[] = {
     {"SigmoidComponent", Kind::kSigmoid},
     {"TanhComponent", Kind::kTanh},
     {"NormalizeComponent", Kind::kNormalize},
+    {"BatchNormComponent", Kind::kBatchNorm},
     {"ElementwiseProductComponent", Kind::kProduct},
     {"BackpropTruncationComponent", Kind::kTruncation},
     {"DropoutComponent", Kind::kDropout},

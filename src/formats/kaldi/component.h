@@ -6,6 +6,7 @@
 
 #include "io/kaldi/kaldi_reader.h"
 #include "io/kaldi/kaldi_writer.h"
+#include "nnet/layers/batch_norm.h"
 #include "nnet/layers/dropout.h"
 #include "nnet/layers/self_repair.h"
 
@@ -20,6 +21,7 @@ enum class Kind {
   kSigmoid,
   kTanh,
   kNormalize,
+  kBatchNorm,
   kProduct,
   kTruncation,
   kDropout,
@@ -49,6 +51,7 @@ struct Component {
   SelfRepairSpec self_repair[5];  // an activation has only the first
   float target_rms = 1;
   Truncation truncation;
+  BatchNormKind batch_norm;  // its statistics are in place of parameters
   DropoutKind dropout;
   bool test_mode = false;  // as Layer::kaldi_test_mode
 

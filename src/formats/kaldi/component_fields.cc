@@ -1,5 +1,6 @@
 // The fields of each type of component, laid down once for reading and writing.
 #include <algorithm>
+#include <cfloat>
 #include <initializer_list>
 #include <utility>
 
@@ -50,6 +51,8 @@ class ComponentFields {
         return activation();
       case Kind::kNormalize:
         return normalize();
+      case Kind::kBatchNorm:
+        return batch_norm();
       case Kind::kProduct:
         field("<InputDim>", component_.input_dim);
         return field("<OutputDim>", component_.output_dim);
@@ -166,6 +169,29 @@ class ComponentFields {
     only("<AddLogStddev>", false, true);
     skip<Floats>({"<ValueAvg>", "<DerivAvg>"});
     skip<double>({"<Count>"});
+  }
+
+  void batch_norm() {
+    const int size = dim("<Dim>");
+    only("<BlockDim>", size, true);
+    field("<Epsilon>", component_.batch_norm.epsilon);
+    field("<TargetRms>", component_.batch_norm.target_rms);
+    field("<TestMode>", component_.test_mode);
+    const auto row = [&](int r) {
+      return writer_ ? Matrix(spec_.values.view().row_range(r, 1)).values() : Floats(1);
+    };
+    const double count = agreed<double>("<Count>", row(2)[0]);
+    Floats all = agreed("<StatsMean>", row(0));
+    const Floats variances = agreed("<StatsVar>", row(1));
+    if (writer_) return;
+    if (all.size() != static_cast<size_t>(size) || variances.size() != all.size() ||
+        !(count >= 0 && count <= FLT_MAX)) {
+      fail("the statistics do not suit {} dimensions", size);
+    }
+    // Kaldi's subtraction may leave a variance below zero.
+    for (const float variance : variances) all.push_back(std::max(variance, 0.F));
+    all.insert(all.end(), size, static_cast<float>(count));
+    spec_.values = Matrix(3, size, std::move(all));
   }
 
   void truncation() {

@@ -42,6 +42,10 @@ std::string describe_settings(const Component& component) {
       return fmt::format(", self-repair-scale={:g}", component.self_repair[0].scale);
     case Kind::kNormalize:
       return fmt::format(", target-rms={:g}", component.target_rms);
+    case Kind::kBatchNorm:
+      return fmt::format(", epsilon={:g}, target-rms={:g}, test-mode={}",
+                         component.batch_norm.epsilon, component.batch_norm.target_rms,
+                         component.test_mode);
     case Kind::kTruncation:
       return fmt::format(
           ", scale={:g}, clipping-threshold={:g}, zeroing-threshold={:g}, zeroing-interval={}",

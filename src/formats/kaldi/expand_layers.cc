@@ -64,7 +64,7 @@ bool visit_kaldi_kind(const Layer& layer, const Visit& visit) {
     return kind != nullptr;
   };
   return visit_if(layer.as<FeedForwardKind>()) || visit_if(layer.as<LstmKind>()) ||
-         visit_if(layer.as<DropoutKind>());
+         visit_if(layer.as<DropoutKind>()) || visit_if(layer.as<BatchNormKind>());
 }
 
 class Expander {
@@ -123,6 +123,15 @@ class Expander {
     component.dropout = spec;
     value_nodes_.push_back(
         add_stage(layer, "dropout", layer.name, std::move(component), named(layer.input)));
+  }
+
+  void expand(const Layer& layer, const BatchNormKind& spec) {
+    Component component = make_component(Kind::kBatchNorm, layer.dim);
+    component.batch_norm = spec;
+    component.borrowed = &layer.tensors.front();
+    component.test_mode = layer.kaldi_test_mode;
+    value_nodes_.push_back(
+        add_stage(layer, "batchnorm", layer.name, std::move(component), named(layer.input)));
   }
 
   void expand(const Layer& layer, const LstmKind& lstm) {

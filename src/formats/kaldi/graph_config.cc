@@ -42,6 +42,12 @@ void take_settings(const Type& type, Settings& settings, Component& component) {
   if (type.kind == Kind::kNormalize) {
     component.target_rms = settings.take("target-rms", 1.0F);
     if (settings.take("add-log-stddev", false)) fail("add-log-stddev=true is not supported");
+  } else if (type.kind == Kind::kBatchNorm) {
+    if (settings.take("block-dim", component.input_dim) != component.input_dim)
+      fail("block-dim is not supported");
+    component.batch_norm.take_options(settings);
+    component.test_mode = settings.take("test-mode", false);
+    component.owned = {component.name, Matrix(3, component.input_dim)};
   } else if (type.kind == Kind::kTruncation) {
     component.truncation = take_truncation(settings);
     component.truncation.scale = settings.take("scale", 1.0F);

@@ -74,7 +74,7 @@ class Recognizer {
   Component& standalone_component(const Node& node) const {
     Component* component = index_.component(node);
     if (!component || (stage(component->kind) == 0 && component->kind != Kind::kDropout &&
-                       component->kind != Kind::kNoOp)) {
+                       component->kind != Kind::kBatchNorm && component->kind != Kind::kNoOp)) {
       fail("node {} ({}) is not part of a supported layer; docs/networks.md lists those", node.name,
            component ? type_of(*component).name : "a range");
     }
@@ -88,6 +88,10 @@ class Recognizer {
     std::string role = "dropout";
     if (component.kind == Kind::kDropout) {
       found.layer.kind = std::make_shared<DropoutKind>(component.dropout);
+    } else if (component.kind == Kind::kBatchNorm) {
+      role = "batchnorm";
+      found.layer.kind = std::make_shared<BatchNormKind>(component.batch_norm);
+      found.layer.tensors.push_back(std::move(component.owned));
     } else {
       if (continues_chain(node)) {
         found = std::move(found_.extract(node.input[0][0].source).mapped());

@@ -1,8 +1,10 @@
 #include "formats/onnx/onnx_layers.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/error.h"
+#include "nnet/layers/batch_norm.h"
 #include "nnet/layers/dropout.h"
 #include "nnet/layers/feed_forward.h"
 #include "nnet/layers/layer_norm.h"
@@ -76,6 +78,17 @@ Value add_layer_norm(OnnxGraph& graph, const LayerNormKind& kind, ConstView weig
   const Value gained = graph.op(
       "Mul", {graph.op("Div", {centered, deviation}), add_vector(graph, weights.row_range(0, 1))});
   return graph.op("Add", {gained, add_vector(graph, weights.row_range(1, 1))});
+}
+
+Value add_batch_norm(OnnxGraph& graph, const BatchNormKind& kind, ConstView statistics,
+                     const Value& x) {
+  Matrix scales(1, statistics.cols);
+  for (int c = 0; c < statistics.cols; ++c) {
+    const float variance = statistics(2, c) != 0 ? statistics(1, c) : 1;
+    scales(0, c) = kind.target_rms / std::sqrt(variance + kind.epsilon);
+  }
+  const Value centered = graph.op("Sub", {x, add_vector(graph, statistics.row_range(0, 1))});
+  return graph.op("Mul", {centered, add_vector(graph, scales.view())});
 }
 
 class LstmWriter {
@@ -186,6 +199,9 @@ Value add_onnx_layer(OnnxGraph& graph, const Layer& layer, const std::string& sc
   if (const auto* kind = layer.as<DropoutKind>()) return graph.scale(input, kind->scale());
   if (const auto* kind = layer.as<LayerNormKind>()) {
     return add_layer_norm(graph, *kind, layer.tensors[0].values.view(), input);
+  }
+  if (const auto* kind = layer.as<BatchNormKind>()) {
+    return add_batch_norm(graph, *kind, layer.tensors[0].values.view(), input);
   }
   fail("the layer {} is of the kind {}, which has no form in ONNX", layer.name,
        layer.kind->names().stored);

@@ -10,8 +10,8 @@ CoreComputation::CoreComputation(SequenceExecutor& network, const ObjectiveOptio
       candidate_gradient_(device_) {}
 
 OutputLayer CoreComputation::forward(const DeviceMinibatch& batch, ConstView words,
-                                     const StepState* step, ObjectiveSums* sums) {
-  device_.combine(words, batch.inputs.data(), 1, 0, network_.begin({batch.shape, false, step}));
+                                     const ForwardPass& pass, ObjectiveSums* sums) {
+  device_.combine(words, batch.inputs.data(), 1, 0, network_.begin(pass));
   OutputLayer op;
   op.objective = objective_.kind;
   op.outputs = network_.forward();
@@ -33,14 +33,14 @@ OutputLayer CoreComputation::forward(const DeviceMinibatch& batch, ConstView wor
 }
 
 void CoreComputation::evaluate(const DeviceMinibatch& batch, ConstView words, const StepState* step,
-                               ObjectiveSums* sums) {
-  device_.run(forward(batch, words, step, sums));
+                               ObjectiveSums* sums, bool batch_statistics) {
+  device_.run(forward(batch, words, {batch.shape, false, step, batch_statistics}, sums));
 }
 
 void CoreComputation::differentiate(const DeviceMinibatch& batch, ConstView words,
                                     const StepState* step, ObjectiveSums* sums,
                                     GradientObserver* observer, View word_gradient) {
-  OutputLayer op = forward(batch, words, step, sums);
+  OutputLayer op = forward(batch, words, {batch.shape, false, step}, sums);
   op.output_gradient = network_.output_gradient();
   if (!word_gradient.empty()) {
     op.word_gradient = batch.sampled() ? candidate_gradient_.resize(op.words.rows, words.cols)

@@ -18,9 +18,9 @@ class CoreComputation {
  public:
   CoreComputation(SequenceExecutor& network, const ObjectiveOptions& objective);
 
-  // Dropout is on if there is a `step`.
+  // Dropout is on if there is a `step`. See ForwardPass for the last.
   void evaluate(const DeviceMinibatch& batch, ConstView words, const StepState* step,
-                ObjectiveSums* sums);
+                ObjectiveSums* sums, bool batch_statistics = false);
 
   // Also sets the network's gradients and, unless it is empty, `word_gradient`, the derivative of
   // `words`.
@@ -28,7 +28,7 @@ class CoreComputation {
                      ObjectiveSums* sums, GradientObserver* observer, View word_gradient);
 
  private:
-  OutputLayer forward(const DeviceMinibatch& batch, ConstView words, const StepState* step,
+  OutputLayer forward(const DeviceMinibatch& batch, ConstView words, const ForwardPass& pass,
                       ObjectiveSums* sums);
 
   Device& device_;
