@@ -117,3 +117,26 @@ BUNA_LANE_FUNCTION Lanes linearized_slope(Lanes z) { return exp_of(if_positive(z
 BUNA_LANE_FUNCTION Lanes linearized_exp(Lanes z, Lanes slope) {
   return slope + if_positive(z, z, 0.F);
 }
+
+struct GruGates {
+  Lanes r, z, n;
+};
+
+// Activates `gates` in place, and returns the output. See Gru for the names.
+BUNA_LANE_FUNCTION Lanes gru_cell(GruGates& gates, const GruGates& b, Lanes earlier) {
+  gates.r = sigmoid_of(gates.r + b.r);
+  gates.z = sigmoid_of(gates.z + b.z);
+  gates.n = tanh_of(gates.n + gates.r * b.n);
+  return gates.n + gates.z * (earlier - gates.n);
+}
+
+// Replaces the gates and b by the derivatives of a and b. Returns the share of the earlier output's
+// derivative that does not pass through b.
+BUNA_LANE_FUNCTION Lanes gru_cell_backward(GruGates& gates, GruGates& b, Lanes earlier, Lanes dy) {
+  const GruGates y = gates;
+  gates.n = tanh_backward(y.n, dy * (1.F - y.z), 0.F);
+  gates.z = sigmoid_backward(y.z, dy * (earlier - y.n), 0.F);
+  gates.r = sigmoid_backward(y.r, gates.n * b.n, 0.F);
+  b = {gates.r, gates.z, gates.n * y.r};
+  return dy * y.z;
+}

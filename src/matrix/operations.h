@@ -228,6 +228,30 @@ struct LstmCell {
   float carry_scale = 1, cell_scale = 1;
 };
 
+// The recurrence of a GRU with C cells, over all steps. With h' the output of the step before:
+//
+//   (a_r, a_z, a_n) = gates    (b_r, b_z, b_n) = products + weights * h'
+//   r = sigmoid(a_r + b_r)    z = sigmoid(a_z + b_z)    n = tanh(a_n + r b_n)
+//   h = (1 - z) n + z h'
+struct Gru {
+  int steps = 0;
+  int sequences = 0;
+  ConstView weights;  // 3C x C
+  // Each is steps * sequences x 3C. Forward turns them into (r, z, n) and into b. Backward turns
+  // those into the derivatives of a and of b.
+  View gates, products;
+  View outputs;               // (1 + steps) * sequences x C; the caller fills the first step
+  View output_gradient = {};  // backward only; the recurrence's share is added to it
+};
+
+// One step of that without its product, for a row of each view.
+struct GruCell {
+  View gates;
+  ConstView products;  // all of b
+  ConstView earlier;
+  View outputs;
+};
+
 // scores[p] = outputs(p) . words(targets[p]).
 struct TargetScores {
   ConstView outputs, words;

@@ -42,4 +42,9 @@ tanh-layernorm-layer name=a dim=19 epsilon=0.1
 relu-batchnorm-layer name=a dim=9 target-rms=0.5
 
 batchnorm-component name=a epsilon=0.1 input=Append(0, IfDefined(-1))
+
+gru-layer name=a cell-dim=7
+
+gru-layer name=a cell-dim=19 input=Append(0, IfDefined(-2))
+gru-layer name=b cell-dim=4 input=Append(a, IfDefined(Offset(a, -1)), input)
 )"

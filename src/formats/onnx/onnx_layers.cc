@@ -7,6 +7,7 @@
 #include "nnet/layers/batch_norm.h"
 #include "nnet/layers/dropout.h"
 #include "nnet/layers/feed_forward.h"
+#include "nnet/layers/gru.h"
 #include "nnet/layers/layer_norm.h"
 #include "nnet/layers/lstm.h"
 
@@ -89,6 +90,23 @@ Value add_batch_norm(OnnxGraph& graph, const BatchNormKind& kind, ConstView stat
   }
   const Value centered = graph.op("Sub", {x, add_vector(graph, statistics.row_range(0, 1))});
   return graph.op("Mul", {centered, add_vector(graph, scales.view())});
+}
+
+Value add_gru(OnnxGraph& graph, const Layer& layer, const Value& x, OnnxState& state) {
+  const std::vector<int> order{1, 0, 2};  // z, r, n
+  Values inputs{x};
+  std::vector<float> biases;
+  for (const Tensor& tensor : layer.tensors) {
+    const ConstView weights = weights_of(tensor.values.view());
+    inputs.push_back(graph.floats({1, weights.rows, weights.cols}, reordered(weights, order)));
+    for (const float bias : reordered(bias_of(tensor.values.view()), order)) biases.push_back(bias);
+  }
+  inputs.insert(inputs.end(),
+                {graph.floats({1, int64_t{6} * layer.dim}, biases), "", state.recurrent});
+  const Values results =
+      graph.node("GRU", inputs, {{"hidden_size", layer.dim}, {"linear_before_reset", 1}}, 2);
+  state.recurrent = results[1];
+  return graph.op("Squeeze", {results[0], graph.list({1})});
 }
 
 class LstmWriter {
@@ -203,6 +221,7 @@ Value add_onnx_layer(OnnxGraph& graph, const Layer& layer, const std::string& sc
   if (const auto* kind = layer.as<BatchNormKind>()) {
     return add_batch_norm(graph, *kind, layer.tensors[0].values.view(), input);
   }
+  if (layer.as<GruKind>()) return add_gru(graph, layer, input, state);
   fail("the layer {} is of the kind {}, which has no form in ONNX", layer.name,
        layer.kind->names().stored);
 }

@@ -11,25 +11,6 @@ HWY_BEFORE_NAMESPACE();
 namespace buna::cpu::HWY_NAMESPACE {
 namespace {
 
-// The sequences that one task runs.
-struct Share {
-  int first, count, sequences;
-
-  View at(View batch, int step) const { return batch.row_range(step * sequences + first, count); }
-};
-
-template <typename Body>
-void for_shares(Context& context, int sequences, const Body& body) {
-  const int64_t threads = context.pool.size();
-  const int64_t tasks =
-      std::min<int64_t>(sequences, divide_up(divide_up(sequences, kBlockRows), threads) * threads);
-  context.pool.for_each(tasks, [&](int64_t task, int thread) {
-    const auto first = static_cast<int>(sequences * task / tasks);
-    const auto end = static_cast<int>(sequences * (task + 1) / tasks);
-    body(Share{first, end - first, sequences}, thread);
-  });
-}
-
 struct LstmWeights {
   PackedMatrix recurrent, projection;
 };

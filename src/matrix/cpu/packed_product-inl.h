@@ -53,6 +53,25 @@ void pack(Context& context, ConstView source, bool transposed, const PackedMatri
 void multiply_packed(ConstView a, bool transpose_a, const PackedMatrix& b, float alpha, float beta,
                      View c, float* scratch);
 
+// The sequences that one task of a recurrence runs.
+struct Share {
+  int first, count, sequences;
+
+  View at(View batch, int step) const { return batch.row_range(step * sequences + first, count); }
+};
+
+template <typename Body>
+void for_shares(Context& context, int sequences, const Body& body) {
+  const int64_t threads = context.pool.size();
+  const int64_t tasks =
+      std::min<int64_t>(sequences, divide_up(divide_up(sequences, kBlockRows), threads) * threads);
+  context.pool.for_each(tasks, [&](int64_t task, int thread) {
+    const auto first = static_cast<int>(sequences * task / tasks);
+    const auto end = static_cast<int>(sequences * (task + 1) / tasks);
+    body(Share{first, end - first, sequences}, thread);
+  });
+}
+
 }  // namespace buna::cpu::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
