@@ -21,6 +21,9 @@ Network small_network() {
       "input dim=6 name=input\n"
       "tanh-layer name=a dim=7 input=Append(0, IfDefined(-1))\n"
       "fast-lstmp-layer name=b cell-dim=8 recurrent-projection-dim=3\n"
+      "gru-layer name=c cell-dim=5\n"
+      "layernorm-component name=d epsilon=0.5\n"
+      "tanh-batchnorm-layer name=e dim=6 epsilon=0.5\n"
       "output-layer name=output dim=6 include-log-softmax=false param-stddev=0.3\n",
       "test", 1);
 }

@@ -170,3 +170,22 @@ def test_kaldi_trains_a_model_of_mixed_layers_as_we_do(buna, kaldi, tmp_path):
     assert objective(kaldi, "ours.raw", "ours.mat") == pytest.approx(
         objective(buna, "ours.raw", "ours.mat"), abs=1e-4
     )
+
+
+def test_batch_normalization_trains_and_scores_as_in_kaldi(buna, kaldi, tmp_path):
+    layers = "relu-batchnorm-layer name=a dim=14 input=Append(0, IfDefined(-1)) self-repair-scale=0"
+    first, *_, last = XCONFIG.splitlines()
+    (tmp_path / "xconfig").write_text(f"{first}\n{layers} target-rms=0.5\n{last}\n")
+    buna("rnnlm-init xconfig - | rnnlm-copy --learning-rate=0.004 - 0.raw")
+    buna(f"head -200 text | {EGS} - ark:egs")  # over more, rounding takes the two apart
+    buna(f"{TRAIN} ark:egs; mv 1.raw ours.raw; mv 1.mat ours.mat")
+    kaldi(f"{TRAIN} ark:egs")
+    found = {}
+    for model in "ours", "1":
+        for mode in "true", "false":
+            arguments = f"{model}.raw", f"{model}.mat", f"--batchnorm-test-mode={mode}"
+            found[model, mode] = objective(buna, *arguments)
+            assert found[model, mode] == pytest.approx(objective(kaldi, *arguments), abs=1e-3)
+    assert found["ours", "false"] == pytest.approx(found["1", "false"], abs=1e-3)
+    assert found["ours", "true"] != found["ours", "false"]
+    assert found["ours", "true"] > found["1", "true"] - 0.01
