@@ -31,7 +31,7 @@ void ClassifierTrainerOptions::add_to(Options& options) {
   options.add("shuffle", &shuffle, "Shuffle the samples for each epoch");
   options.add("sort-window", &sort_window,
               fmt::format("Sort the samples of so many minibatches by length; by default {} for a "
-                          "network with an LSTM if the samples are shuffled, and otherwise 0",
+                          "recurrent network if the samples are shuffled, and otherwise 0",
                           kDefaultSortWindow));
   options.add("anneal", &anneal, "Also lower the rate in a straight line, to 0 at the end");
   options.add("top-k", &top_k, "Also report how often the class is among so many best outputs");
