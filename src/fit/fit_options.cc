@@ -55,11 +55,11 @@ void FitOptions::add_to(Options& options) {
               "towards its proportion");
   options.add("sequence-dropout", &sequence_dropout, "The same, with one mask for a sentence");
   options.add("word-dropout", &word_dropout, "Of whole input words");
-  options.add("weight-dropout", &weight_dropout, "Of the LSTMs' recurrent weights");
+  options.add("weight-dropout", &weight_dropout, "Of the recurrent weights");
   options.add("dropout-epochs", &dropout_epochs,
               "The time constant of that rise; 0 is full dropout from the start");
   options.add("activation-penalty", &activation_penalty,
-              "On the mean square of the last LSTM's output");
+              "On the mean square of the last recurrent layer's output");
   options.add("temporal-penalty", &temporal_penalty,
               "On the mean square of that output's change from word to word");
   options.add("weight-decay", &weight_decay, "Of the network, times the rate, in each step");

@@ -40,9 +40,7 @@ class ScoringModel {
   int32_t bos() const { return model_.bos; }
   int32_t eos() const { return model_.eos; }
   const Vocabulary& vocabulary() const { return model_.words(); }
-  // Appends the ids that spell `word`: its own, that of the unknown word, or a subword model's
-  // pieces from first to last. Returns whether the model knows the word. Throws Error if it does
-  // not and has no unknown word. For a reversed() model, reverse the ids of the whole sentence.
+  // As Vocabulary's. For a reversed() model, reverse the ids of the whole sentence.
   bool spell(std::string_view word, std::vector<int32_t>* ids) const {
     return vocabulary().spell(word, ids);
   }

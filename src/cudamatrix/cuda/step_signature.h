@@ -21,17 +21,18 @@ class StepSignature {
   }
 
  private:
-  static constexpr int kMostFields = 23;
-
   struct AnyField {
     template <typename T>
     operator T() const;
   };
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
   // The most values that can stand in the braces after T.
   template <typename T, typename... Fields>
   static constexpr auto field_count(int /*preferred*/) -> decltype(T{Fields()..., AnyField()}, 0) {
     return field_count<T, Fields..., AnyField>(0);
   }
+#pragma GCC diagnostic pop
   template <typename T, typename... Fields>
   static constexpr int field_count(...) {
     return sizeof...(Fields);
@@ -58,7 +59,7 @@ class StepSignature {
       bytes_.append(reinterpret_cast<const char*>(&value), sizeof(T));
     } else {
       constexpr int kCount = field_count<T>(0);
-      static_assert(kCount <= kMostFields);
+      static_assert(kCount < 24);
 #define BUNA_ADD_FIELDS(z, count, unused)                     \
   if constexpr (kCount == (count)) {                          \
     const auto& [BOOST_PP_ENUM_PARAMS(count, field)] = value; \

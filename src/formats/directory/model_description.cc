@@ -8,6 +8,7 @@
 #include "io/json_values.h"
 #include "io/line_reader.h"
 #include "io/output.h"
+#include "io/safetensors.h"
 
 namespace buna {
 namespace {
@@ -134,7 +135,9 @@ std::string checksum_of(const std::vector<Feature>& features) {
 
 std::string file_checksum(const std::string& path) {
   const Descriptor file = Descriptor::open_for_reading(path);
-  return fmt::format("{:08x}", file_crc(file, file.size().value_or(0)));
+  // All files that end in their own CRC have one CRC.
+  const int64_t size = file.size().value_or(0) - (is_safetensors_file(path) ? 4 : 0);
+  return fmt::format("{:08x}", file_crc(file, size));
 }
 
 }  // namespace buna

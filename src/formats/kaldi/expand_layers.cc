@@ -80,10 +80,8 @@ class Expander {
     add_node(Node::Form::kInput, value_nodes_[0], {}).dim = network_.input_dim;
     for (const Layer& layer : network_.layers) {
       if (visit_kaldi_kind(layer, [&](const auto& kind) { expand(layer, kind); })) continue;
-      fail(
-          "the layer {} is of the kind {}, which has no form in Kaldi's models; rnnlm-fit can "
-          "train it",
-          layer.name, layer.kind->names().stored);
+      fail("the layer {} is of the kind {}, which has no form in Kaldi", layer.name,
+           layer.kind->names().stored);
     }
     add_node(Node::Form::kOutput, output, named(network_.output));
     return std::move(graph_);

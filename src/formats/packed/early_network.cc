@@ -18,7 +18,7 @@ class EarlyLayerReader {
 
   void read() {
     file_.input(path_ / "input", layer_.input);
-    if (has(path_ / "affine")) pieces_.push_back(weights(path_ / "affine"));
+    if (file_.contains(path_ / "affine")) pieces_.push_back(weights(path_ / "affine"));
     std::vector<InputPart> words;
     const Transfer::Path products = path_ / "word_products";
     for (size_t i = 0, count = file_.count(products, words); i < count; ++i) {
@@ -26,15 +26,10 @@ class EarlyLayerReader {
       file_.terms(products / i / "terms", layer_.input.emplace_back());
       pieces_.push_back(weights(products / i / "weights"));
     }
-    has(path_ / "recurrence") ? read_lstm(path_ / "recurrence") : read_feed_forward();
+    file_.contains(path_ / "recurrence") ? read_lstm(path_ / "recurrence") : read_feed_forward();
   }
 
  private:
-  bool has(const Transfer::Path& path) {
-    std::optional<bool> part;
-    return file_.has(path, part);
-  }
-
   PackedWeights weights(const Transfer::Path& path) {
     PackedWeights read;
     file_.weights(path, Transfer::name_of(path) + ".", read);
@@ -86,7 +81,7 @@ class EarlyLayerReader {
     for (const char* role : kind.fast ? Roles{"lstm_nonlin"} : Roles{"w_i", "w_f", "w_o"}) {
       add_tensor(role).values = Matrix(peepholes.view().row_range(first++, kind.fast ? 3 : 1));
     }
-    if (has(path / "projection")) {
+    if (file_.contains(path / "projection")) {
       const PackedWeights projection = weights(path / "projection");
       kind.projection_dim = projection.outputs;
       add_tensor(kind.fast ? "W_rp" : "W_rp.m").pieces = {projection};

@@ -22,6 +22,7 @@ class Transfer {
       : reader_(&reader), description_(nlohmann::json::parse(reader.metadata("model"))) {}
 
   bool reads() const { return reader_ != nullptr; }
+  bool contains(const Path& path) const { return description_.contains(path); }
   void write(const std::string& path, const char* format, int version);
 
   template <typename T>
@@ -46,7 +47,7 @@ class Transfer {
   }
   template <typename T>
   bool has(const Path& path, std::optional<T>& part) {
-    if (reads() && description_.contains(path)) part = T();
+    if (reads() && contains(path)) part = T();
     return part.has_value();
   }
 

@@ -9,6 +9,7 @@
 #include "base/error.h"
 #include "base/log.h"
 #include "formats/directory/model_directory.h"
+#include "formats/kaldi/graph.h"
 #include "formats/kaldi/nnet3_file.h"
 #include "io/fields.h"
 #include "io/files/staged_files.h"
@@ -169,6 +170,7 @@ void export_vosk(const std::string& model_path, const std::string& given_words,
   if (model.words().subwords()) {
     fail("{} is a model of subwords, but Vosk asks for the scores of words", model_path);
   }
+  with_context("Vosk cannot run " + model_path, [&] { nnet3::expand_layers(model.network); });
   EmbeddingSpec embedding = std::exchange(model.embedding, {}).editable();
   if (model.reversed) fail("{} reads sentences backwards, which Vosk does not", model_path);
   const std::string words = given_words.empty() ? graph_words_beside(out) : given_words;

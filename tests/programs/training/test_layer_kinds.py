@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import zlib
 from pathlib import Path
 
 import pytest
@@ -59,6 +60,9 @@ def test_a_network_that_kaldi_lacks_has_a_file_of_its_own(buna, tmp_path, use):
     path = tmp_path / "m/network.safetensors"
     path.write_bytes(path.read_bytes().replace(b"epsilon=1e-05", b"epsilon=1e-04"))
     assert "m/network.safetensors is damaged" in buna.refuses("rnnlm-score m dev")
+    whole = path.read_bytes()[:-4]
+    path.write_bytes(whole + zlib.crc32(whole).to_bytes(4, "little"))
+    assert "not the one that m/model.json describes" in buna.refuses("rnnlm-score m dev")
 
 
 def test_the_stored_network_of_version_1_keeps_its_scores(buna, tmp_path):
