@@ -60,6 +60,7 @@ struct Layer {
   // after the layer.
   std::map<std::string, KaldiNames> kaldi_names = {};
   // Kaldi's lattice programs and Vosk score as if they were training, unless the file says this.
+  // It also fixes batch normalization's statistics.
   bool kaldi_test_mode = false;
 
   // Null if it is of another kind.

@@ -137,6 +137,12 @@ TEST_P(NetworkTest, EveryLayerHasTheNumericalGradient) {
   }
 }
 
+TEST_P(NetworkTest, FixedStatisticsHaveTheNumericalGradient) {
+  Network network = used_network("tanh-batchnorm-layer name=a dim=9 target-rms=0.5");
+  network.layers[1].kaldi_test_mode = true;
+  check_gradients(network);
+}
+
 TEST_P(NetworkTest, SequencesCanBeTakenInParts) {
   for (const std::string& layers : layer_configs()) {
     SCOPED_TRACE(layers);

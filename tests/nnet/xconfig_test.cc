@@ -94,6 +94,19 @@ TEST(Xconfig, PassesOptionsToComponents) {
               testing::Optional(testing::FieldsAre(2, 80, 10, 2000, 4)));
 }
 
+TEST(Xconfig, GivesAnOptionToEveryStageThatHasIt) {
+  const Network network = parse(
+      "relu-renorm-batchnorm-layernorm-layer name=a dim=4 target-rms=0.5 epsilon=0.25 "
+      "max-change=3");
+  for (const int layer : {0, 1})
+    EXPECT_THAT(format_fields(network.layers[layer].kind->fields()),
+                testing::HasSubstr("target-rms=0.5"));
+  for (const int layer : {1, 2})
+    EXPECT_THAT(format_fields(network.layers[layer].kind->fields()),
+                testing::HasSubstr("epsilon=0.25"));
+  for (const int layer : {0, 2}) EXPECT_EQ(network.layers[layer].tensors[0].max_change, 3);
+}
+
 TEST(Xconfig, RefusesABadLineByItsNumber) {
   std::string deep;
   for (int i = 0; i < 100000; ++i) deep += "Sum(";

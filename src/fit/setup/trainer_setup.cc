@@ -88,6 +88,7 @@ Network fit_training_network(Network network, const FitOptions& options, const R
   freeze(network, options);
   RecurrentRegularizers* last = nullptr;
   for (Layer& layer : network.layers) {
+    layer.kaldi_test_mode = false;
     if (const auto* dropout = layer.as<DropoutKind>()) invert(*dropout, layer);
     if (!network.shape(layer).is_recurrent()) continue;
     last = &layer.regularizers;

@@ -26,9 +26,7 @@ Averaged read_averaged(const FileName& name) {
 std::vector<Matrix*> matrices(Averaged& model) {
   if (auto* matrix = std::get_if<Matrix>(&model)) return {matrix};
   std::vector<Matrix*> found;
-  for (Tensor* tensor : std::get<Network>(model).tensors()) {
-    found.push_back(&tensor->values);
-  }
+  for (Tensor* tensor : std::get<Network>(model).tensors()) found.push_back(&tensor->values);
   return found;
 }
 
@@ -45,6 +43,27 @@ std::vector<std::string> structure(const Averaged& model) {
   }
   for (const nnet3::Node& node : graph.nodes) phrases.push_back("`" + format_node(node) + "`");
   return phrases;
+}
+
+// Between batch normalization's statistics and the sums that they come of, which can be added.
+void convert_statistics(Averaged& model, bool to_sums) {
+  auto* network = std::get_if<Network>(&model);
+  if (!network) return;
+  for (Layer& layer : network->layers) {
+    if (!layer.as<BatchNormKind>()) continue;
+    Matrix& rows = layer.tensors.front().values;
+    for (int c = 0; c < rows.cols(); ++c) {
+      const float count = rows(2, c);
+      float &first = rows(0, c), &second = rows(1, c);
+      if (to_sums) {
+        second = count * (second + first * first);
+        first *= count;
+      } else if (count > 0) {
+        first /= count;
+        second = std::max(second / count - first * first, 0.F);
+      }
+    }
+  }
 }
 
 // sum = keep * sum + weight * term
@@ -68,6 +87,7 @@ void average_files(const std::vector<FileName>& inputs, const std::vector<double
   if (!std::isfinite(total) || total <= 0) fail("the weights must have a finite, positive sum");
 
   Averaged sum = read_averaged(inputs[0]);
+  convert_statistics(sum, true);
   const std::vector<std::string> wanted = structure(sum);
   for (size_t i = 1; i < inputs.size(); ++i) {
     Averaged term = read_averaged(inputs[i]);
@@ -76,8 +96,10 @@ void average_files(const std::vector<FileName>& inputs, const std::vector<double
     if (a != wanted.end() && b != found.end()) {
       fail("{} has {} where {} has {}", inputs[0].text, *a, inputs[i].text, *b);
     }
+    convert_statistics(term, true);
     blend(sum, i == 1 ? weights[0] / total : 1, term, weights[i] / total);
   }
+  convert_statistics(sum, false);
   if (const auto* matrix = std::get_if<Matrix>(&sum)) {
     if (!all_finite(matrix->view())) fail("the average is not finite");
     write_matrix(output, matrix->view(), binary);

@@ -110,6 +110,12 @@ void Settings::add_defaults(const Settings& defaults) {
   values_.insert(defaults.values_.begin(), defaults.values_.end());
 }
 
+void Settings::keep_only(const Settings& others) {
+  for (auto pair = values_.begin(); pair != values_.end();) {
+    pair = others.values_.count(pair->first) != 0 ? std::next(pair) : values_.erase(pair);
+  }
+}
+
 void Settings::finish() const {
   if (!values_.empty()) fail("unknown option {}", values_.begin()->first);
 }

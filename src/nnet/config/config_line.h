@@ -43,6 +43,8 @@ class Settings {
   Settings take_group(std::string_view keys);
   // Copies the pairs whose keys are not here yet.
   void add_defaults(const Settings& defaults);
+  // Drops the pairs whose keys `others` lacks.
+  void keep_only(const Settings& others);
   // Throws if a pair was not taken.
   void finish() const;
 

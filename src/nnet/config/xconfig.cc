@@ -44,16 +44,19 @@ void add_line(NetworkBuilder& builder, std::string_view type, Settings& settings
               int64_t most_parameters = INT64_MAX) {
   const auto [own_type, kinds] = kinds_of(type);
   if (kinds.empty()) fail("unknown layer {}; docs/networks.md lists the layers", in_quotes(type));
+  const Settings given = settings;
   for (const std::shared_ptr<LayerKind>& kind : kinds) {
+    Settings own = given;  // an option is for every layer that knows it
     const bool is_stage = kind != kinds.front();
     XconfigLine line{is_stage ? std::string_view() : own_type,
                      is_stage ? fmt::format("{}.{}", name, kind->names().stage) : name,
                      builder.dim(input),
                      kinds.size() > 1,
-                     settings,
+                     own,
                      random,
                      most_parameters};
     builder.add(name, input, {line.name, {}, kind, kind->configure(line)});
+    settings.keep_only(own);
     input = plain_input(name);
   }
 }

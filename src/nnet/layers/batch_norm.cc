@@ -29,30 +29,38 @@ BatchNorm batch_norm_operation(Device& device, const BatchNormKind& kind, View s
 
 class BatchNormLayer final : public SequenceLayer {
  public:
-  BatchNormLayer(SequenceParts&& parts, const BatchNormKind& kind, bool frozen)
+  BatchNormLayer(SequenceParts&& parts, const BatchNormKind& kind, bool fixed)
       : SequenceLayer(std::move(parts)),
+        kind_(kind),
+        fixed_(fixed),
         values_(device_),
         work_(device_, kWorkRows, output_.dim()),
         op_(batch_norm_operation(device_, kind, tensors_.front().values, work_.view())) {
-    op_.running_rate = parameters_.trainable() && !frozen ? kRunningRate : 0;
+    op_.running_rate = parameters_.trainable() ? kRunningRate : 0;
   }
 
   void forward(const ForwardPass& pass) override {
     read_input(values_.resize(pass.shape.positions(), output_.dim()));
     op_.input = values_.view();
     op_.output = output_.values();
-    op_.training = pass.batch_statistics || (pass.step && parameters_.trainable());
+    op_.training = !fixed_ && (pass.batch_statistics || (pass.step && parameters_.trainable()));
     device_.run(op_);
   }
 
   void backward(const ForwardPass& pass, GradientObserver& observer) override {
-    Backward op{op_};
-    op.input_gradient = op.output_gradient = output_.gradient();
-    device_.run(op);
-    differentiate_input(pass, op.input_gradient, observer);
+    const View gradient = op_.input_gradient = op_.output_gradient = output_.gradient();
+    if (op_.training) {
+      device_.run(Backward{op_});
+    } else {
+      const ConstView inverse_deviations{op_.statistics.row(1), gradient.rows, gradient.cols, 0};
+      device_.run(Multiply{gradient, inverse_deviations, kind_.target_rms, gradient});
+    }
+    differentiate_input(pass, gradient, observer);
   }
 
  private:
+  const BatchNormKind& kind_;
+  bool fixed_;  // whether training too goes by the stored statistics
   DeviceMatrix values_, work_;
   BatchNorm op_;
 };
@@ -79,8 +87,9 @@ LayerShape BatchNormKind::shape(int input_dim) const {
 }
 
 std::unique_ptr<SequenceLayer> BatchNormKind::for_sequences(SequenceParts&& parts) const {
-  const bool frozen = parts.layer.tensors.front().learning_rate_factor == 0;
-  return std::make_unique<BatchNormLayer>(std::move(parts), *this, frozen);
+  const Layer& layer = parts.layer;
+  const bool fixed = layer.kaldi_test_mode || layer.tensors.front().learning_rate_factor == 0;
+  return std::make_unique<BatchNormLayer>(std::move(parts), *this, fixed);
 }
 
 void BatchNormKind::step(TreeStep& states) const {

@@ -189,3 +189,15 @@ def test_batch_normalization_trains_and_scores_as_in_kaldi(buna, kaldi, tmp_path
     assert found["ours", "false"] == pytest.approx(found["1", "false"], abs=1e-3)
     assert found["ours", "true"] != found["ours", "false"]
     assert found["ours", "true"] > found["1", "true"] - 0.01
+
+    kaldi("nnet3-average --weights=0.3:0.5:0.2 0.raw 1.raw ours.raw theirs.raw")
+    buna("rnnlm-average --weights=0.3:0.5:0.2 0.raw 1.raw ours.raw mean.raw")
+    wanted = objective(buna, "theirs.raw", "1.mat")
+    assert objective(buna, "mean.raw", "1.mat") == pytest.approx(wanted, abs=1e-3)
+
+    # In test mode, training goes by the stored statistics and keeps them.
+    buna("rnnlm-copy --binary=false 1.raw - | sed 's/<TestMode> F/<TestMode> T/' >0.raw")
+    buna(f"cp 1.mat 0.mat; {TRAIN} ark:egs")
+    ours = objective(buna, "1.raw", "1.mat")
+    kaldi(f"{TRAIN} ark:egs")
+    assert ours == pytest.approx(objective(buna, "1.raw", "1.mat"), abs=1e-3)
