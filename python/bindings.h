@@ -15,6 +15,7 @@ namespace nb = nanobind;
 
 void bind_model(nb::module_& module);
 void bind_fit(nb::module_& module);
+void bind_torch(nb::module_& module);
 
 // The UTF-8 of a str, or the bytes of a bytes, for as long as that object lives.
 std::string_view text_of(nb::handle text);

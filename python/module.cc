@@ -46,4 +46,5 @@ NB_MODULE(_core, module) {
   module.attr("version") = buna::version();
   buna::bind_model(module);
   buna::bind_fit(module);
+  buna::bind_torch(module);
 }

@@ -29,7 +29,7 @@ buna_library(nnet buna_matrix)
 buna_library(learn buna_nnet)
 add_subdirectory(parallel)
 # SentencePiece may export a protobuf of its own, which no other in the program may meet.
-buna_library(text buna_matrix PkgConfig::sentencepiece)
+buna_library(text buna_matrix PkgConfig::sentencepiece PkgConfig::pcre2)
 buna_library(ngram buna_text)
 buna_library(rnnlm buna_learn buna_ngram)
 buna_library(formats buna_rnnlm)

@@ -9,7 +9,7 @@ declare -A groups=(
   [build]="g++ cmake make pkg-config libopenblas-dev libhwy-dev libboost-program-options-dev
            libboost-iostreams-dev libutf8proc-dev nlohmann-json3-dev libfmt-dev libfst-dev
            libpugixml-dev libstb-dev libsentencepiece-dev zlib1g-dev libzstd-dev
-           libonnx-dev libprotobuf-dev protobuf-compiler"
+           libpcre2-dev libonnx-dev libprotobuf-dev protobuf-compiler"
   [test]="libgtest-dev libgmock-dev python3-pytest python3-numpy python3-sentencepiece
           python3-pytest-xdist bzip2 xz-utils zstd groff-base"
   [mpi]="libopenmpi-dev openmpi-bin"

@@ -12,6 +12,7 @@ from ._core import Error
 from ._fit import Progress, fit
 from ._kenlm import ARPALoadComplain, Config, FullScoreReturn, LoadMethod, State
 from ._model import Hypothesis, Model, OpenError
+from ._torch import from_torch
 
 __version__ = _core.version
 LanguageModel = Model  # KenLM's other name for it
@@ -29,4 +30,5 @@ __all__ = [
     "Progress",
     "State",
     "fit",
+    "from_torch",
 ]

@@ -11,4 +11,6 @@ def forward_model(model: Model | Path) -> Model:
     opened = model if isinstance(model, Model) else Model(model, normalize=False)
     if opened.reversed:
         raise ValueError(f"{opened} was trained with --reverse, but a decoder reads forward")
+    if opened.pretrained:
+        raise ValueError(f"{opened} is pretrained; give it the decoder's lists, by rescore_lists")
     return opened

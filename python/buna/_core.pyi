@@ -22,6 +22,8 @@ class Model:
     @property
     def reversed(self) -> bool: ...
     @property
+    def pretrained(self) -> bool: ...
+    @property
     def sentence_start(self) -> History: ...
     @property
     def no_context(self) -> History: ...
@@ -57,5 +59,13 @@ def fit(
     flags: tuple[bytes, ...],
     draw_bar: bool,
     report: Callable[[int, float, float, float, float, float | None, float | None], object],
+    /,
+) -> None: ...
+def pack_lstm(
+    matrices: tuple[NDArray[np.float32], ...],
+    tokens: tuple[str, ...],
+    subwords: bytes,
+    ends: tuple[int | None, int | None],
+    path: bytes,
     /,
 ) -> None: ...

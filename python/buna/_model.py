@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from . import _core
 from ._flags import Path, Value, flags
+from ._hub import local_path
 from ._kenlm import Config, FullScoreReturn, State
 from ._lists import json_of_list, list_flags
 
@@ -43,13 +44,15 @@ class Model:
     """A trained model. Its scores are log10. Threads may share it, and it pickles as its path.
 
     Args:
-        path: A directory from `fit`, a finished Kaldi RNNLM directory, or a packed file.
+        path: A directory from `fit`, a finished Kaldi RNNLM directory, a packed file, a
+            Hugging Face folder, or a name on that hub, such as "openai-community/gpt2".
         config: Accepted for KenLM's sake.
         normalize: False trusts the model to normalise itself: nearly exact, and much faster.
         num_threads: For batches. 0 means OMP_NUM_THREADS, else all cores.
         use_gpu: True, False, "optional" or "wait".
         order: The model sees the whole history. Decoders read this as how many words must agree
             before they may merge hypotheses.
+        prompt: A file of text that a pretrained model reads before each sentence.
     """
 
     def __init__(
@@ -61,12 +64,17 @@ class Model:
         num_threads: int = 0,
         use_gpu: bool | str = False,
         order: int = 5,
+        prompt: Path | None = None,
     ) -> None:
-        self.path = os.path.abspath(os.fsencode(path))
+        try:
+            self.path = os.path.abspath(os.fsencode(local_path(path)))
+        except _core.Error as error:
+            raise OpenError(str(error)) from error.__cause__
         self.order = order
         self._normalized = normalize
         self._flags = flags(
             {"normalize-probs": normalize, "num-threads": num_threads, "use-gpu": use_gpu or "no"}
+            | {"prompt": None if prompt is None else os.path.abspath(prompt)}
         )
         self._open()
 
@@ -109,6 +117,11 @@ class Model:
         """Whether states must be given a sentence from its last word. Text is always in order."""
         return self._native.reversed
 
+    @property
+    def pretrained(self) -> bool:
+        """Whether it comes from Hugging Face, and so takes text as typed and scores no end."""
+        return self._native.pretrained
+
     def __contains__(self, word: Text) -> bool:
         return self._native.spell(word)[1]
 
@@ -135,7 +148,7 @@ class Model:
     def perplexity(self, sentence: Text) -> float:
         """For each word and the end, also in a subword model."""
         terms = [score for score, _ in self._native.word_scores(sentence, True, True)]
-        return math.exp(-sum(terms) / len(terms))
+        return math.exp(-sum(terms) / max(len(terms), 1))
 
     def full_scores(
         self, sentence: Text, bos: bool = True, eos: bool = True
@@ -182,6 +195,9 @@ class Model:
             options: The program's weights and further models, with `_` for `-`.
         """
         objects = tuple(json_of_list(one, i) for i, one in enumerate(_many(lists, "lists")))
+        added = options.get("add_model")
+        if isinstance(added, str | list | tuple):
+            options["add_model"] = [*map(local_path, [added] if isinstance(added, str) else added)]
         given = list_flags({"config": config, **options})
         return [
             json.loads(line) for line in self._list_rescorer.rescore(self._native, objects, given)

@@ -44,14 +44,18 @@ int buna_api_version(void);
 
 typedef struct buna_model buna_model;
 
-/* `path` is a directory from rnnlm-fit, a finished Kaldi RNNLM directory or a packed file. The
- * options are rnnlm-score's: --normalize-probs, --num-threads, --use-gpu and --precision. */
+/* `path` is a directory from rnnlm-fit, a finished Kaldi RNNLM directory, a Hugging Face folder or
+ * a packed file. The options are rnnlm-score's: --normalize-probs, --prompt, --num-threads,
+ * --use-gpu and --precision.
+ *
+ * A pretrained model, from Hugging Face, takes text as it is typed. Its words have a space before
+ * them unless they begin a sentence, and "</s>" has no id and scores 0. */
 buna_status buna_model_open(const char* path, const char* const* options, buna_model** model);
 void buna_model_free(buna_model* model);
 
 typedef enum buna_property {
   BUNA_VOCABULARY_SIZE = 0, /* ids run from 1 to one less than this */
-  BUNA_END_ID = 1,          /* of "</s>" */
+  BUNA_END_ID = 1,          /* of "</s>", or of a pretrained model's end of text */
   BUNA_UNKNOWN_ID = 2,      /* -1 if there is none */
   BUNA_IS_REVERSED = 3,     /* 1 if states must be given a sentence from its last word */
   BUNA_PROPERTY_LIMIT = 0x7fffffff
@@ -99,7 +103,8 @@ buna_status buna_rescore_lists(const buna_model* model, const buna_list* lists, 
 /* States
  *
  * A state is a history of words. It never changes, and takes a few kilobytes however long the
- * history is. The network runs when a state is first scored from, so states that a search drops
+ * history is; a pretrained model's takes some tens for each token, which it shares with the states
+ * that follow it. The network runs when a state is first scored from, so states that a search drops
  * before that cost next to nothing. These calls compute on the caller's thread, and are faster the
  * more states they are given at once. */
 

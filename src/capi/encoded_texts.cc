@@ -8,6 +8,7 @@
 #include "io/fields.h"
 #include "io/utf8.h"
 #include "text/sentence_reader.h"
+#include "text/tokenizer/tokenizer.h"
 #include "text/words/symbols.h"
 
 namespace buna {
@@ -28,6 +29,7 @@ EncodedTexts::EncodedTexts(const ScoringModel& model, const Spelling& spelling, 
 void EncodedTexts::add(std::string_view text, Boundaries boundaries) {
   check_utf8(text);
   if (starts_with(text, kByteOrderMark)) text.remove_prefix(kByteOrderMark.size());
+  if (model_.model().is_pretrained()) return add_typed(text, boundaries.start);
   text = respeller_.respell(without_sphinx_id(text));
   std::vector<std::string_view> sentences;
   split_sentences(text, &sentences);
@@ -41,6 +43,20 @@ void EncodedTexts::add(std::string_view text, Boundaries boundaries) {
     split_fields(sentences[i], &words_);
     add_sentence({boundaries.start || i > 0, boundaries.end || i + 1 < sentences.size()});
   }
+  offsets_.push_back(terms_.size());
+}
+
+// As in a file, a line's end is no part of it.
+void EncodedTexts::add_typed(std::string_view text, bool starts_sentence) {
+  for (const char* end : {"\n", "\r"}) text.remove_suffix(ends_with(text, end) ? 1 : 0);
+  const bool needs_space = !starts_sentence && !text.empty() && !is_space(text[0]);
+  int64_t token = sentences_.tokens();
+  std::vector<int32_t> lengths;
+  model_.vocabulary().tokenizer()->encode_words((needs_space ? " " : "") + std::string(text),
+                                                &sentences_.ids, &lengths);
+  for (const int32_t length : lengths)
+    terms_.push_back({std::exchange(token, token + length), length, true});
+  sentences_.end_sentence();
   offsets_.push_back(terms_.size());
 }
 

@@ -35,7 +35,8 @@ class EncodedTexts {
   // `gap` is the id that stands for the unknown words before a text that starts no sentence.
   EncodedTexts(const ScoringModel& model, const Spelling& spelling, int32_t gap);
 
-  // Reads it as rnnlm-score reads a line. A <s> or </s> in it overrules `boundaries`.
+  // Reads it as rnnlm-score reads a line. A <s> or </s> in it overrules `boundaries`, unless the
+  // model is pretrained.
   void add(std::string_view text, Boundaries boundaries);
 
   const Sentences& sentences() const { return sentences_; }
@@ -48,6 +49,7 @@ class EncodedTexts {
     bool known;
   };
 
+  void add_typed(std::string_view text, bool starts_sentence);
   void add_word(std::string_view word);
   void add_sentence(Boundaries boundaries);
 

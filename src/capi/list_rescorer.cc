@@ -16,7 +16,7 @@ namespace {
 void score_in_batches(Span<HypothesisList> lists, const ModelSet& models, int threads) {
   std::vector<Span<HypothesisList>> batches;
   for (size_t first = 0, end = 0; first < lists.size(); first = end) {
-    for (size_t bytes = 0; end < lists.size() && bytes < ListScorer::kBatchBytes;) {
+    for (size_t bytes = 0; end < lists.size() && bytes < ListScorer::batch_bytes(models);) {
       bytes += bytes_of(lists[end++]);
     }
     batches.push_back(lists.subspan(first, end - first));
@@ -35,12 +35,11 @@ void score_in_batches(Span<HypothesisList> lists, const ModelSet& models, int th
 std::shared_ptr<const ModelSet> ListRescorer::models_for(const SharedModel& model,
                                                          const RescoringSetup& setup) const {
   std::vector<std::string> names = setup.names.added;
-  names.insert(names.end(),
-               {setup.names.arpa, setup.names.backward, setup.scoring.normalize ? "exact" : ""});
+  names.insert(names.end(), {setup.names.arpa, setup.names.backward,
+                             setup.scoring.normalize ? "exact" : "", setup.scoring.prompt});
   const std::lock_guard lock(mutex_);
   if (names != opened_as_) {
-    models_ = std::make_shared<ModelSet>(setup.names, setup.scoring,
-                                         model.reopened(setup.scoring.normalize));
+    models_ = std::make_shared<ModelSet>(setup.names, setup.scoring, model.reopened(setup.scoring));
     opened_as_ = std::move(names);
   }
   return models_;
@@ -58,13 +57,15 @@ RescoredLists ListRescorer::rescore(const SharedModel& model, std::vector<Hypoth
   direction.finish(options);
   setup.names.model = model.path();
   setup.scoring.device.use_gpu = "no";
+  if (setup.scoring.prompt_file.empty()) setup.scoring.prompt = model.prompt();
 
   for (HypothesisList& list : lists) direction.orient(&list);
   direction.refuse_costs("the lists", /*more_to_come=*/false);
   RescoredLists result{std::move(lists), {}, models_for(model, setup), direction.are_costs()};
   score_in_batches(result.lists, *result.models, model.threads());
   result.calibration = calibrate(
-      {result.lists.data(), std::min(result.lists.size(), kCalibrationLists)}, setup.weights);
+      {result.lists.data(), std::min(result.lists.size(), calibration_lists(*result.models))},
+      setup.weights);
   for (HypothesisList& list : result.lists) list.mix_scores(result.calibration.weights.arpa_weight);
   return result;
 }

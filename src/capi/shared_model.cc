@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "capi/flags.h"
 #include "io/option_checks.h"
+#include "text/tokenizer/tokenizer.h"
 #include "text/words/symbols.h"
 
 namespace buna {
@@ -22,7 +23,9 @@ ScoringOptions parse_options(const std::vector<std::string>& list) {
   Flags flags(list);
   options.device.add_to(flags);
   flags.add("normalize-probs", &options.normalize, "False trusts the model to normalize itself");
+  options.add_prompt_to(flags);
   flags.apply();
+  options.read_prompt();
   require_at_least("num-threads", options.device.num_threads, 0);
   return options;
 }
@@ -34,9 +37,10 @@ SharedModel::SharedModel(const std::string& path, const std::vector<std::string>
 
 SharedModel::SharedModel(const std::string& path, const ScoringOptions& options)
     : path_(path),
+      prompt_(options.prompt),
       threads_(options.device.num_threads),
       gpu_(options.device.use_gpu == "no" ? nullptr : select_gpu(options.device)),
-      model_(read_model(path), options.normalize, gpu_.get()),
+      model_(read_model(path), options.normalize, gpu_.get(), options.prompt),
       scorers_([this] { return std::make_unique<Scorer>(model_); }),
       serial_scorers_([this] { return std::make_unique<BatchScorer>(model_, 1); }),
       parallel_scorers_(
@@ -46,13 +50,20 @@ SharedModel::SharedModel(const std::string& path, const ScoringOptions& options)
           /*own_threads=*/true),
       gap_(model_.vocabulary().unk() > 0 ? model_.vocabulary().unk() : model_.vocabulary().brk()),
       sentence_start_(compute_start()),
-      no_context_(sentence_start_.after(gap_)) {}
+      no_context_(compute_no_context()) {
+  require_reader_of_prompt(options, model_.model().is_pretrained());
+}
 
 State SharedModel::compute_start() const {
   static std::atomic<uint64_t> models_opened{0};
   SavedState saved;
   scorers_.lend([&](Scorer& scorer) { saved = scorer.save(Scorer::start()); });
   return {++models_opened, std::move(saved)};
+}
+
+// For a pretrained model, it differs from the start only in the space before the next word.
+State SharedModel::compute_no_context() const {
+  return model_.model().is_pretrained() ? sentence_start_.twin() : sentence_start_.after(gap_);
 }
 
 std::string_view SharedModel::token(int32_t id) const {
@@ -62,8 +73,13 @@ std::string_view SharedModel::token(int32_t id) const {
   return model_.vocabulary().word(id);
 }
 
-bool SharedModel::spell(std::string_view word, std::vector<int32_t>* ids) const {
+bool SharedModel::spell(std::string_view word, std::vector<int32_t>* ids, bool is_first) const {
   check_utf8(word);
+  if (const Tokenizer* tokenizer = model_.vocabulary().tokenizer()) {
+    if (symbol_of(word) != Symbol::kEos)
+      tokenizer->encode((is_first ? "" : " ") + std::string(word), ids);
+    return true;
+  }
   if (symbol_of(word) == Symbol::kEos) {
     ids->push_back(model_.eos());
     return true;
@@ -142,7 +158,7 @@ std::vector<State> SharedModel::advance(Span<const State> states,
   std::vector<size_t> word_of_id;
   for (size_t i = 0; i < words.size(); ++i) {
     check(states[i]);
-    spell(words[i], &ids);
+    spell(words[i], &ids, states[i].hash() == sentence_start_.hash());
     word_of_id.resize(ids.size(), i);
     State state = states[i];
     while (before.size() < ids.size()) {

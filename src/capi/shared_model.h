@@ -22,13 +22,16 @@ class SharedModel {
   const ScoringModel& model() const { return model_; }
   const std::string& path() const { return path_; }
   int threads() const { return threads_; }
-  // The same weights, for scoring with or without exact normalisation. This must outlive it.
-  std::unique_ptr<ScoringModel> reopened(bool normalize) const {
-    return std::make_unique<ScoringModel>(model_.model(), normalize, gpu_.get());
+  const std::string& prompt() const { return prompt_; }
+  // The same weights on the same device, with the other options. This must outlive it.
+  std::unique_ptr<ScoringModel> reopened(const ScoringOptions& options) const {
+    return std::make_unique<ScoringModel>(model_.model(), options.normalize, gpu_.get(),
+                                          options.prompt);
   }
   std::string_view token(int32_t id) const;
   // Appends the word's ids in the order in which the model reads them. Returns whether it is known.
-  bool spell(std::string_view word, std::vector<int32_t>* ids) const;
+  // A pretrained model has a space before every word but the first, and no id for `</s>`.
+  bool spell(std::string_view word, std::vector<int32_t>* ids, bool is_first = false) const;
 
   // Each text is read as rnnlm-score reads a line.
   WordScores score(Span<const std::string_view> texts, Boundaries boundaries) const;
@@ -47,12 +50,13 @@ class SharedModel {
   SharedModel(const std::string& path, const ScoringOptions& options);
 
   State compute_start() const;
+  State compute_no_context() const;
   void check(const State& state) const;
   State after(const State& state, int32_t id) const;
   template <typename Job>
   void with_histories(Span<const State> states, const Job& job) const;
 
-  std::string path_;
+  std::string path_, prompt_;
   int threads_;
   std::unique_ptr<Device> gpu_;
   ScoringModel model_;

@@ -32,6 +32,13 @@ State State::after(int32_t word) const {
   return State(std::move(next));
 }
 
+State State::twin() const {
+  const std::lock_guard lock(node_->mutex);
+  State other(owner(), node_->saved);
+  other.node_->hash = hash() + 1;
+  return other;
+}
+
 uint64_t State::owner() const { return node_->owner; }
 
 uint64_t State::hash() const { return node_->hash; }

@@ -20,6 +20,8 @@ class State {
   State(uint64_t owner, SavedState saved);
 
   State after(int32_t word) const;
+  // The same values under another hash. This has been computed.
+  State twin() const;
 
   uint64_t owner() const;
   // Of the ids since the first state.

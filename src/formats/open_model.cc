@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "formats/directory/model_directory.h"
+#include "formats/huggingface/huggingface_folder.h"
 #include "formats/kaldi/nnet3_file.h"
 #include "formats/packed/packed_file.h"
 #include "io/option_checks.h"
@@ -13,7 +14,7 @@ namespace buna {
 Model read_model(const std::string& path) {
   std::error_code unreadable;
   if (std::filesystem::is_regular_file(path, unreadable)) return read_packed_file(path);
-  return read_model_directory(path);
+  return is_huggingface_folder(path) ? read_huggingface_folder(path) : read_model_directory(path);
 }
 
 Model read_model(const KaldiModelFiles& files) {

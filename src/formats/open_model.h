@@ -7,7 +7,8 @@
 
 namespace buna {
 
-// `path` is a directory from rnnlm-fit, a finished Kaldi directory or a packed file.
+// `path` is a directory from rnnlm-fit, a finished Kaldi directory, a Hugging Face folder or a
+// packed file.
 Model read_model(const std::string& path);
 
 // A model as Kaldi's programs take it. The names are extended ones.

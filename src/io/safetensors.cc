@@ -4,10 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include <filesystem>
 #include "base/error.h"
 #include "io/checksum.h"
 #include "io/fields.h"
@@ -31,8 +32,9 @@ constexpr int64_t kAlignment = 64;                // a cache line
 // Linux caches a file in blocks as large as its writes, and maps a whole block for one byte read.
 constexpr int64_t kWriteSize = 1 << 16;
 // In the order of ElementType.
-constexpr std::array<std::string_view, 6> kTypeNames = {"F32", "F64", "I64", "I32", "I8", "U8"};
-constexpr std::array<int64_t, 6> kTypeSizes = {4, 8, 8, 4, 1, 1};
+constexpr std::array<std::string_view, 9> kTypeNames = {"F32", "F64", "I64",  "I32", "I8",
+                                                        "U8",  "F16", "BF16", "BOOL"};
+constexpr std::array<int64_t, 9> kTypeSizes = {4, 8, 8, 4, 1, 1, 2, 2, 1};
 
 std::string_view type_name(ElementType type) { return kTypeNames[static_cast<size_t>(type)]; }
 
@@ -62,6 +64,21 @@ TensorInfo parse_info(const json& tensor) {
     if (__builtin_mul_overflow(bytes, extent, &bytes)) fail("a shape is too large");
   }
   return info;
+}
+
+float float_of_bits(uint32_t bits) {
+  float value = 0;
+  std::memcpy(&value, &bits, sizeof(value));
+  return value;
+}
+
+float float_of_bfloat16(uint16_t bits) { return float_of_bits(uint32_t{bits} << 16); }
+
+float float_of_half(uint16_t bits) {
+  const uint32_t size = bits & 0x7fffU;
+  const float value = size >= 0x7c00U ? float_of_bits(size << 13 | 0x7f800000U)  // inf or NaN
+                                      : float_of_bits(size << 13) * 0x1p112F;
+  return bits == size ? value : -value;
 }
 
 constexpr size_t kLookAhead = 512;
@@ -244,6 +261,20 @@ void SafetensorsReader::read_bytes(const std::string& name, const TensorInfo& wa
                                    void* values) const {
   const int64_t offset = offset_of(name, wanted);
   file_.read_at(offset, values, wanted.bytes());
+}
+
+void SafetensorsReader::read_as_floats(const std::string& name, const TensorShape& shape,
+                                       float* values) const {
+  const TensorInfo& stored = info(name);
+  if (stored.type != ElementType::kFloat16 && stored.type != ElementType::kBfloat16) {
+    return read(name, shape, values);
+  }
+  std::vector<uint16_t> halves(stored.size());
+  read_bytes(name, {stored.type, shape}, halves.data());
+  for (const uint16_t bits : halves) {
+    *values++ =
+        stored.type == ElementType::kFloat16 ? float_of_half(bits) : float_of_bfloat16(bits);
+  }
 }
 
 const void* SafetensorsReader::map_bytes(const std::string& name, const TensorInfo& wanted) {

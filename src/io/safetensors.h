@@ -16,7 +16,17 @@
 
 namespace buna {
 
-enum class ElementType { kFloat32, kFloat64, kInt64, kInt32, kInt8, kUint8 };
+enum class ElementType {
+  kFloat32,
+  kFloat64,
+  kInt64,
+  kInt32,
+  kInt8,
+  kUint8,
+  kFloat16,
+  kBfloat16,
+  kBool
+};
 
 template <typename T>
 constexpr ElementType element_type() {
@@ -115,6 +125,8 @@ class SafetensorsReader {
     read(name, info(name).shape, values.data());
     return values;
   }
+  // Of a tensor in single or either half precision.
+  void read_as_floats(const std::string& name, const TensorShape& shape, float* values) const;
   // The tensor where it lies in the file, whose pages are read as they are touched.
   template <typename T>
   SharedArray<T> map(const std::string& name, const TensorShape& shape) {

@@ -9,8 +9,8 @@ namespace {
 
 constexpr const char* kUsage = R"(
 Rescores a speech recogniser's n-best lists or lattices. MODEL is a directory from rnnlm-fit, a
-finished Kaldi RNNLM directory, a packed file or an ARPA file. IN and OUT are, by --input and
---output:
+finished Kaldi RNNLM directory, a Hugging Face folder, a packed file or an ARPA file. IN and OUT
+are, by --input and --output:
   tsv      rows `utterance<TAB>score<TAB>text`; higher scores are better, on any scale
   jsonl    a line {"id": ..., "hypotheses": [{"text": ..., "score": ...}, ...]} for each utterance
   espnet   ESPnet's decoding directory
@@ -23,6 +23,7 @@ Usage:   rnnlm-rescore [options] MODEL IN OUT
 Example: rnnlm-rescore --input=tsv exp/model test.tsv best.txt
          rnnlm-rescore --input=tsv --reference=dev.ref --tune --write-config=weights.conf \
              exp/model dev.tsv dev.txt
+         rnnlm-rescore --input=tsv --add-model=smol.safetensors exp/model test.tsv best.txt
          rnnlm-rescore --old-lm=G.carpa --words=words.txt exp/model ark:in.lats ark:out.lats
 )";
 

@@ -9,6 +9,7 @@
 #include "matrix/classifier_operations.h"
 #include "matrix/image_operations.h"
 #include "matrix/learner_operations.h"
+#include "matrix/transformer_operations.h"
 
 namespace buna {
 
@@ -19,7 +20,7 @@ namespace buna {
   X(Fill) X(Combine) X(Multiply) X(Scale) X(Broadcast) X(SumSquares) X(ColumnSums) X(Gemm) \
   X(SparseProduct) X(Activation) X(Backward<Activation>) X(SelfRepair) X(Dropout) \
   X(Lstm) X(Backward<Lstm>) X(LstmCell) X(LayerNorm) X(Backward<LayerNorm>) \
-  X(Gru) X(Backward<Gru>) X(GruCell) \
+  X(Gru) X(Backward<Gru>) X(GruCell) X(RmsNorm) X(SelfGate) X(Rotation) X(TreeAttention) \
   X(TargetScores) X(OutputLayer) X(NaturalGradientScale) X(NaturalGradientUpdate) \
   X(LearnerStep) X(MaxChange) X(ApplyChange) \
   X(Squash) X(Backward<Squash>) X(CrowdedProduct) X(MaxPool) X(MaxPoolGradient) \

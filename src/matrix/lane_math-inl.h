@@ -140,3 +140,7 @@ BUNA_LANE_FUNCTION Lanes gru_cell_backward(GruGates& gates, GruGates& b, Lanes e
   b = {gates.r, gates.z, gates.n * y.r};
   return dy * y.z;
 }
+
+BUNA_LANE_FUNCTION Lanes self_gated(Lanes x, Lanes linear, Lanes cubic) {
+  return x * sigmoid_of(x * (linear + cubic * x * x));
+}

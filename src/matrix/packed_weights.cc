@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 #include <vector>
 
@@ -11,6 +12,7 @@ namespace buna {
 namespace {
 
 constexpr int kPanel = PackedWeights::kPanel, kGroup = PackedWeights::kGroup;
+constexpr int kMixed = PackedWeights::kMixed;
 constexpr float kTopLevel = 127;
 constexpr int kMaxQuantizedInputs = 1 << 16;  // keeps the sums within 32 bits
 
@@ -55,25 +57,101 @@ float scale_of(const float* row, int size) {
   return largest / kTopLevel;
 }
 
-// Each column's mean and standard deviation.
-void describe_columns(ConstView table, std::vector<float>& means, std::vector<float>& deviations) {
-  std::vector<double> sums(table.cols), squares(table.cols);
-  for (int r = 0; r < table.rows; ++r) {
-    for (int c = 0; c < table.cols; ++c) {
-      const double value = double{table(r, c)} - table(0, c);
-      sums[c] += value;
-      squares[c] += value * value;
+// Applied twice, it multiplies by kMixed. Elements after the last whole run stay.
+void hadamard_transform(float* row, int size) {
+  for (float* run = row; run + kMixed <= row + size; run += kMixed) {
+    for (int distance = 1; distance < kMixed; distance *= 2) {
+      for (int first = 0; first < kMixed; first += 2 * distance) {
+        for (int i = first; i < first + distance; ++i) {
+          const float a = run[i], b = run[i + distance];
+          run[i] = a + b;
+          run[i + distance] = a - b;
+        }
+      }
     }
-  }
-  for (int c = 0; c < table.cols; ++c) {
-    const double mean = sums[c] / table.rows;
-    means.push_back(static_cast<float>(table(0, c) + mean));
-    deviations.push_back(
-        static_cast<float>(std::sqrt(std::max(squares[c] / table.rows - mean * mean, 0.0))));
   }
 }
 
+// Rounding either factor of a product costs in proportion to the two's lengths, which are least if
+// each input and its column of weights are made equally large.
+std::vector<float> balancing_scales(ConstView weights, std::vector<float> deviations) {
+  std::vector<double> squares(weights.cols);
+  for (int o = 0; o < weights.rows; ++o) {
+    for (int i = 0; i < weights.cols; ++i) squares[i] += double{weights(o, i)} * weights(o, i);
+  }
+  std::vector<float> sizes;
+  for (const double sum : squares) sizes.push_back(static_cast<float>(std::sqrt(sum)));
+  // An input that was quiet in the sample may not stay so.
+  for (std::vector<float>* values : {&deviations, &sizes}) {
+    const double mean = std::accumulate(values->begin(), values->end(), 0.0) / weights.cols;
+    const auto least = static_cast<float>(mean > 1e-20 ? mean / 8 : 1);
+    for (float& value : *values) value = std::max(value, least);
+  }
+  std::vector<float> scales;
+  for (int i = 0; i < weights.cols; ++i) {
+    const bool is_mixed = i < weights.cols / kMixed * kMixed;
+    scales.push_back(std::sqrt(sizes[i] / deviations[i] / (is_mixed ? kMixed : 1)));
+  }
+  return scales;
+}
+
+// `plain` is as unpack() gives it.
+PackedWeights quantize_plain(const Matrix& plain) {
+  PackedWeights weights;
+  weights.outputs = plain.rows();
+  weights.inputs = plain.cols() - 1;
+  if (weights.inputs > kMaxQuantizedInputs) {
+    fail("a layer of {} inputs is too wide for int8, which allows {}", weights.inputs,
+         kMaxQuantizedInputs);
+  }
+  const size_t padded = size_t{kPanel} * weights.panels();
+  const AlignedArray<int8_t> levels(padded * weights.groups() * kGroup);
+  const AlignedArray<float> biases(padded), scales(padded), sums(padded);
+  for (int o = 0; o < weights.outputs; ++o) {
+    biases.data[o] = plain(o, weights.inputs);
+    scales.data[o] = scale_of(plain.row(o), weights.inputs);
+    for (int i = 0; i < weights.inputs; ++i) {
+      const int8_t level = level_of(plain(o, i), scales.data[o]);
+      levels.data[level_index(weights, o, i)] = level;
+      sums.data[o] += level;
+    }
+  }
+  return {weights.outputs, weights.inputs, biases.shared, {},
+          levels.shared,   scales.shared,  sums.shared};
+}
+
 }  // namespace
+
+void ColumnMoments::add(ConstView rows) {
+  if (rows.empty()) return;
+  if (origins_.empty()) origins_.assign(rows.row(0), rows.row(0) + rows.cols);
+  sums_.resize(rows.cols);
+  squares_.resize(rows.cols);
+  for (int r = 0; r < rows.rows; ++r, ++count_) {
+    for (int c = 0; c < rows.cols; ++c) {
+      const double value = rows(r, c) - origins_[c];
+      sums_[c] += value;
+      squares_[c] += value * value;
+    }
+  }
+}
+
+std::vector<float> ColumnMoments::means() const {
+  std::vector<float> all(sums_.size());
+  for (size_t c = 0; c < all.size(); ++c) {
+    all[c] = static_cast<float>(origins_[c] + sums_[c] / count_);
+  }
+  return all;
+}
+
+std::vector<float> ColumnMoments::deviations() const {
+  std::vector<float> all(sums_.size());
+  for (size_t c = 0; c < all.size(); ++c) {
+    const double mean = sums_[c] / count_;
+    all[c] = static_cast<float>(std::sqrt(std::max(squares_[c] / count_ - mean * mean, 0.0)));
+  }
+  return all;
+}
 
 PackedWeights pack_weights(ConstView weights, ConstView bias) {
   PackedWeights packed;
@@ -91,25 +169,27 @@ PackedWeights pack_weights(ConstView weights, ConstView bias) {
 }
 
 PackedWeights quantize(const PackedWeights& weights) {
-  if (weights.quantized() || weights.inputs == 0) return weights;
-  if (weights.inputs > kMaxQuantizedInputs) {
-    fail("a layer of {} inputs is too wide for int8, which allows {}", weights.inputs,
-         kMaxQuantizedInputs);
+  return weights.quantized() || weights.inputs == 0 ? weights : quantize_plain(unpack(weights));
+}
+
+PackedWeights quantize(const PackedWeights& weights, const ColumnMoments& inputs) {
+  const int size = weights.inputs;
+  Matrix plain = unpack(weights);
+  std::vector<float> centers = inputs.means();
+  BUNA_ASSERT(!weights.quantized() && centers.size() == static_cast<size_t>(size));
+  std::vector<float> scales =
+      balancing_scales(plain.view().col_range(0, size), inputs.deviations());
+  for (int o = 0; o < plain.rows(); ++o) {
+    float* row = plain.row(o);
+    row[size] =
+        static_cast<float>(std::inner_product(row, row + size, centers.data(), 0.0 + row[size]));
+    for (int i = 0; i < size; ++i) row[i] /= scales[i] * (i < size / kMixed * kMixed ? kMixed : 1);
+    hadamard_transform(row, size);
   }
-  const Matrix plain = unpack(weights);
-  const size_t padded = weights.bias.size();
-  const AlignedArray<int8_t> levels(padded * weights.groups() * kGroup);
-  const AlignedArray<float> scales(padded), sums(padded);
-  for (int o = 0; o < weights.outputs; ++o) {
-    scales.data[o] = scale_of(plain.row(o), weights.inputs);
-    for (int i = 0; i < weights.inputs; ++i) {
-      const int8_t level = level_of(plain(o, i), scales.data[o]);
-      levels.data[level_index(weights, o, i)] = level;
-      sums.data[o] += level;
-    }
-  }
-  return {weights.outputs, weights.inputs, weights.bias, {},
-          levels.shared,   scales.shared,  sums.shared};
+  PackedWeights balanced = quantize_plain(plain);
+  balanced.input_centers = SharedArray<float>(std::move(centers));
+  balanced.input_scales = SharedArray<float>(std::move(scales));
+  return balanced;
 }
 
 PackedWeights output_range(const PackedWeights& weights, int first, int count) {
@@ -135,19 +215,31 @@ PackedWeights output_range(const PackedWeights& weights, int first, int count) {
   part.levels = take(weights.levels, kGroup);
   part.scales = take(weights.scales, 1);
   part.level_sums = take(weights.level_sums, 1);
+  part.input_centers = weights.input_centers;
+  part.input_scales = weights.input_scales;
   return part;
+}
+
+void unpack_output(const PackedWeights& weights, int output, float* row) {
+  for (int i = 0; i < weights.inputs; ++i) {
+    row[i] = weights.quantized()
+                 ? weights.scales[output] * weights.levels[level_index(weights, output, i)]
+                 : weights.values[value_index(weights, output, i)];
+  }
+  double bias = weights.bias[output];
+  if (weights.balanced()) {
+    hadamard_transform(row, weights.inputs);
+    for (int i = 0; i < weights.inputs; ++i) {
+      row[i] *= weights.input_scales[i];
+      bias -= double{row[i]} * weights.input_centers[i];
+    }
+  }
+  row[weights.inputs] = static_cast<float>(bias);
 }
 
 Matrix unpack(const PackedWeights& weights) {
   Matrix plain(weights.outputs, weights.inputs + 1);
-  for (int o = 0; o < weights.outputs; ++o) {
-    for (int i = 0; i < weights.inputs; ++i) {
-      plain(o, i) = weights.quantized()
-                        ? weights.scales[o] * weights.levels[level_index(weights, o, i)]
-                        : weights.values[value_index(weights, o, i)];
-    }
-    plain(o, weights.inputs) = weights.bias[o];
-  }
+  for (int o = 0; o < weights.outputs; ++o) unpack_output(weights, o, plain.row(o));
   return plain;
 }
 
@@ -161,8 +253,10 @@ PackedTable pack_table(Matrix table) {
 
 PackedTable quantize(const PackedTable& table) {
   if (table.quantized()) return table;
-  std::vector<float> centers, col_scales, row_scales, row(table.cols);
-  describe_columns(table.view(), centers, col_scales);
+  ColumnMoments columns;
+  columns.add(table.view());
+  std::vector<float> centers = columns.means(), col_scales = columns.deviations();
+  std::vector<float> row_scales, row(table.cols);
   const AlignedArray<int8_t> levels(table.values.size());
   for (int r = 0; r < table.rows; ++r) {
     float largest = 0;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <vector>
 
 #include "base/shared_array.h"
 #include "matrix/matrix.h"
@@ -14,6 +15,7 @@ namespace buna {
 struct PackedWeights {
   static constexpr int kPanel = 16;
   static constexpr int kGroup = 4;  // the 8-bit products that one instruction adds up
+  static constexpr int kMixed = 64;
 
   int outputs = 0, inputs = 0;
   SharedArray<float> bias;
@@ -28,19 +30,41 @@ struct PackedWeights {
   SharedArray<float> scales;
   SharedArray<float> level_sums;  // for each output
 
+  // Unless these are empty, the levels are balanced: they do not meet the inputs x, but
+  // (x - input_centers) * input_scales, after a Hadamard transform of each whole run of kMixed. A
+  // few outlying inputs or weights then no longer take all of a row's range.
+  SharedArray<float> input_centers = {}, input_scales = {};
+
   int panels() const { return (outputs + kPanel - 1) / kPanel; }
   int groups() const { return (inputs + kGroup - 1) / kGroup; }
   bool quantized() const { return !scales.empty(); }
+  bool balanced() const { return !input_scales.empty(); }
+};
+
+// The mean and the standard deviation of each column of the rows that it has been shown.
+class ColumnMoments {
+ public:
+  void add(ConstView rows);
+  std::vector<float> means() const;
+  std::vector<float> deviations() const;
+
+ private:
+  std::vector<double> origins_, sums_, squares_;
+  double count_ = 0;
 };
 
 // `weights` is outputs x inputs, and there may be no inputs. `bias` is a column, or empty for
 // zeros.
 PackedWeights pack_weights(ConstView weights, ConstView bias = {});
 PackedWeights quantize(const PackedWeights& weights);
+// Balanced, for inputs like those. The weights are in single precision.
+PackedWeights quantize(const PackedWeights& weights, const ColumnMoments& inputs);
 // A copy of some outputs, with the same levels.
 PackedWeights output_range(const PackedWeights& weights, int first, int count);
 // outputs x (inputs + 1), the bias being the last column.
 Matrix unpack(const PackedWeights& weights);
+// One row of that.
+void unpack_output(const PackedWeights& weights, int output, float* row);
 
 // A matrix that is read a row at a time.
 struct PackedTable {

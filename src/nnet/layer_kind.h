@@ -16,12 +16,17 @@ struct SequenceParts;
 struct XconfigLine;
 
 struct LayerShape {
+  static constexpr int kLeastContext = 4, kMostContext = 8192;
+
   int dim = 0;  // of its value
   // Weights for the input, if there are any, come first.
   std::vector<TensorForm> forms = {};
   // A recurrent layer reads its own state of so many steps ago: the first `recurrent_dim` of its
   // values, and `cell_dim` more that no other layer sees.
   int delay = 0, recurrent_dim = 0, cell_dim = 0;
+  // Unless it is 0, the layer reads its position or the cells of all steps so far, which may be so
+  // many at most.
+  int context = 0;
 
   bool is_recurrent() const { return delay > 0; }
   bool weighs_input() const {
@@ -39,6 +44,13 @@ class TreeStep {
   View input;
   View values, cells;           // to be filled
   View earlier, earlier_cells;  // the recurrent state; may be overwritten
+
+  // For a layer with a context. Row r has positions[r] steps before it. Those and its own are the
+  // rows states[offsets[r]] to states[offsets[r + 1] - 1] of `all_cells`.
+  struct Lineages {
+    const int32_t *positions = nullptr, *offsets = nullptr, *states = nullptr;
+  } lineages;
+  ConstView all_cells;
 
   virtual Device& device() = 0;
   // For the tensors of LayerShape::forms[form]. Input weights add the product with their last

@@ -114,6 +114,15 @@ int Network::dim(const InputSpec& input) const {
   return total;
 }
 
+int Network::context() const {
+  int least = 0;
+  for (const Layer& layer : layers) {
+    const int own = shape(layer).context;
+    if (own > 0 && (least == 0 || own < least)) least = own;
+  }
+  return least;
+}
+
 std::vector<Tensor*> Network::tensors() { return list_tensors<Tensor>(*this, true); }
 std::vector<const Tensor*> Network::tensors() const {
   return list_tensors<const Tensor>(*this, true);

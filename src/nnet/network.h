@@ -102,6 +102,9 @@ struct Network {
   int output_dim() const { return dim(output); }
   LayerShape shape(const Layer& layer) const { return layer.kind->shape(dim(layer.input)); }
 
+  // The most steps that a history may have, or 0 for any number; see LayerShape::context.
+  int context() const;
+
   // Layer by layer.
   std::vector<Tensor*> tensors();
   std::vector<const Tensor*> tensors() const;

@@ -22,6 +22,11 @@ void check_lists(const RescoringJob& job, const Options& options) {
       {"old-lm", "words", "beam", "max-arcs", "max-ngram-order", "nbest-size", "first-pass-scale"},
       "is for lattices and --input=nbest");
   job.scores.finish(options);
+  if (job.output_format == "jsonl" || job.tune) {
+    refuse_given(options, {"shortlist-beam"},
+                 "cannot go with --output=jsonl or --tune, which need every score");
+  }
+  require_at_least("shortlist-beam", job.shortlist_beam.value_or(0), 0);
 }
 
 void check_lattices(const RescoringJob& job, const Options& options) {
@@ -34,7 +39,7 @@ void check_lattices(const RescoringJob& job, const Options& options) {
   if (job.input_format == "lattice" && job.lattices.old_lm.empty()) {
     fail("--old-lm is required: a lattice's graph costs hold more than the language model's");
   }
-  refuse_given(options, {"scores"}, "is for --input=tsv, jsonl and espnet");
+  refuse_given(options, {"scores", "shortlist-beam"}, "is for --input=tsv, jsonl and espnet");
   if (job.output_format != "nbest" && job.output_format != "jsonl") {
     refuse_given(options, {"nbest-size"}, "needs --output=nbest or jsonl");
   }
@@ -57,6 +62,9 @@ void RescoringJob::add_to(Options& options) {
               "text, jsonl, lattice or nbest. By default text for tsv, jsonl and espnet, and "
               "otherwise lattice");
   scores.add_to(options);
+  options.add("shortlist-beam", &shortlist_beam,
+              "With --output=text, a pretrained model scores only the hypotheses that could win by "
+              "gaining so many nats from it; by default 10, and inf for all");
   options.add("nbest-size", &nbest_size, "How many of a lattice's hypotheses nbest and jsonl give");
   options.add_data_file(
       "recordings", &recordings,
@@ -87,6 +95,9 @@ void RescoringJob::finish(const Options& options) {
     refuse_given(options, {"exact", "numbers", "cer"}, "needs --reference");
   }
   if (!tune) refuse_given(options, {"write-config"}, "needs --tune");
+  if (setup.scoring.prompt_file == "-" && input == "-") {
+    fail("only one of the input and --prompt can be standard input");
+  }
   setup.finish(options);
   lattices.finish(options);
   (reads_lists() ? check_lists : check_lattices)(*this, options);

@@ -13,6 +13,9 @@ namespace buna {
 
 // Names that are empty are not used.
 struct RescoringJob {
+  // On LibriSpeech's dev lists, it changes under 1% of the choices, and not the error rate.
+  static constexpr double kShortlistBeam = 10;
+
   RescoringSetup setup;
   LatticeSetup lattices;
   std::string input, input_format = "lattice";
@@ -21,7 +24,7 @@ struct RescoringJob {
   int32_t nbest_size = 10;
   std::string recordings, reference, write_config;
   Comparison comparison;
-  std::optional<double> first_pass_scale;
+  std::optional<double> first_pass_scale, shortlist_beam;
   bool tune = false;
 
   void add_to(Options& options);

@@ -10,12 +10,14 @@ namespace buna {
 void RescoringSetup::add_to(Options& options) {
   names.add_to(options);
   weights.add_to(options);
+  scoring.add_prompt_to(options);
   options.add("normalize-probs", &scoring.normalize,
               "Normalize the RNNLM's scores over the vocabulary, which is exact and slow");
 }
 
 void RescoringSetup::finish(const Options& options) {
   weights.finish(options, !names.arpa.empty(), !names.backward.empty(), names.added.size());
+  scoring.read_prompt();
 }
 
 void LatticeSetup::add_to(Options& options) {

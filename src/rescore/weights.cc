@@ -132,6 +132,12 @@ bool GivenWeights::empty() const {
          !score_unknown_given_;
 }
 
+bool GivenWeights::is_complete() const {
+  return value_of(&Weights::weight) && added_.size() == shape_.added.size() &&
+         (!shape_.has_arpa || value_of(&Weights::arpa_weight)) &&
+         (!shape_.has_backward || value_of(&Weights::backward_share));
+}
+
 std::optional<double> GivenWeights::value_of(double Weights::*weight) const {
   for (size_t i = 0; i < values_.size(); ++i) {
     if (kWeightFlags[i].value == weight) return values_[i];

@@ -43,6 +43,8 @@ class GivenWeights {
   void finish(const Options& options, bool has_arpa, bool has_backward, size_t added_models);
 
   bool empty() const;
+  // Whether none is left whose default would come from lists.
+  bool is_complete() const;
   std::optional<double> value_of(double Weights::*weight) const;
   // Weights for these models, all at their neutral values.
   const Weights& shape() const { return shape_; }

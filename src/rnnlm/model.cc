@@ -4,6 +4,24 @@
 #include "nnet/packing.h"
 
 namespace buna {
+namespace {
+
+// As Model::first_state has it, or -1 if it cannot.
+int64_t state_size_of(const Network& network) {
+  int64_t size = network.output_dim();
+  bool delays = false;
+  const auto note_delay = [&](const Term& term) { delays |= term.delay > 0; };
+  for (const Layer& layer : network.layers) {
+    const LayerShape shape = network.shape(layer);
+    size += shape.cell_dim;
+    delays |= shape.is_recurrent();
+    for_each_term(layer.input, note_delay);
+  }
+  for_each_term(network.output, note_delay);
+  return delays ? -1 : size;
+}
+
+}  // namespace
 
 const Vocabulary& Model::words() const {
   BUNA_ASSERT(vocabulary.has_value());
@@ -11,6 +29,7 @@ const Vocabulary& Model::words() const {
 }
 
 void Model::look_up_output(int32_t word, float* out) const {
+  if (output_weights) return unpack_output(*output_weights, word, out);
   output_vectors().look_up(word, out);
   if (!output_bias.empty()) out[output_vectors().table.cols] = output_bias[word];
 }
@@ -28,6 +47,15 @@ void Model::validate() const {
   };
   require_words("output table", output_vectors().vocab_size());
   if (!output_bias.empty()) require_words("output bias", static_cast<int64_t>(output_bias.size()));
+  if (output_weights) {
+    require_words("output weights", output_weights->outputs);
+    if (output_weights->inputs != scores || !output_weights->quantized()) {
+      fail("the output weights are not {} wide, in 8 bits", scores);
+    }
+  }
+  if (!first_state.empty() && static_cast<int64_t>(first_state.size()) != state_size_of(network)) {
+    fail("the first state does not fit the network");
+  }
   if (!vocabulary) return;
   require_words("vocabulary", vocabulary->size());
   if (bos != vocabulary->bos() || eos != vocabulary->eos()) {

@@ -5,13 +5,15 @@
 #include "formats/vosk/vosk_export.h"
 #include "io/option_checks.h"
 #include "io/options.h"
+#include "score/own_text.h"
 
 namespace buna {
 namespace {
 
 constexpr const char* kUsage = R"(
 Writes a model in the form that another program loads. MODEL is a directory from rnnlm-fit, a
-finished Kaldi RNNLM directory or, except for Vosk, a packed file. OUT is, by --format:
+finished Kaldi RNNLM directory or, except for Vosk, a packed file. A Hugging Face folder can be
+packed. OUT is, by --format:
 
   packed  one file, which the scoring programs map into memory and so open at once
   onnx    a folder for sherpa-onnx's --lm: no-state.onnx (offline) and with-state.onnx (streaming)
@@ -19,6 +21,7 @@ finished Kaldi RNNLM directory or, except for Vosk, a packed file. OUT is, by --
 
 Usage:   rnnlm-export [options] MODEL OUT
 Example: rnnlm-export --format=packed --quantize=int8 exp/model model.safetensors
+         rnnlm-export --format=packed --quantize=int8 SmolLM2-135M smol.safetensors
          rnnlm-export --format=onnx exp/model lm
          rnnlm-export --format=vosk --words=vosk/graph/words.txt exp/model vosk/rnnlm
 )";
@@ -39,7 +42,13 @@ void run(Options& options) {
   if (format == "vosk") return export_vosk(args[0], words, args[1]);
   Model model = read_model(args[0]);
   model.verify();
-  if (format == "onnx") return export_sherpa_onnx(std::move(model), args[1]);
+  if (format == "onnx") {
+    if (model.is_pretrained()) fail("{} is a pretrained model, which only scores", args[0]);
+    return export_sherpa_onnx(std::move(model), args[1]);
+  }
+  if (quantize == "int8" && model.is_pretrained() && !model.output_weights) {
+    quantize_pretrained(model);
+  }
   compact(model, quantize == "int8");
   write_packed_file(std::move(model), args[1]);
 }

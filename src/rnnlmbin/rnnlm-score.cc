@@ -9,6 +9,9 @@ Prints the exact natural-log probability of each line of text, its end included.
 directory from rnnlm-fit, a finished Kaldi RNNLM directory or a packed file. TEXT is plain or
 compressed, and by default standard input.
 
+MODEL may also be a Hugging Face folder. A line's score is then that of its tokens, as typed, after
+the start token, with no term for its end.
+
 Usage:   rnnlm-score [options] MODEL [TEXT]
 Example: echo 'in the beginning' | rnnlm-score exp/model
          rnnlm-score --summary exp/model test.txt

@@ -61,7 +61,7 @@ void score_some(Scorer& scorer, const Sentences& sentences, Span<const int64_t> 
       queries.answer();
       scorer.restart_from(std::exchange(history, Scorer::start()));
     }
-    queries.add(history, scorer.model().eos(), token);
+    if (!scorer.model().model().is_pretrained()) queries.add(history, scorer.model().eos(), token);
   }
   queries.answer();
 }

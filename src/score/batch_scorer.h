@@ -11,7 +11,8 @@
 namespace buna {
 
 // Scores many sentences, each from a fresh state, on several threads. Those that begin alike share
-// the work, wherever they stand. Its memory is bounded however long a sentence is.
+// the work, wherever they stand. Its memory is bounded however long a sentence is. A pretrained
+// model has no term for the end, which is left at 0.
 class BatchScorer {
  public:
   // 0 threads means default_thread_count(). The model must outlive this object.

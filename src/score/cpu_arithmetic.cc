@@ -41,6 +41,10 @@ class CpuArithmetic final : public Arithmetic {
 
   // The outputs take the place of the weights, so that the table is read where it lies.
   void log_normalizers(ConstView outputs, float* out, View all_scores) override {
+    if (const std::optional<PackedWeights>& weights = model_.output_weights) {
+      return cpu::log_sums_of_products(outputs.col_range(0, weights->inputs), *weights, out,
+                                       all_scores, scratch_);
+    }
     const PackedWeights packed = pack_weights(outputs);
     std::vector<cpu::ExponentialSum> sums(outputs.rows);
     for (int32_t first = 1; first < model_.vocab_size();) {
@@ -53,9 +57,7 @@ class CpuArithmetic final : public Arithmetic {
       }
       first += words.rows;
     }
-    for (const cpu::ExponentialSum& sum : sums) {
-      *out++ = static_cast<float>(sum.largest + std::log(sum.scaled));
-    }
+    for (const cpu::ExponentialSum& sum : sums) *out++ = sum.logarithm();
   }
 
  private:

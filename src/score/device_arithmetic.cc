@@ -27,7 +27,7 @@ class DeviceModel {
       }
     }
     fill(words_.view(), [&](int32_t word, float* out) { model.embedding.look_up(word, out); });
-    if (!model.output_table && model.output_bias.empty()) return;
+    if (!model.output_table && model.output_width() == words().cols) return;
     fill(own_outputs_.resize(model.vocab_size(), model.output_width()),
          [&](int32_t word, float* out) { model.look_up_output(word, out); });
   }

@@ -73,9 +73,11 @@ class Scorer::Workspace {
 };
 
 Scorer::Scorer(const ScoringModel& model) : model_(model), arithmetic_(model.make_arithmetic()) {
-  const auto lock = arithmetic_->lock();
-  workspace_ = std::make_unique<Workspace>(model.model(), *arithmetic_);
-  start_at(TreeExecutor::kVoid);
+  {
+    const auto lock = arithmetic_->lock();
+    workspace_ = std::make_unique<Workspace>(model.model(), *arithmetic_);
+  }
+  clear();
 }
 
 Scorer::Scorer(Scorer&&) noexcept = default;
@@ -149,7 +151,11 @@ void Scorer::expect_only(Span<const HistoryId> histories) {
 
 bool Scorer::crowded() const { return workspace_->tree.crowded(); }
 
-void Scorer::clear() { start_at(TreeExecutor::kVoid); }
+void Scorer::clear() {
+  if (const SavedState* prompt = model_.prompt_state()) return restart_from(*prompt);
+  const auto lock = arithmetic_->lock();
+  start_at(TreeExecutor::kVoid);
+}
 
 void Scorer::restart_from(HistoryId history) {
   BUNA_ASSERT(history >= 0 && history < size());

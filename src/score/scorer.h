@@ -26,7 +26,7 @@ class Scorer {
 
   const ScoringModel& model() const { return model_; }
 
-  // The history `<s>`, or what restart_from() kept.
+  // The history `<s>` and any prompt, or what restart_from() kept.
   static constexpr HistoryId start() { return 0; }
   // `history` followed by `word`. It costs a look-up in a hash table, and equal histories get one
   // id. A word outside [1, vocab_size) is an Error, here and in score().

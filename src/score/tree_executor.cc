@@ -28,7 +28,10 @@ TreeExecutor::TreeExecutor(const Model& model, Arithmetic& arithmetic)
     : network_(model.network),
       arithmetic_(arithmetic),
       device_(arithmetic.device()),
+      context_(network_.context()),
+      bos_(model.bos),
       rows_(device_),
+      lineage_rows_(device_),
       input_(device_),
       sums_(device_),
       earlier_(device_),
@@ -37,6 +40,7 @@ TreeExecutor::TreeExecutor(const Model& model, Arithmetic& arithmetic)
   std::vector<WordWeights> products;
   for (const Layer& layer : network_.layers) add_stage(layer, products);
   note_reads(network_.output);
+  share_buffers();
 
   width_ = checked_width(padded_stride(network_.output_dim()));
   int inputs = 0, sums = 0, recurrent = 0, cell_dim = 0;
@@ -58,12 +62,61 @@ TreeExecutor::TreeExecutor(const Model& model, Arithmetic& arithmetic)
   words_.emplace(model, arithmetic, std::move(products),
                  static_cast<int>(word_delays_.size()) * batch_size);
   states_.emplace(device_, kFirstFloats / width_ + 1, width_);
+
+  if (model.first_state.empty()) return;
+  std::vector<float> row(width_);
+  const float* next = model.first_state.data();
+  for_parts_of_first_state([&](int col, int count) {
+    std::copy_n(std::exchange(next, next + count), count, row.data() + col);
+  });
+  SavedState& first = first_state_.emplace();
+  first.words = {bos_};
+  first.values = SharedArray<float>(std::move(row));
+}
+
+// Calls visit(the first column, their number).
+template <typename Visit>
+void TreeExecutor::for_parts_of_first_state(const Visit& visit) const {
+  visit(0, network_.output_dim());
+  for (const Stage& stage : stages_) visit(stage.cell_col, stage.shape.cell_dim);
+}
+
+std::vector<float> TreeExecutor::compute_first_state() {
+  const int32_t state = add(kVoid, bos_);
+  compute();
+  const SavedState saved = download({state});
+  std::vector<float> parts;
+  for_parts_of_first_state([&](int col, int count) {
+    parts.insert(parts.end(), saved.values.data() + col, saved.values.data() + col + count);
+  });
+  return parts;
+}
+
+// A layer's values make way once their last reader has run, so a deep network stays in the cache.
+void TreeExecutor::share_buffers() {
+  const size_t count = stages_.size();
+  std::vector<size_t> last_reader(count), busy_until;
+  for (size_t i = 0; i <= count; ++i) {
+    if (i < count) last_reader[i] = i;
+    for_each_term(i < count ? network_.layers[i].input : network_.output, [&](const Term& term) {
+      if (term.source != Term::kNetworkInput) last_reader[term.source] = i;
+    });
+  }
+  for (size_t i = 0; i < count; ++i) {
+    const int dim = stages_[i].shape.dim;
+    size_t free = 0;
+    while (free < buffers_.size() && (busy_until[free] >= i || buffers_[free].view().cols != dim)) {
+      ++free;
+    }
+    if (free == buffers_.size()) buffers_.emplace_back(device_, arithmetic_.batch_size(), dim);
+    busy_until.resize(buffers_.size());
+    busy_until[free] = last_reader[i];
+    stages_[i].values = buffers_[free].view();
+  }
 }
 
 void TreeExecutor::add_stage(const Layer& layer, std::vector<WordWeights>& products) {
-  Stage& stage =
-      stages_.emplace_back(Stage{*layer.kind, network_.shape(layer),
-                                 DeviceMatrix(device_, arithmetic_.batch_size(), layer.dim)});
+  Stage& stage = stages_.emplace_back(Stage{*layer.kind, network_.shape(layer)});
   for_each_form(layer, stage.shape, [&](const TensorForm& form, Span<const Tensor> tensors) {
     stage.tensors.push_back(tensors);
     DeviceMatrix& copy = stage.elements.emplace_back(device_);
@@ -93,79 +146,147 @@ void TreeExecutor::note_reads(const InputSpec& reads) {
   });
 }
 
-int32_t TreeExecutor::add(int32_t parent, int32_t word) {
-  links_.push_back({parent, word});
+int32_t TreeExecutor::link(int32_t parent, int32_t word) {
+  links_.push_back({parent, word, context_ > 0 ? links_[parent].position + 1 : 0});
   return static_cast<int32_t>(links_.size()) - 1;
 }
 
+int32_t TreeExecutor::add(int32_t parent, int32_t word) {
+  if (parent == kVoid && word == bos_ && first_state_) return restore(*first_state_);
+  return link(links_[parent].position + 1 == context_ && context_ > 0 ? slide(parent) : parent,
+              word);
+}
+
+// The state after the start and the last words of `state`. Its cousins share much of the work.
+int32_t TreeExecutor::slide(int32_t state) {
+  const auto successor = [this](int32_t parent, int32_t word) {
+    const auto fresh = static_cast<int32_t>(links_.size());
+    const int32_t known = slid_.find_or_add(static_cast<uint64_t>(parent) << 32 | word, fresh);
+    return known == fresh ? link(parent, word) : known;
+  };
+  const std::vector<int32_t> steps = lineage(state, context_);
+  state = steps.front();
+  for (size_t i = steps.size() - context_ / 2; i < steps.size(); ++i) {
+    state = successor(state, links_[steps[i]].word);
+  }
+  return state;
+}
+
 void TreeExecutor::compute() {
-  const auto end = static_cast<int>(links_.size());
+  const auto end = static_cast<int>(links_.size()), most = arithmetic_.batch_size();
   reserve(end);
   for (; first_ < end; first_ += count_) {
-    count_ = std::min(arithmetic_.batch_size(), end - first_);
+    // Each batch reads all the weights, so none is left with a few states.
+    const int left = end - first_, batches = (left + most - 1) / most;
+    count_ = (left + batches - 1) / batches;
     find_rows();
+    if (context_ > 0) find_lineages();
     for (const Stage& stage : stages_) run(stage);
     gather(network_.output, states_->view().row_range(first_, count_));
   }
 }
 
-// The ancestors that later steps can read, oldest first, and `state` itself.
-std::vector<int32_t> TreeExecutor::lineage(int32_t state) const {
-  const int longest = std::max(delays_.empty() ? 1 : delays_.back(),
-                               word_delays_.empty() ? 1 : word_delays_.back());
+// `state` and its ancestors, so many at most, oldest first.
+std::vector<int32_t> TreeExecutor::lineage(int32_t state, int steps) const {
   std::vector<int32_t> kept;
-  for (; state != kVoid && static_cast<int>(kept.size()) < longest; state = links_[state].parent) {
+  for (; state != kVoid && static_cast<int>(kept.size()) < steps; state = links_[state].parent) {
     kept.push_back(state);
   }
   std::reverse(kept.begin(), kept.end());
   return kept;
 }
 
+// How many steps of a lineage later ones can read.
+int TreeExecutor::reach() const {
+  return std::max({1, context_, delays_.empty() ? 0 : delays_.back(),
+                   word_delays_.empty() ? 0 : word_delays_.back()});
+}
+
 void TreeExecutor::keep_only(const std::vector<int32_t*>& states) {
-  std::vector<int32_t> kept{kVoid};
+  // How many steps are wanted from each state back. Children come after their parents.
+  std::vector<int32_t> wanted(links_.size());
   for (const int32_t* state : states) {
     if (*state >= first_) compute();
-    for (const int32_t step : lineage(*state)) kept.push_back(step);
+    wanted[*state] = reach();
   }
-  std::sort(kept.begin(), kept.end());
-  kept.erase(std::unique(kept.begin(), kept.end()), kept.end());
-  const auto new_number = [&](int32_t state) {
-    const size_t at = position(kept, state);
-    return at < kept.size() && kept[at] == state ? static_cast<int32_t>(at) : kVoid;
-  };
-  last_kept_ = first_ = static_cast<int>(kept.size());
+  for (size_t state = links_.size() - 1; state != kVoid; --state) {
+    int32_t& of_parent = wanted[links_[state].parent];
+    of_parent = std::max(of_parent, wanted[state] - 1);
+  }
   // Each moves down to a row that is no longer needed.
-  for (int to = 1; to < first_; ++to) {
-    links_[to] = {new_number(links_[kept[to]].parent), links_[kept[to]].word};
-    device_.copy(states_->view().row_range(kept[to], 1), states_->view().row_range(to, 1));
+  std::vector<int32_t> new_number(links_.size(), kVoid);
+  first_ = 1;
+  for (int state = 1; state < static_cast<int>(wanted.size()); ++state) {
+    if (wanted[state] == 0) continue;
+    const int to = new_number[state] = first_++;
+    links_[to] = links_[state];
+    links_[to].parent = new_number[links_[to].parent];
+    if (to < state)
+      device_.copy(states_->view().row_range(state, 1), states_->view().row_range(to, 1));
   }
+  last_kept_ = first_;
   links_.resize(first_);
-  for (int32_t* state : states) *state = new_number(*state);
+  for (int32_t* state : states) *state = new_number[*state];
+  if (context_ == 0) return;
+  slid_.clear();
+  saved_.clear();
+  state_of_values_.clear();
 }
 
 bool TreeExecutor::crowded() const {
   return first_ > int64_t{2} * last_kept_ + kFirstFloats / width_;
 }
 
-SavedState TreeExecutor::save(int32_t state) const {
+SavedState TreeExecutor::download(const std::vector<int32_t>& steps) const {
   SavedState saved;
-  const std::vector<int32_t> steps = lineage(state);
-  saved.values.resize(steps.size() * width_);
+  std::vector<float> rows(steps.size() * width_);
   for (const int32_t step : steps) {
-    device_.download(&saved.values[saved.words.size() * width_], states_->view().row(step),
+    device_.download(&rows[saved.words.size() * width_], states_->view().row(step),
                      width_ * sizeof(float));
     saved.words.push_back(links_[step].word);
   }
+  saved.values = SharedArray<float>(std::move(rows));
   return saved;
 }
 
-int32_t TreeExecutor::restore(const SavedState& saved) {
+int32_t TreeExecutor::upload(int32_t parent, const SavedState& saved) {
   compute();
-  int32_t state = kVoid;
-  for (const int32_t word : saved.words) state = add(state, word);
+  int32_t state = parent;
+  for (const int32_t word : saved.words) state = link(state, word);
   reserve(state + 1);
   for (const float* row = saved.values.data(); first_ <= state; ++first_, row += width_) {
     device_.upload(states_->view().row(first_), row, width_ * sizeof(float));
+  }
+  return state;
+}
+
+SavedState TreeExecutor::save(int32_t state) {
+  if (context_ == 0) return download(lineage(state, reach()));
+  std::shared_ptr<const SavedState> last;
+  for (const int32_t step : lineage(state, context_)) {
+    std::shared_ptr<const SavedState>& known = saved_[step];
+    if (!known) {
+      const auto fresh = std::make_shared<SavedState>(download({step}));
+      fresh->before = last;
+      known = fresh;
+    }
+    last = known;
+  }
+  return *last;
+}
+
+int32_t TreeExecutor::restore(const SavedState& saved) {
+  if (context_ == 0) return upload(kVoid, saved);
+  std::vector<std::shared_ptr<const SavedState>> missing;
+  auto step = std::make_shared<const SavedState>(saved);
+  for (; step && state_of_values_.count(step->values.data()) == 0; step = step->before) {
+    missing.push_back(step);
+  }
+  int32_t state = step ? state_of_values_[step->values.data()] : kVoid;
+  for (; !missing.empty(); missing.pop_back()) {
+    state = upload(state, *missing.back());
+    state_of_values_[missing.back()->values.data()] = state;
+    saved_[state] = missing.back();
   }
   return state;
 }
@@ -199,6 +320,23 @@ void TreeExecutor::find_rows() {
   for (int32_t& state : words) state = links_[state].word;
   words_->find(words);
   rows_.upload(host_rows_);
+}
+
+// Lists the batch's positions, then the offsets of their lineages, and then those.
+void TreeExecutor::find_lineages() {
+  const size_t head = 2 * count_ + 1;
+  host_lineages_.assign(head, 0);
+  for (int n = 0; n < count_; ++n) {
+    const int32_t position = host_lineages_[n] = links_[first_ + n].position;
+    size_t end = host_lineages_.size() + position + 1;
+    host_lineages_.resize(end);
+    host_lineages_[count_ + n + 1] = static_cast<int32_t>(end - head);
+    for (int32_t state = first_ + n; state != kVoid; state = links_[state].parent) {
+      host_lineages_[--end] = state;
+    }
+  }
+  lineage_rows_.upload(host_lineages_);
+  lineages = {lineage_rows_.data(), lineage_rows_.data() + count_, lineage_rows_.data() + head};
 }
 
 const int32_t* TreeExecutor::ancestors(int delay) const {
@@ -246,7 +384,8 @@ void TreeExecutor::multiply(int form, ConstView x, View out) {
 void TreeExecutor::read_input(const Stage& stage, View out) {
   if (!stage.shape.weighs_input()) return gather(stage.input, out);
   const Term* term = only_term(stage.input);
-  const View x = batch(term ? stages_[term->source].values : input_, network_.dim(stage.input));
+  const View x =
+      batch(term ? stages_[term->source].values : input_.view(), network_.dim(stage.input));
   if (!term) gather(stage.input, x);
   apply(stage.tensors[0], 0, x, false, out);
   for (const auto& [terms, product] : stage.word_parts) {
@@ -262,21 +401,22 @@ void TreeExecutor::run(const Stage& stage) {
   const int width = shape.weighs_input() ? shape.sums() : network_.dim(stage.input);
   const bool in_place = !shape.is_recurrent() && width == shape.dim;
   const View all_input = batch(in_place               ? stage.values
-                               : shape.weighs_input() ? sums_
-                                                      : input_,
+                               : shape.weighs_input() ? sums_.view()
+                                                      : input_.view(),
                                width);
   read_input(stage, all_input);
 
   running_ = &stage;
-  const View all_cells = states_->view().col_range(stage.cell_col, shape.cell_dim);
+  const View own_cells = states_->view().col_range(stage.cell_col, shape.cell_dim);
+  all_cells = own_cells;
   const size_t list = position(delays_, shape.delay) * count_;
   for (int first = 0, end = 0; first < count_; first = end) {
     while (end < count_ && (!shape.is_recurrent() || host_rows_[list + end] < first_ + first))
       ++end;
     const int rows = end - first;
     input = all_input.row_range(first, rows);
-    values = stage.values.view().row_range(first, rows);
-    cells = all_cells.row_range(first_ + first, rows);
+    values = stage.values.row_range(first, rows);
+    cells = own_cells.row_range(first_ + first, rows);
     earlier = batch(earlier_, shape.recurrent_dim).row_range(0, rows);
     earlier_cells = batch(earlier_cells_, shape.cell_dim).row_range(0, rows);
     if (shape.is_recurrent()) {

@@ -35,6 +35,7 @@ BaseModel BaseModel::read(const std::string& path) {
   const std::filesystem::path root = path;
   Model model = read_model(path);
   model.verify();
+  if (model.is_pretrained()) fail("{} is a pretrained model, which only scores", path);
   if (model.output_table || !model.output_bias.empty()) {
     fail("{} has an output table or bias of its own, which rnnlm-fit cannot train", path);
   }

@@ -102,6 +102,8 @@ Model read_model_directory(const std::string& directory) {
   const std::optional<ModelDescription> description = find_description(root);
   const fs::path network_path = root / network_file_in(directory);
   if (!fs::exists(network_path)) {
+    if (fs::exists(root / "config.json"))
+      fail("{} is a pretrained model, which only scores", directory);
     fail("{} is not a finished model: there is no {}", directory, network_path.string());
   }
   Vocabulary vocabulary =

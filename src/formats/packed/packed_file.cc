@@ -1,10 +1,12 @@
 #include "formats/packed/packed_file.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "formats/packed/network_file.h"
 #include "formats/packed/transfer.h"
 #include "nnet/packing.h"
+#include "text/tokenizer/tokenizer.h"
 #include "text/words/subwords.h"
 
 namespace buna {
@@ -13,7 +15,7 @@ namespace {
 using Path = Transfer::Path;
 
 constexpr const char* kFormat = "buna-packed";
-constexpr int kVersion = 4;
+constexpr int kVersion = 5;
 
 void transfer_vectors(Transfer& file, const std::string& name, int64_t words, int dim,
                       WordVectors& vectors) {
@@ -43,8 +45,30 @@ struct StoredVocabulary {
   SortedWords words;
   int32_t unk = kNoWord;
   std::string checksum;
-  std::optional<SharedArray<uint8_t>> subwords = std::nullopt;
+  std::optional<SharedArray<uint8_t>> subwords = std::nullopt, tokenizer = std::nullopt;
 };
+
+SharedArray<uint8_t> array_of(const std::string& bytes) {
+  return SharedArray<uint8_t>(std::vector<uint8_t>(bytes.begin(), bytes.end()));
+}
+
+void transfer_bytes(Transfer& file, const std::string& name,
+                    std::optional<SharedArray<uint8_t>>& bytes) {
+  const Path path = Path("/vocabulary") / name;
+  if (!file.has(path, bytes) || !bytes) return;
+  const int64_t size = file.agreed(path / "size", static_cast<int64_t>(bytes->size()));
+  file.tensor("vocabulary." + name + ".bytes", {size}, *bytes);
+}
+
+void transfer_version_5(Transfer& file, Model& model, StoredVocabulary& vocabulary) {
+  transfer_bytes(file, "tokenizer", vocabulary.tokenizer);
+  file.value(Path("/normalizes_itself"), model.normalizes_itself);
+  if (auto& weights = model.output_weights; file.has(Path("/output_weights"), weights) && weights) {
+    file.weights(Path("/output_weights"), "output_weights.", *weights);
+  }
+  const auto size = static_cast<int64_t>(model.first_state.size());
+  file.tensor_if_any("first_state", {file.agreed(Path("/first_state"), size)}, model.first_state);
+}
 
 // All but the network, which must be valid.
 void transfer_words(Transfer& file, Model& model, StoredVocabulary& vocabulary) {
@@ -60,11 +84,7 @@ void transfer_words(Transfer& file, Model& model, StoredVocabulary& vocabulary) 
   file.tensor("vocabulary.letters", {bytes}, words.letters);
   file.tensor("vocabulary.offsets", {size + 1}, words.offsets);
   file.tensor("vocabulary.order", {size}, words.order);
-  if (auto& subwords = vocabulary.subwords; file.has(path / "subwords", subwords) && subwords) {
-    const auto length = static_cast<int64_t>(subwords->size());
-    file.tensor("vocabulary.subwords.bytes", {file.agreed(path / "subwords" / "size", length)},
-                *subwords);
-  }
+  transfer_bytes(file, "subwords", vocabulary.subwords);
   file.tensor_if_any("vocabulary.log_unigram", {size}, model.log_unigram);
 
   transfer_vectors(file, "embedding", size, model.network.input_dim, model.embedding);
@@ -79,7 +99,13 @@ std::string vocabulary_checksum(const Vocabulary& vocabulary) {
   return fmt::format("{:016x}", vocabulary.checksum());
 }
 
-Vocabulary restore(const StoredVocabulary& stored) {
+Vocabulary restore(const StoredVocabulary& stored, const Model& model) {
+  if (stored.tokenizer) {
+    const auto tokens = std::max<int32_t>(static_cast<int32_t>(stored.words.order.size()) - 1, 0);
+    return {std::make_shared<const Tokenizer>(
+                std::string(stored.tokenizer->begin(), stored.tokenizer->end()), tokens),
+            model.bos, model.eos};
+  }
   if (!stored.subwords) {
     const std::string_view unknown = stored.unk == kNoWord ? "" : stored.words.word(stored.unk);
     return Vocabulary(WordTable(stored.words), unknown);
@@ -96,16 +122,15 @@ void write_packed_file(Model model, const std::string& path) {
   const Vocabulary& vocabulary = model.words();
   StoredVocabulary stored{vocabulary.words().sorted(), vocabulary.unk(),
                           vocabulary_checksum(vocabulary)};
-  if (const Subwords* subwords = vocabulary.subwords()) {
-    stored.subwords.emplace(
-        std::vector<uint8_t>(subwords->bytes().begin(), subwords->bytes().end()));
-  }
+  if (vocabulary.subwords()) stored.subwords = array_of(vocabulary.subwords()->bytes());
+  if (vocabulary.tokenizer()) stored.tokenizer = array_of(vocabulary.tokenizer()->json());
   with_context("not writing " + path, [&] { model.validate(); });
   pack(model.network);
   SafetensorsWriter writer;
   Transfer file(writer);
   transfer_network(file, model.network);
   transfer_words(file, model, stored);
+  transfer_version_5(file, model, stored);
   file.write(path, kFormat, kVersion);
 }
 
@@ -124,7 +149,8 @@ Model read_packed_file(const std::string& path) {
     model.network.validate();
     StoredVocabulary stored;
     transfer_words(file, model, stored);
-    model.vocabulary.emplace(restore(stored));
+    if (version >= 5) transfer_version_5(file, model, stored);
+    model.vocabulary.emplace(restore(stored, model));
     model.validate();
     model.verify = [reader] { reader->verify(); };
     return model;

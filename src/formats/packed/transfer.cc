@@ -43,6 +43,8 @@ void Transfer::weights(const Path& path, const std::string& prefix, PackedWeight
   tensor(prefix + "levels", {panels, w.groups(), kPanel, PackedWeights::kGroup}, w.levels);
   tensor(prefix + "scales", {panels, kPanel}, w.scales);
   tensor(prefix + "level_sums", {panels, kPanel}, w.level_sums);
+  tensor_if_any(prefix + "input_scales", {w.inputs}, w.input_scales);
+  if (w.balanced()) tensor(prefix + "input_centers", {w.inputs}, w.input_centers);
 }
 
 std::string Transfer::name_of(const Path& path) {

@@ -166,15 +166,54 @@ void multiply(const Kernel& kernel, Result result) {
   multiply_in_tiles<kRows>(kernel, (result.out.rows + kRows - 1) / kRows, result);
 }
 
+// See PackedWeights::input_centers.
+void balance_row(const float* row, const PackedWeights& weights, float* out) {
+  constexpr int kVectors = PackedWeights::kMixed / kLanes;
+  const float *centers = weights.input_centers.data(), *scales = weights.input_scales.data();
+  const Ints lane = hn::Iota(IntTag(), 0);
+  int done = 0;
+  for (; done + PackedWeights::kMixed <= weights.inputs; done += PackedWeights::kMixed) {
+    Lanes run[kVectors];
+#pragma GCC unroll 16
+    for (int v = 0; v < kVectors; ++v) {
+      const WholeVector at{done + v * kLanes};
+      run[v] = (at.load(row) - at.load(centers)) * at.load(scales);
+    }
+#pragma GCC unroll 4
+    for (int distance = 1; distance < kLanes; distance *= 2) {
+      const Ints bit = hn::Set(IntTag(), distance);
+      const auto partners = hn::IndicesFromVec(Tag(), hn::Xor(lane, bit));
+      const Lanes signs = if_positive(hn::ConvertTo(Tag(), hn::And(lane, bit)), -1.F, 1.F);
+#pragma GCC unroll 16
+      for (Lanes& one : run) one = mul_add(one, signs, hn::TableLookupLanes(one.v, partners));
+    }
+#pragma GCC unroll 4
+    for (int distance = 1; distance < kVectors; distance *= 2) {
+#pragma GCC unroll 16
+      for (int v = 0; v < kVectors; ++v) {
+        if ((v & distance) != 0) continue;
+        const Lanes a = run[v], b = run[v + distance];
+        run[v] = a + b;
+        run[v + distance] = a - b;
+      }
+    }
+#pragma GCC unroll 16
+    for (int v = 0; v < kVectors; ++v) WholeVector{done + v * kLanes}.store(run[v], out);
+  }
+  for (; done < weights.inputs; ++done) out[done] = (row[done] - centers[done]) * scales[done];
+}
+
 // A row that is not finite gets a lowest of NaN, which reaches the outputs.
-void quantize_rows(ConstView x, QuantizedRows& out) {
+void quantize_rows(ConstView x, const PackedWeights& weights, QuantizedRows& out) {
   constexpr float kTopLevel = 255;
   out.stride = (int64_t{x.cols} + kPanel - 1) / kPanel * kPanel;
   out.levels.resize(std::max<size_t>(out.levels.size(), x.rows * out.stride));
   out.lowest.resize(x.rows);
   out.steps.resize(x.rows);
+  if (weights.balanced()) out.balanced.resize(x.cols);
   for (int r = 0; r < x.rows; ++r) {
-    const float* row = x.row(r);
+    if (weights.balanced()) balance_row(x.row(r), weights, out.balanced.data());
+    const float* row = weights.balanced() ? out.balanced.data() : x.row(r);
     Lanes top = row[0], negated_bottom = -row[0], poison;
     for_vectors(x.cols, [&](auto at) {
       const Lanes value = at.load(row, row[0]);
@@ -196,6 +235,35 @@ void quantize_rows(ConstView x, QuantizedRows& out) {
   }
 }
 
+void multiply_bytes(const QuantizedRows& x, const PackedWeights& weights, Result result) {
+  static const bool fused = FusedByteProducts::available();
+  if (fused) return multiply(ByteKernel<FusedByteProducts>{{}, x, weights}, result);
+  multiply(ByteKernel<ByteProducts>{{}, x, weights}, result);
+}
+
+// Some outputs of 8-bit weights, where they lie. `first` begins a panel.
+PackedWeights borrow_outputs(const PackedWeights& weights, int first, int count) {
+  const auto part = [&](const auto& all, int64_t each) {
+    return std::decay_t<decltype(all)>(nullptr, all.data() + first * each, count * each);
+  };
+  return {count,
+          weights.inputs,
+          part(weights.bias, 1),
+          {},
+          part(weights.levels, int64_t{weights.groups()} * kGroup),
+          part(weights.scales, 1),
+          part(weights.level_sums, 1)};
+}
+
+void add_row_of_exponentials(const float* row, int size, ExponentialSum& sum) {
+  Lanes peaks = sum.largest, total;
+  for_vectors(size, [&](auto at) { peaks = max_of(peaks, at.load(row, -FLT_MAX)); });
+  const float largest = largest_of(peaks);
+  for_vectors(size, [&](auto at) { total = total + exp_of(at.load(row, -FLT_MAX) - largest); });
+  if (largest != sum.largest) sum.scaled *= std::exp(double{sum.largest} - largest);
+  sum = {largest, sum.scaled + total_of(total)};
+}
+
 }  // namespace
 
 void apply_packed_impl(ConstView x, const PackedWeights& weights, bool accumulate, View out,
@@ -203,11 +271,24 @@ void apply_packed_impl(ConstView x, const PackedWeights& weights, bool accumulat
   static_assert(kGroup == sizeof(int32_t));
   if (out.empty()) return;
   if (!weights.quantized()) return multiply(FloatKernel{x, weights}, {out, accumulate});
-  quantize_rows(x, scratch);
-  static const bool fused = FusedByteProducts::available();
-  if (fused)
-    return multiply(ByteKernel<FusedByteProducts>{{}, scratch, weights}, {out, accumulate});
-  multiply(ByteKernel<ByteProducts>{{}, scratch, weights}, {out, accumulate});
+  quantize_rows(x, weights, scratch);
+  multiply_bytes(scratch, weights, {out, accumulate});
+}
+
+void log_sums_of_products_impl(ConstView x, const PackedWeights& weights, float* out, View products,
+                               QuantizedRows& scratch) {
+  constexpr int kBlock = 24 * kPanel;  // whole tiles of any width
+  quantize_rows(x, weights, scratch);
+  Matrix room(products.empty() ? x.rows : 0, kBlock);
+  std::vector<ExponentialSum> sums(x.rows);
+  for (int first = 0; first < weights.outputs; first += kBlock) {
+    const int count = std::min(kBlock, weights.outputs - first);
+    const View block =
+        products.empty() ? room.view().col_range(0, count) : products.col_range(first, count);
+    multiply_bytes(scratch, borrow_outputs(weights, first, count), {block, false});
+    for (int r = 0; r < x.rows; ++r) add_row_of_exponentials(block.row(r), count, sums[r]);
+  }
+  for (const ExponentialSum& sum : sums) *out++ = sum.logarithm();
 }
 
 void combine_table_row_impl(const PackedTable& table, int row, float alpha, float beta,
@@ -250,12 +331,18 @@ HWY_AFTER_NAMESPACE();
 namespace buna::cpu {
 
 HWY_EXPORT(apply_packed_impl);
+HWY_EXPORT(log_sums_of_products_impl);
 HWY_EXPORT(combine_table_row_impl);
 HWY_EXPORT(add_exponentials_impl);
 
 void apply_packed(ConstView x, const PackedWeights& weights, bool accumulate, View out,
                   QuantizedRows& scratch) {
   HWY_DYNAMIC_DISPATCH(apply_packed_impl)(x, weights, accumulate, out, scratch);
+}
+
+void log_sums_of_products(ConstView x, const PackedWeights& weights, float* out, View products,
+                          QuantizedRows& scratch) {
+  HWY_DYNAMIC_DISPATCH(log_sums_of_products_impl)(x, weights, out, products, scratch);
 }
 
 void combine_table_row(const PackedTable& table, int row, float alpha, float beta, float* out) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cfloat>
+#include <cmath>
 #include <cstdint>
 #include <vector>
 
@@ -15,12 +16,18 @@ struct QuantizedRows {
   int64_t stride = 0;
   std::vector<uint8_t> levels;
   std::vector<float> lowest, steps;
+  std::vector<float> balanced;  // the row at hand
 };
 
 // out = x * weights' + bias, added to `out` with `accumulate`. For 8-bit weights, x is rounded
 // into `scratch` first.
 void apply_packed(ConstView x, const PackedWeights& weights, bool accumulate, View out,
                   QuantizedRows& scratch);
+
+// For each row of x * weights' + bias, the logarithm of the sum of its exponentials. The weights
+// are in 8 bits. Unless it is empty, `products` gets those rows.
+void log_sums_of_products(ConstView x, const PackedWeights& weights, float* out, View products,
+                          QuantizedRows& scratch);
 
 // out = alpha * table(row) + beta * out. With beta 0, out is not read.
 void combine_table_row(const PackedTable& table, int row, float alpha, float beta, float* out);
@@ -29,6 +36,8 @@ void combine_table_row(const PackedTable& table, int row, float alpha, float bet
 struct ExponentialSum {
   float largest = -FLT_MAX;
   double scaled = 0;
+
+  float logarithm() const { return static_cast<float>(largest + std::log(scaled)); }
 };
 
 // Adds exp(scores(r, c)) to sums[c]. There are few enough rows to sum in single precision, and

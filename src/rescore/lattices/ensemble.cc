@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <numeric>
+#include <utility>
 
 #include "base/random.h"
+#include "rescore/lists/hypothesis_list.h"
 
 namespace buna {
 
@@ -18,7 +20,8 @@ Ensemble::Ensemble(const ModelSet& models, bool backward, const WordTable& label
   scorers_.reserve(count);
   auto end = std::make_unique<Reading>();
   for (size_t m = 0; m < count; ++m) {
-    end->words.push_back({scorers_.emplace_back(models[first_model_ + m], priors).end()});
+    end->words.push_back(
+        {scorers_.emplace_back(models[first_model_ + m], priors, WordSource::kLattice).end()});
   }
   readings_[kEndOfSentence] = std::move(end);
   forget_histories();
@@ -38,7 +41,7 @@ Ensemble::Reading Ensemble::read(std::string_view text) {
   Reading reading;
   for (WordScorer& scorer : scorers_) {
     std::vector<std::string> words;
-    scorer.model().read(text, &words);
+    scorer.read(text, &words);
     if (backward_) std::reverse(words.begin(), words.end());
     std::vector<SpeltWord>& spellings = reading.words.emplace_back();
     for (const std::string& word : words) {
@@ -51,12 +54,13 @@ Ensemble::Reading Ensemble::read(std::string_view text) {
   return reading;
 }
 
+std::string_view Ensemble::text_of(int32_t label) const {
+  return label < labels_.size() ? labels_[label] : new_words_[label - labels_.size()];
+}
+
 const Ensemble::Reading& Ensemble::reading_of(int32_t label) {
   std::unique_ptr<Reading>& reading = readings_[label];
-  if (!reading) {
-    reading = std::make_unique<Reading>(
-        read(label < labels_.size() ? labels_[label] : new_words_[label - labels_.size()]));
-  }
+  if (!reading) reading = std::make_unique<Reading>(read(text_of(label)));
   return *reading;
 }
 
@@ -120,19 +124,28 @@ void Ensemble::forget_histories() {
 
 void Ensemble::clear() {
   for (WordScorer& scorer : scorers_) scorer.clear();
+  context_.clear();
   forget_histories();
 }
 
 void Ensemble::continue_after(Span<const int32_t> labels) {
+  std::string text;
+  for (const int32_t label : labels) text.append(text.empty() ? "" : " ").append(text_of(label));
+  extend_context(std::move(text), &context_);
+  forget_histories();
   for (size_t m = 0; m < scorers_.size(); ++m) {
+    WordScorer& scorer = scorers_[m];
+    if (scorer.model().is_pretrained()) {
+      scorer.clear();
+      model_states_[m] = scorer.after_sentences(context_);
+      continue;
+    }
     WordScorer::State state = WordScorer::kStart;
     for (const int32_t label : labels) {
-      for (const SpeltWord& word : reading_of(label).words[m])
-        state = scorers_[m].after(state, word);
+      for (const SpeltWord& word : reading_of(label).words[m]) state = scorer.after(state, word);
     }
-    scorers_[m].restart_after(state);
+    scorer.restart_after(state);
   }
-  forget_histories();
 }
 
 void Ensemble::set_new_words(const WordTable& words) {

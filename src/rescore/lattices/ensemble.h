@@ -2,6 +2,8 @@
 
 #include <cstdint>
 #include <memory>
+#include <string>
+#include <string_view>
 #include <vector>
 
 #include "lat/search/sentence_model.h"
@@ -44,6 +46,7 @@ class Ensemble final : public SentenceModel {
     uint64_t hash;  // of the last label or, with no order, of all
   };
 
+  std::string_view text_of(int32_t label) const;
   const Reading& reading_of(int32_t label);
   Reading read(std::string_view text);
   void name_successor(const Reading& reading, Step* step);
@@ -58,6 +61,7 @@ class Ensemble final : public SentenceModel {
   std::vector<double> shares_, arpa_weights_;
   ModelScores judgement_{};
 
+  std::vector<std::string> context_;  // as a HypothesisList's
   WordTable new_words_;
   std::vector<std::unique_ptr<Reading>> readings_;  // by label, once it has been met
   std::vector<History> histories_;                  // by state

@@ -111,7 +111,8 @@ class LatticeJob {
                              int thread) {
     HypothesisList list = list_of(paths, utterance, labels_);
     list.context = *context;
-    if (!list_scorers_[thread]) list_scorers_[thread].emplace(models_.models());
+    if (!list_scorers_[thread])
+      list_scorers_[thread].emplace(models_.models(), WordSource::kLattice);
     list_scorers_[thread]->score({&list, 1});
     list.mix_scores(weights.arpa_weight);
     for (Hypothesis& one : list.hypotheses) one.scores[kMissingWords] = 0;  // in its graph cost

@@ -10,7 +10,8 @@ namespace {
 Vocabulary listed_words(const ModelSet& models, const std::string& words, bool reads_ids) {
   if (!words.empty()) return Vocabulary::from_word_list(plain_path(words));
   const ScoringModel* network = models[0].network();
-  if (network && !network->vocabulary().subwords()) return network->vocabulary();
+  if (network && !network->vocabulary().subwords() && !models[0].is_pretrained())
+    return network->vocabulary();
   if (reads_ids) {
     fail("{} is {} model, so lattices need the recogniser's words.txt as --words", models.path(0),
          network ? "a subword" : "an ARPA");

@@ -41,7 +41,8 @@ WeightedRecordings::WeightedRecordings(const RescoringJob& job, const LatticeMod
       live_(job.input_format == "nbest" && !job.tune && reads_pipe(job.input)),
       undecided_(job.input_format == "nbest" && !models.old_lm() && job.setup.weights.empty()),
       weights_(lattice_weights(job.setup.weights)),
-      chooser_(job.setup.weights, live_, [](const auto& /*list*/, const auto& /*weights*/) {}) {}
+      chooser_(job.setup.weights, calibration_lists(models.models()), live_,
+               [](const auto& /*list*/, const auto& /*weights*/) {}) {}
 
 void WeightedRecordings::calibrate_on(const Recording& recording) {
   std::vector<HypothesisList> lists;
@@ -51,7 +52,7 @@ void WeightedRecordings::calibrate_on(const Recording& recording) {
     lists.push_back(list_of(best_paths(lattice, {}, std::numeric_limits<int>::max()), utterance,
                             models_.labels()));
   }
-  (scorer_ ? *scorer_ : scorer_.emplace(models_.models())).score(lists);
+  (scorer_ ? *scorer_ : scorer_.emplace(models_.models(), WordSource::kLattice)).score(lists);
   for (HypothesisList& list : lists) chooser_.add(std::move(list));
   utterances_ += recording.size();
   if (!live_) return;
@@ -64,7 +65,8 @@ void WeightedRecordings::settle() {
   if (utterances_ == 0) return;
   chooser_.finish();
   const Calibration calibration = in_lattice_form(chooser_.calibration());
-  log_calibration(calibration, models_.models());
+  log_trusts(calibration, models_.models());
+  log_weights(calibration.weights);
   calibrated_ = true;
   weights_ = calibration.weights;
 }
@@ -83,7 +85,7 @@ bool WeightedRecordings::read_ahead() {
     undecided_ = false;
   }
   if (undecided_) calibrate_on(*recording);
-  if (undecided_ && utterances_ >= kCalibrationLists) settle();
+  if (undecided_ && utterances_ >= calibration_lists(models_.models())) settle();
   ahead_.push_back(std::move(*recording));
   return true;
 }

@@ -6,12 +6,15 @@
 #include <vector>
 
 #include "rescore/lists/hypothesis_list.h"
+#include "rescore/models/model_set.h"
 #include "rescore/weights.h"
 
 namespace buna {
 
-// No more are looked at.
-constexpr size_t kCalibrationLists = 1000;
+// No more are looked at. They cannot be shortlisted, so a pretrained model gets fewer.
+inline size_t calibration_lists(const ModelSet& models) {
+  return models.has_pretrained() ? 200 : 1000;
+}
 
 struct Calibration {
   Weights weights;

@@ -56,9 +56,11 @@ void extend_context(std::string text, std::vector<std::string>* context) {
 Ranking::Ranking(const HypothesisList& list, const Scores& factors)
     : order(list.hypotheses.size()) {
   for (const Hypothesis& hypothesis : list.hypotheses) {
-    if (std::isfinite(totals.emplace_back(weighted_sum(factors, hypothesis.scores.data()))))
-      continue;
-    fail("the scores of the utterance {} are too large to add up", in_quotes(list.key));
+    const double total = weighted_sum(factors, hypothesis.scores.data());
+    if (!std::isfinite(total)) {
+      fail("the scores of the utterance {} are too large to add up", in_quotes(list.key));
+    }
+    totals.push_back(hypothesis.ruled_out ? -HUGE_VAL : total);
   }
   std::iota(order.begin(), order.end(), 0);
   const auto merit = [&](size_t i) {

@@ -21,6 +21,7 @@ struct Hypothesis {
   // While --arpa is mixed in, the words from which mix_scores() makes the first model's scores.
   std::vector<WordTerms> words{};
   ErrorCounts errors{};
+  bool ruled_out = false;  // by a Shortlist. It then lacks some scores, and ranks last
 
   // With the score that a list gives it.
   static Hypothesis scored(std::string text, double score);

@@ -8,8 +8,8 @@
 
 namespace buna {
 
-ListChooser::ListChooser(const GivenWeights& given, bool live, Receiver receiver)
-    : given_(given), live_(live), receiver_(std::move(receiver)) {}
+ListChooser::ListChooser(const GivenWeights& given, size_t most_lists, bool live, Receiver receiver)
+    : given_(given), most_lists_(most_lists), live_(live), receiver_(std::move(receiver)) {}
 
 void ListChooser::add(HypothesisList list) {
   if (!settled_) {
@@ -19,7 +19,7 @@ void ListChooser::add(HypothesisList list) {
       calibration_ = calibrate(first_lists_, given_);
       calibrated_on_ = first_lists_.size();
     }
-    if (first_lists_.size() == kCalibrationLists) finish();
+    if (first_lists_.size() == most_lists_) finish();
     if (!live_) return;
   }
   list.mix_scores(calibration_.weights.arpa_weight);
@@ -34,7 +34,7 @@ void ListChooser::finish() {
   for (const HypothesisList& list : lists) receiver_(list, calibration_);
 }
 
-void log_calibration(const Calibration& calibration, const ModelSet& models) {
+void log_trusts(const Calibration& calibration, const ModelSet& models) {
   for (size_t model = 0; model < models.size(); ++model) {
     const double trust = calibration.trusts[model];
     BUNA_LOG(
@@ -43,7 +43,10 @@ void log_calibration(const Calibration& calibration, const ModelSet& models) {
         models.path(model), calibration.gains[model], 100 * trust,
         trust < 0.5 ? ". For more, train on text like this speech, or use --tune" : "");
   }
-  BUNA_LOG("The weights are {}", command_line_of(calibration.weights));
+}
+
+void log_weights(const Weights& weights) {
+  BUNA_LOG("The weights are {}", command_line_of(weights));
 }
 
 std::string command_line_of(const Weights& weights) {

@@ -10,13 +10,13 @@
 namespace buna {
 
 // Passes scored lists on in their order, each as soon as its weights are known. Those come from the
-// first kCalibrationLists or, if the input is live, from as many of them as have been seen.
+// first `most_lists` or, if the input is live, from as many of them as have been seen.
 class ListChooser {
  public:
   using Receiver = std::function<void(const HypothesisList&, const Calibration&)>;
 
   // `given` must outlive this.
-  ListChooser(const GivenWeights& given, bool live, Receiver receiver);
+  ListChooser(const GivenWeights& given, size_t most_lists, bool live, Receiver receiver);
 
   void add(HypothesisList list);
   void finish();
@@ -24,6 +24,7 @@ class ListChooser {
 
  private:
   const GivenWeights& given_;
+  size_t most_lists_;
   bool live_, settled_ = false;
   Receiver receiver_;
   std::vector<HypothesisList> first_lists_;
@@ -31,8 +32,9 @@ class ListChooser {
   Calibration calibration_;
 };
 
-// Says how far each model is trusted, and gives the weights as flags.
-void log_calibration(const Calibration& calibration, const ModelSet& models);
+// Says how far each model is trusted.
+void log_trusts(const Calibration& calibration, const ModelSet& models);
+void log_weights(const Weights& weights);
 
 // Flags on one line.
 std::string command_line_of(const Weights& weights);

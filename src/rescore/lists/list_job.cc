@@ -33,19 +33,15 @@ class ListJob {
         report_(job),
         out_(plain_path(job.output)),
         models_(job.setup.names, job.setup.scoring),
+        first_lists_(calibration_lists(models_)),
         pool_(job.setup.scoring.device.num_threads),
-        scorers_(pool_.size()) {}
+        scorers_(pool_.size()) {
+    if (job.shortlist_beam && !models_.has_pretrained())
+      fail("--shortlist-beam needs a pretrained model");
+  }
 
   std::string run() {
-    if (job_.tune) {
-      run_tuned();
-    } else {
-      ListChooser chooser(job_.setup.weights, live_,
-                          [this](const auto& list, const auto& weights) { write(list, weights); });
-      score_all([&](HypothesisList list) { chooser.add(std::move(list)); });
-      chooser.finish();
-      log_calibration(chooser.calibration(), models_);
-    }
+    job_.tune ? run_tuned() : run_streaming();
     std::string text = report_.text();
     out_.close();
     report_.close();
@@ -54,11 +50,34 @@ class ListJob {
   }
 
  private:
+  void run_streaming() {
+    const GivenWeights& given = job_.setup.weights;
+    ListChooser chooser(given, first_lists_, live_,
+                        [this](const auto& list, const auto& weights) { write(list, weights); });
+    const auto choose = [&](HypothesisList list) { chooser.add(std::move(list)); };
+    const bool shortlists = models_.has_pretrained() && job_.output_format == "text";
+    const bool calibrates = !shortlists || !given.is_complete();
+    if (shortlists) {
+      if (calibrates) score_until(first_lists_, choose);
+      chooser.finish();
+      shortlist_.emplace(models_, chooser.calibration().weights,
+                         job_.shortlist_beam.value_or(RescoringJob::kShortlistBeam));
+    }
+    score_until(SIZE_MAX, choose);
+    check_input();
+    chooser.finish();
+    if (calibrates) log_trusts(chooser.calibration(), models_);
+    log_weights(chooser.calibration().weights);
+    if (shortlists)
+      BUNA_LOG("The shortlists left out {} of {} hypotheses", ruled_out_, hypotheses_);
+  }
+
   void run_tuned() {
     ListBatch lists;
-    score_all([&](HypothesisList list) { lists.push_back(std::move(list)); });
+    score_until(SIZE_MAX, [&](HypothesisList list) { lists.push_back(std::move(list)); });
+    check_input();
     Calibration calibration =
-        calibrate({lists.data(), std::min(lists.size(), kCalibrationLists)}, job_.setup.weights);
+        calibrate({lists.data(), std::min(lists.size(), first_lists_)}, job_.setup.weights);
     const Tuned tuned = tune_weights(lists, calibration.weights, calibration.unit_of_totals(),
                                      Freedom::kList, pool_);
     calibration.weights = tuned.weights;
@@ -66,13 +85,14 @@ class ListJob {
     for (const HypothesisList& list : lists) write(list, calibration);
   }
 
+  // Stops when so many lists have been read in all.
   template <typename Receive>
-  void score_all(const Receive& receive) {
+  void score_until(size_t limit, const Receive& receive) {
     process_in_order(
-        pool_, [this] { return read_batch(); },
+        pool_, [&] { return read_batch(limit); },
         [this](ListBatch lists, int thread) {
           if (!scorers_[thread]) scorers_[thread].emplace(models_);
-          scorers_[thread]->score(lists);
+          scorers_[thread]->score(lists, shortlist_ ? &*shortlist_ : nullptr);
           for (HypothesisList& list : lists) {
             if (report_.references()) list.compare_with(*report_.references(), job_.comparison);
           }
@@ -82,6 +102,9 @@ class ListJob {
           for (HypothesisList& list : lists) receive(std::move(list));
           if (live_) out_.flush();
         });
+  }
+
+  void check_input() {
     if (read_ == 0) fail("{} has no utterances", job_.input);
     direction_.refuse_costs(job_.input, /*more_to_come=*/false);
     if (has_choice_) return;
@@ -92,11 +115,12 @@ class ListJob {
   }
 
   // A live writer may be waiting for its answers, so a batch is what has come.
-  std::optional<ListBatch> read_batch() {
+  std::optional<ListBatch> read_batch(size_t limit) {
     ListBatch lists;
-    for (size_t bytes = 0; bytes < ListScorer::kBatchBytes;) {
+    for (size_t bytes = 0; bytes < ListScorer::batch_bytes(models_) && read_ < limit && !ended_;) {
       if (live_ && !lists.empty() && !reader_->ready()) break;
       std::optional<HypothesisList> list = reader_->next();
+      ended_ = !list;
       if (!list) break;
       prepare(&*list);
       bytes += bytes_of(lists.emplace_back(std::move(*list)));
@@ -111,7 +135,7 @@ class ListJob {
     if (reader_->names_costs()) direction_.assume_costs();
     direction_.orient(list);
     has_choice_ |= list->hypotheses.size() > 1;
-    if (++read_ == kCalibrationLists || live_) {
+    if (++read_ == first_lists_ || live_) {
       direction_.refuse_costs(job_.input, /*more_to_come=*/true);
     }
     if (recordings_.empty()) return;
@@ -128,6 +152,8 @@ class ListJob {
                    : json_line(list, calibration, models_, direction_.are_costs()));
     const bool empty = list.hypotheses.empty();
     changed_ += !empty && list.hypotheses[ranking.order[0]].text != list.first_choice().text;
+    hypotheses_ += list.hypotheses.size();
+    for (const Hypothesis& one : list.hypotheses) ruled_out_ += one.ruled_out;
     if (!list.reference_length) return report_.add({1});
     const ErrorCounts after = ranking.errors(list);
     report_.add({1, 1, empty ? after : list.first_choice().errors, after,
@@ -142,13 +168,15 @@ class ListJob {
   JobReport report_;
   Output out_;
   const ModelSet models_;
+  const size_t first_lists_;  // for the default weights
+  std::optional<Shortlist> shortlist_;
   ThreadPool pool_;
   std::vector<std::optional<ListScorer>> scorers_;  // for each thread, once it has work
 
   std::string last_key_;
   std::vector<std::string> context_;
-  size_t read_ = 0, changed_ = 0;
-  bool has_choice_ = false;
+  size_t read_ = 0, changed_ = 0, hypotheses_ = 0, ruled_out_ = 0;
+  bool has_choice_ = false, ended_ = false;
 };
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "rescore/lists/list_scorer.h"
 
 #include <algorithm>
+#include <optional>
 
 #include "base/cancellation.h"
 
@@ -12,40 +13,31 @@ constexpr size_t kMostWaitingWords = 1 << 13;
 
 }  // namespace
 
-ListScorer::ListScorer(const ModelSet& models) : models_(models) {
+ListScorer::ListScorer(const ModelSet& models, WordSource source)
+    : models_(models), source_(source) {
   scorers_.reserve(models.size());
   for (size_t model = 0; model < models.size(); ++model) {
-    scorers_.emplace_back(models[model], /*priors=*/true);
+    scorers_.emplace_back(models[model], /*priors=*/true, source);
   }
 }
 
-WordScorer::State ListScorer::start_after(Span<const std::string> context, WordScorer& scorer) {
-  WordScorer::State state = WordScorer::kStart;
-  for (const std::string& text : context) {
-    words_.clear();
-    scorer.model().read(text, &words_);
-    for (const std::string& word : words_) {
-      scorer.spell(word, &spelling_);
-      state = scorer.after(state, spelling_);
-    }
-    state = scorer.next_sentence(state);
-  }
-  return state;
+// The length is in the first model's words, which words_ has. A lattice's path comes with its own.
+void ListScorer::note_length(Hypothesis* hypothesis) const {
+  if (source_ == WordSource::kHypothesis)
+    hypothesis->scores[kLength] = static_cast<double>(words_.size());
 }
 
-void ListScorer::ask(size_t model, WordScorer::State state, Hypothesis* hypothesis) {
+void ListScorer::ask(size_t model, WordScorer::State state, size_t skipped,
+                     Hypothesis* hypothesis) {
   WordScorer& scorer = scorers_[model];
-  words_.clear();
-  scorer.model().read(hypothesis->text, &words_);
+  scorer.read(hypothesis->text, &words_);
   if (model == models_.forward_count()) std::reverse(words_.begin(), words_.end());
-  // A lattice's path comes with its length.
-  if (double& length = hypothesis->scores[kLength]; model == 0 && length == 0) {
-    length = static_cast<double>(words_.size());
-  }
-  for (const std::string& word : words_) {
-    scorer.spell(word, &spelling_);
-    scorer.ask(state, spelling_);
+  if (model == 0) note_length(hypothesis);
+  for (size_t i = 0; i < words_.size(); ++i) {
+    scorer.spell(words_[i], &spelling_);
+    if (i >= skipped) scorer.ask(state, spelling_);
     state = scorer.after(state, spelling_);
+    if (i < skipped) continue;
     askers_.push_back(hypothesis);
     if (askers_.size() < kMostWaitingWords) continue;
     collect(model);
@@ -68,26 +60,67 @@ void ListScorer::collect(size_t model) {
   askers_.clear();
 }
 
-void ListScorer::score(Span<HypothesisList> lists) {
-  for (size_t model = 0; model < models_.size(); ++model) {
-    scorers_[model].clear();
-    for (HypothesisList& list : lists) {
-      const WordScorer::State start = model < models_.forward_count()
-                                          ? start_after(list.context, scorers_[model])
-                                          : WordScorer::kStart;
-      for (Hypothesis& hypothesis : list.hypotheses) {
-        hypothesis.scores.resize(first_score_of(models_.size()));
-        ask(model, start, &hypothesis);
-      }
+// Among the hypotheses that are left.
+size_t ListScorer::count_shared_words(size_t model, const HypothesisList& list, bool* all_alike) {
+  std::optional<Words> shared;
+  *all_alike = true;
+  for (const Hypothesis& hypothesis : list.hypotheses) {
+    if (hypothesis.ruled_out) continue;
+    scorers_[model].read(hypothesis.text, &words_);
+    if (!shared) shared = words_;
+    *all_alike &= *shared == words_;
+    shared->erase(std::mismatch(shared->begin(), shared->end(), words_.begin(), words_.end()).first,
+                  shared->end());
+  }
+  size_t count = 0, bytes = 0;
+  for (const std::string& word : shared.value_or(Words())) {
+    count += (bytes += word.size() + 1) <= WordScorer::kMostUnscoredBytes;
+  }
+  return count;
+}
+
+void ListScorer::score_with(size_t model, Span<HypothesisList> lists, bool skips_shared_words) {
+  WordScorer& scorer = scorers_[model];
+  scorer.clear();
+  for (HypothesisList& list : lists) {
+    bool is_settled = false;
+    const size_t skipped = skips_shared_words ? count_shared_words(model, list, &is_settled) : 0;
+    if (is_settled) continue;
+    const WordScorer::State start =
+        model < models_.forward_count() ? scorer.after_sentences(list.context) : WordScorer::kStart;
+    for (Hypothesis& hypothesis : list.hypotheses) {
+      if (!hypothesis.ruled_out) ask(model, start, skipped, &hypothesis);
     }
-    collect(model);
+  }
+  collect(model);
+}
+
+void ListScorer::count_missing_words(HypothesisList* list) {
+  if (list->hypotheses.empty()) return;
+  const double first_length = list->first_choice().scores[kLength];
+  for (Hypothesis& one : list->hypotheses) {
+    one.scores[kMissingWords] = missing_words(one.scores[kLength], first_length);
+  }
+}
+
+void ListScorer::score(Span<HypothesisList> lists, const Shortlist* shortlist) {
+  for (HypothesisList& list : lists) {
+    for (Hypothesis& one : list.hypotheses) {
+      one.scores.resize(first_score_of(models_.size()));
+      if (!models_[0].is_pretrained()) continue;
+      scorers_[0].read(one.text, &words_);  // it may never be asked
+      note_length(&one);
+    }
+  }
+  for (size_t model = 0; model < models_.size(); ++model) {
+    if (!models_[model].is_pretrained()) score_with(model, lists, false);
   }
   for (HypothesisList& list : lists) {
-    if (list.hypotheses.empty()) continue;
-    const double first_length = list.first_choice().scores[kLength];
-    for (Hypothesis& one : list.hypotheses) {
-      one.scores[kMissingWords] = missing_words(one.scores[kLength], first_length);
-    }
+    count_missing_words(&list);
+    if (shortlist) shortlist->rule_out(&list);
+  }
+  for (size_t model = 0; model < models_.size(); ++model) {
+    if (models_[model].is_pretrained()) score_with(model, lists, shortlist != nullptr);
   }
 }
 

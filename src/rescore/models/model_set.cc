@@ -1,6 +1,8 @@
 #include "rescore/models/model_set.h"
 
+#include <algorithm>
 #include <filesystem>
+#include <functional>
 #include <utility>
 
 #include "base/error.h"
@@ -17,7 +19,8 @@ void check_direction(const WordModel& model, const std::string& path, bool backw
   }
   if (!backward || model.reversed()) return;
   // Kaldi's directories, and files packed from them, do not record a direction.
-  if (std::filesystem::exists(std::filesystem::path(path) / model_file::kDescription)) {
+  if (model.is_pretrained() ||
+      std::filesystem::exists(std::filesystem::path(path) / model_file::kDescription)) {
     fail("{} reads forward, so it cannot be the --backward-model; see rnnlm-fit --reverse", path);
   }
   BUNA_WARN("{} does not say that it reads backward; taking it to", path);
@@ -42,6 +45,11 @@ ModelSet::ModelSet(const ModelNames& names, const ScoringOptions& options,
     if (i > 0) models_.push_back(std::make_unique<WordModel>(paths_[i], "", options));
     check_direction(*models_[i], paths_[i], i == forward_count_);
   }
+  require_reader_of_prompt(options, has_pretrained());
+}
+
+bool ModelSet::has_pretrained() const {
+  return std::any_of(models_.begin(), models_.end(), std::mem_fn(&WordModel::is_pretrained));
 }
 
 std::string ModelSet::prefix(size_t index) const {

@@ -29,6 +29,7 @@ class ModelSet {
   size_t size() const { return models_.size(); }
   // All but the backward model, which is last.
   size_t forward_count() const { return forward_count_; }
+  bool has_pretrained() const;
   const WordModel& operator[](size_t index) const { return *models_[index]; }
   const std::string& path(size_t index) const { return paths_[index]; }
   // What the names of its scores begin with.

@@ -1,16 +1,15 @@
 #include "rescore/models/word_model.h"
 
 #include <algorithm>
-#include <cmath>
 #include <filesystem>
 #include <utility>
 
 #include "base/error.h"
-#include "base/random.h"
 #include "io/input.h"
 #include "lat/utterance.h"
-#include "score/scorer.h"
+#include "score/own_text.h"
 #include "text/english_numbers.h"
+#include "text/unicode.h"
 
 namespace buna {
 namespace {
@@ -24,33 +23,6 @@ bool is_arpa_file(const std::string& path) {
   Input input(plain_path(path));
   const std::string_view head = input.look_ahead(kHeaderBytes).substr(0, kHeaderBytes);
   return head.substr(0, head.find('\0')).find("\\data\\") != std::string_view::npos;
-}
-
-// The mean of the model's predictions along text that it writes itself.
-std::vector<float> estimate_log_unigram(const ScoringModel& model) {
-  constexpr size_t kTexts = 32, kLength = 64;
-  const size_t size = model.vocab_size();
-  Scorer scorer(model);
-  Random random(1);
-  std::vector<HistoryId> histories(kTexts, Scorer::start());
-  std::vector<float> rows(kTexts * size), mean(size, 1e-12F);
-  for (size_t step = 0; step < kLength; ++step) {
-    scorer.distributions(histories, rows);
-    for (size_t text = 0; text < kTexts; ++text) {
-      double left = random.uniform();
-      int32_t drawn = model.eos();
-      for (size_t id = 1; id < size; ++id) {
-        const float probability = std::exp(rows[text * size + id]);
-        mean[id] += probability / (kTexts * kLength);
-        if (left >= 0 && left < probability) drawn = static_cast<int32_t>(id);
-        left -= probability;
-      }
-      histories[text] =
-          drawn == model.eos() ? Scorer::start() : scorer.successor(histories[text], drawn);
-    }
-  }
-  for (float& value : mean) value = std::log(value);
-  return mean;
 }
 
 }  // namespace
@@ -81,6 +53,11 @@ WordModel::WordModel(std::unique_ptr<ScoringModel> network, const std::string& a
 }
 
 void WordModel::prepare(const std::string& arpa) {
+  if (is_pretrained()) {
+    if (!arpa.empty())
+      fail("--arpa cannot be mixed with a pretrained model; give it as --add-model");
+    return;
+  }
   if (!arpa.empty()) ngram_ = std::make_unique<NgramModel>(arpa);
   reader_.emplace(words(), network_ ? network_->vocabulary().subwords() : nullptr,
                   WordReader::Text::kTranscript);
@@ -93,7 +70,9 @@ void WordModel::prepare(const std::string& arpa) {
 
 void WordModel::read(std::string_view text, std::vector<std::string>* words) const {
   const auto first = static_cast<std::ptrdiff_t>(words->size());
-  if (spells_numbers_ && this->words().find(text) == kNoWord) {
+  if (!reader_) {
+    for (std::string_view word; !(word = take_word(&text)).empty();) words->emplace_back(word);
+  } else if (spells_numbers_ && this->words().find(text) == kNoWord) {
     reader_->read(spell_english_numbers(text), words);
   } else {
     reader_->read(text, words);

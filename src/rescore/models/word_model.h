@@ -36,6 +36,7 @@ class WordModel {
   const ScoringModel* network() const { return network_.get(); }
   const NgramModel* ngram() const { return ngram_.get(); }
   bool is_mixed() const { return network_ && ngram_; }
+  bool is_pretrained() const { return network_ && network_->model().is_pretrained(); }
   bool reversed() const { return network_ && network_->reversed(); }
   // The network's words or pieces, or else the n-gram model's.
   const WordTable& words() const {
@@ -53,7 +54,7 @@ class WordModel {
 
   std::unique_ptr<ScoringModel> network_;
   std::unique_ptr<NgramModel> ngram_;
-  std::optional<WordReader> reader_;
+  std::optional<WordReader> reader_;  // a pretrained model can spell anything
   bool spells_numbers_ = false;
   mutable std::once_flag estimated_;
   mutable std::vector<float> estimated_unigram_;

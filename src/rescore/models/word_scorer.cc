@@ -4,7 +4,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "base/cancellation.h"
 #include "base/random.h"
+#include "text/sentence_case.h"
 
 namespace buna {
 namespace {
@@ -12,12 +14,19 @@ namespace {
 // For a word that an n-gram model without <unk> lacks, and the least that a prior can be.
 constexpr float kLogProbOfUnseen = -20;
 constexpr size_t kMostPiecePriors = 1 << 18;
+// A pretrained model's state takes tens of kilobytes, so it is asked about only so many at a time.
+constexpr size_t kMostTokensAtOnce = 2048;
 
 }  // namespace
 
-WordScorer::WordScorer(const WordModel& model, bool priors) : model_(model), ngram_(model.ngram()) {
+WordScorer::WordScorer(const WordModel& model, bool priors, WordSource source)
+    : model_(model), ngram_(model.ngram()) {
   end_.terms.is_end = true;
-  if (const ScoringModel* network = model.network()) {
+  if (model.is_pretrained()) {
+    scorer_.emplace(*model.network());
+    typist_.emplace(*model.network()->vocabulary().tokenizer(), source);
+    if (priors) log_unigram_ = model.log_unigram();
+  } else if (const ScoringModel* network = model.network()) {
     const Vocabulary& vocabulary = network->vocabulary();
     scorer_.emplace(*network);
     if (vocabulary.subwords()) speller_.emplace(*vocabulary.subwords());
@@ -55,8 +64,25 @@ float WordScorer::prior_of_pieces(Span<const int32_t> ids) {
   return entry->second = std::accumulate(scores.begin(), scores.end(), 0.F);
 }
 
+float WordScorer::prior_of_tokens(Span<const int32_t> ids) const {
+  float prior = 0;
+  for (const int32_t id : ids) prior += log_unigram_.empty() ? 0 : log_unigram_[id];
+  return prior;
+}
+
+void WordScorer::read(std::string_view text, std::vector<std::string>* words) const {
+  words->clear();
+  model_.read(text, words);
+  if (typist_) typist_->respell(words);
+}
+
 void WordScorer::spell_for_network(std::string_view word, SpeltWord* spelling) {
   std::vector<int32_t>& ids = spelling->ids;
+  if (typist_) {
+    typist_->type(Typist::kWord, spelling->text = word, &ids);
+    spelling->terms.own = {0, prior_of_tokens(ids), !is_bracketed_tag(word)};
+    return;
+  }
   if (speller_) {
     const Span<const int32_t> pieces = (*speller_)(word);
     ids.assign(pieces.begin(), pieces.end());
@@ -101,15 +127,48 @@ float WordScorer::advance_ngram(State state, const SpeltWord& word) {
   return std::isinf(cost) ? kLogProbOfUnseen : static_cast<float>(-cost);
 }
 
+// Valid until the next call.
+Span<const int32_t> WordScorer::ids_at(State state, const SpeltWord& word) {
+  const auto place = static_cast<Typist::Place>(state % Typist::kPlaces);
+  if (!typist_ || (place == Typist::kWord && !word.terms.is_end)) return word.ids;
+  typist_->type(place, word.text, &typed_);
+  return typed_;
+}
+
 WordScorer::State WordScorer::after(State state, const SpeltWord& word) {
   HistoryId history = history_of(state);
-  for (const int32_t id : word.ids) history = scorer_->successor(history, id);
+  for (const int32_t id : ids_at(state, word)) history = scorer_->successor(history, id);
+  if (typist_) {
+    if (history >= INT32_MAX / Typist::kPlaces) fail("an utterance has too many histories");
+    return history * Typist::kPlaces + Typist::place_after(word.text);
+  }
   if (!ngram_) return history;
   advance_ngram(state, word);
   return add_node(history, ngram_history_);
 }
 
+WordScorer::State WordScorer::after_sentences(Span<const std::string> texts) {
+  size_t left = 0;
+  for (const std::string& text : texts) left += text.size();
+  State state = kStart;
+  std::vector<std::string> words;
+  SpeltWord spelling;
+  for (const std::string& text : texts) {
+    const bool is_too_old = typist_ && left > kMostUnscoredBytes;
+    left -= text.size();
+    read(text, &words);
+    if (is_too_old || (typist_ && words.empty())) continue;
+    for (const std::string& word : words) {
+      spell(word, &spelling);
+      state = after(state, spelling);
+    }
+    state = next_sentence(state);
+  }
+  return state;
+}
+
 WordScorer::State WordScorer::next_sentence(State state) {
+  if (typist_) return after(state, end_);
   const HistoryId history =
       scorer_ ? scorer_->successor(history_of(state), model_.network()->bos()) : 0;
   return ngram_ ? add_node(history, ngram_->trie.start()) : history;
@@ -119,17 +178,31 @@ void WordScorer::ask(State state, const SpeltWord& word) {
   WordTerms& terms = asked_.emplace_back(word.terms);
   if (ngram_) (scorer_ ? terms.arpa : terms.own).log_prob = advance_ngram(state, word);
   HistoryId history = history_of(state);
-  for (size_t i = 0; i < word.ids.size(); ++i) {
-    if (i > 0) history = scorer_->successor(history, word.ids[i - 1]);
+  const Span<const int32_t> ids = ids_at(state, word);
+  if (typist_) terms.own.prior = prior_of_tokens(ids);
+  for (size_t i = 0; i < ids.size(); ++i) {
+    if (i > 0) history = scorer_->successor(history, ids[i - 1]);
     asked_histories_.push_back(history);
-    asked_ids_.push_back(word.ids[i]);
+    asked_ids_.push_back(ids[i]);
   }
   asked_ends_.push_back(asked_ids_.size());
 }
 
+void WordScorer::score_asked() {
+  const size_t total = asked_ids_.size(), most = typist_ ? kMostTokensAtOnce : total;
+  scores_.resize(total);
+  for (size_t done = 0; done < total; done += most) {
+    throw_if_cancelled();
+    if (done > 0 && scorer_->crowded())
+      scorer_->expect_only({&asked_histories_[done], total - done});
+    const size_t count = std::min(most, total - done);
+    scorer_->score({&asked_histories_[done], count}, {&asked_ids_[done], count},
+                   {&scores_[done], count});
+  }
+}
+
 Span<const WordTerms> WordScorer::answer() {
-  scores_.resize(asked_ids_.size());
-  if (scorer_) scorer_->score(asked_histories_, asked_ids_, scores_);
+  score_asked();
   for (size_t word = 0, i = 0; word < asked_.size(); ++word) {
     while (i < asked_ends_[word]) asked_[word].own.log_prob += scores_[i++];
   }

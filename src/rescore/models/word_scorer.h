@@ -2,10 +2,12 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <string_view>
 #include <unordered_map>
 #include <vector>
 
+#include "rescore/models/typist.h"
 #include "rescore/models/word_model.h"
 #include "rescore/models/word_terms.h"
 #include "score/scorer.h"
@@ -17,7 +19,8 @@ namespace buna {
 struct SpeltWord {
   std::vector<int32_t> ids;  // the network's, in the order in which it reads them
   int32_t ngram_id = kNoWord;
-  WordTerms terms;  // but for their log_prob
+  WordTerms terms;   // but for their log_prob
+  std::string text;  // for a pretrained model, whose `ids` are only those after another word
 };
 
 // One thread's work with a WordModel: questions about words are gathered, and answered at once.
@@ -26,19 +29,23 @@ class WordScorer {
   // Numbers a history. States are valid until clear() or restart_after().
   using State = int32_t;
   static constexpr State kStart = 0;
+  // The states of text that is not scored are computed together, so there may be only so much.
+  static constexpr size_t kMostUnscoredBytes = 2048;
 
   // The model must outlive this. Without `priors`, they are all 0.
-  WordScorer(const WordModel& model, bool priors);
+  WordScorer(const WordModel& model, bool priors, WordSource source);
 
   const WordModel& model() const { return model_; }
-  // `word` is one from WordModel::read().
+  // Overwrites `words` with those of a recogniser's text.
+  void read(std::string_view text, std::vector<std::string>* words) const;
+  // `word` is one from read().
   void spell(std::string_view word, SpeltWord* spelling);
   const SpeltWord& end() const { return end_; }
 
   // The state that follows, which takes no work from the network.
   State after(State state, const SpeltWord& word);
-  // The start of a sentence that follows the one that led to `state`.
-  State next_sentence(State state);
+  // The start of a sentence that follows these.
+  State after_sentences(Span<const std::string> texts);
   void ask(State state, const SpeltWord& word);
   // For each word that was asked about since the last call. Valid until the next one.
   Span<const WordTerms> answer();
@@ -47,7 +54,8 @@ class WordScorer {
   bool crowded() const { return scorer_ && scorer_->crowded(); }
   void expect_only(Span<const State> states);
   void clear();
-  // Forgets all states. kStart then stands for next_sentence(state).
+  // Forgets all states. kStart then begins the sentence after the one that led to `state`. Not for
+  // a pretrained model, whose every step would cost more as the text grew.
   void restart_after(State state);
 
  private:
@@ -57,7 +65,14 @@ class WordScorer {
     uint32_t first_suffix, suffix_count;  // in suffixes_
   };
 
-  HistoryId history_of(State state) const { return ngram_ ? nodes_[state].history : state; }
+  // A pretrained model's state is made of its history and its Typist::Place.
+  HistoryId history_of(State state) const {
+    return ngram_ ? nodes_[state].history : typist_ ? state / Typist::kPlaces : state;
+  }
+  Span<const int32_t> ids_at(State state, const SpeltWord& word);
+  float prior_of_tokens(Span<const int32_t> ids) const;
+  State next_sentence(State state);
+  void score_asked();
   State add_node(HistoryId history, const ArpaTrie::History& suffixes);
   float advance_ngram(State state, const SpeltWord& word);
   void spell_for_network(std::string_view word, SpeltWord* spelling);
@@ -69,6 +84,8 @@ class WordScorer {
   Span<const float> log_unigram_;
   std::optional<Scorer> scorer_, piece_scorer_;
   std::optional<Speller> speller_;
+  std::optional<Typist> typist_;
+  std::vector<int32_t> typed_;
   int32_t gap_ = 0;  // the id that stands for an unknown word
   std::unordered_map<uint64_t, float> piece_priors_;
   SpeltWord end_;

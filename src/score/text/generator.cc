@@ -249,6 +249,7 @@ void GenerationOptions::check() const {
 void generate_text(const ScoringModel& model, const GenerationOptions& options, int threads,
                    Output& out) {
   options.check();
+  if (model.model().is_pretrained()) fail("this is a pretrained model, which only scores");
   const Plan plan(model, options);
   ThreadPool pool(threads);
   std::vector<std::optional<Generator>> generators(pool.size());

@@ -1,5 +1,6 @@
 #include "score/text/text_scoring.h"
 
+#include <algorithm>
 #include <memory>
 #include <vector>
 
@@ -7,6 +8,7 @@
 #include "io/options.h"
 #include "score/text/interpolation.h"
 #include "score/text/line_scorer.h"
+#include "score/text/typed_text.h"
 
 namespace buna {
 namespace {
@@ -14,7 +16,7 @@ namespace {
 std::unique_ptr<Interpolation> make_interpolation(const ScoringModel& model,
                                                   const TextScoringOptions& options) {
   if (options.arpa.empty()) return nullptr;
-  if (model.reversed() || model.vocabulary().subwords()) {
+  if (model.reversed() || model.vocabulary().subwords() || model.model().is_pretrained()) {
     fail("--arpa needs a model that predicts the next word, as an n-gram does, and not {}",
          model.reversed() ? "the one before" : "the next piece");
   }
@@ -50,6 +52,7 @@ void print_lines(const ScoredLines& lines, bool per_word, Output& out) {
 
 void TextScoringOptions::add_to(Options& options) {
   scoring.device.add_to(options);
+  scoring.add_prompt_to(options);
   options.add("summary", &summary, "Print one JSON object with totals and perplexities instead");
   options.add("per-word", &per_word,
               "Print each word and its score instead, and then </s> and its");
@@ -77,12 +80,17 @@ void TextScoringOptions::check(const Options& options) const {
 
 void score_text(const std::string& model_path, const TextScoringOptions& options,
                 const FileName& text, Output& out) {
-  if ((text.text == "-") + (options.dev == "-") + (options.arpa == "-") > 1) {
-    fail("only one of the text, --arpa and --dev can be standard input");
+  const auto names = {text.text, options.dev, options.arpa, options.scoring.prompt_file};
+  if (std::count(names.begin(), names.end(), "-") > 1) {
+    fail("only one of the text, --arpa, --dev and --prompt can be standard input");
   }
-  const ScoringModel model(model_path, options.scoring);
-  LineScorer scorer(model, options.scoring.device.num_threads, text, !options.summary);
+  ScoringOptions scoring = options.scoring;
+  scoring.read_prompt();
+  const ScoringModel model(model_path, scoring);
+  require_reader_of_prompt(scoring, model.model().is_pretrained());
   const std::unique_ptr<Interpolation> interpolation = make_interpolation(model, options);
+  if (model.model().is_pretrained()) return score_typed_text(model, options, text, out);
+  LineScorer scorer(model, options.scoring.device.num_threads, text, !options.summary);
   ScoreSummary totals;
   for (ScoredLines lines; scorer.next(&lines, &totals);) {
     if (interpolation) interpolation->apply(&lines);

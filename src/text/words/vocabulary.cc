@@ -9,6 +9,7 @@
 #include "base/random.h"
 #include "io/line_reader.h"
 #include "io/output.h"
+#include "text/tokenizer/tokenizer.h"
 #include "text/words/subwords.h"
 #include "text/words/symbols.h"
 #include "text/words/word_line.h"
@@ -105,6 +106,17 @@ Vocabulary::Vocabulary(std::shared_ptr<const Subwords> subwords) : Vocabulary(su
   subwords_ = std::move(subwords);
 }
 
+Vocabulary::Vocabulary(std::shared_ptr<const Tokenizer> tokenizer, int32_t bos, int32_t eos)
+    : words_(tokenizer->rows()),
+      bos_(bos),
+      eos_(eos),
+      brk_(bos),
+      unk_(kNoWord),
+      tokenizer_(std::move(tokenizer)) {
+  if (std::min(bos, eos) < 1 || std::max(bos, eos) >= size())
+    fail("the start or the end is no token");
+}
+
 Vocabulary Vocabulary::read(const FileName& name, std::string_view unknown_word) {
   LineReader lines(name);
   WordTable words = read_numbered_words(first_entry(lines));
@@ -182,8 +194,9 @@ uint64_t Vocabulary::checksum() const {
     for (const unsigned char letter : word(id)) sum = mix(sum, letter);
     sum = mix(sum, '\n');
   }
-  if (!subwords_) return sum;
-  for (const unsigned char byte : subwords_->bytes()) sum = mix(sum, byte);
+  if (!subwords_ && !tokenizer_) return sum;
+  for (const unsigned char byte : subwords_ ? subwords_->bytes() : tokenizer_->json())
+    sum = mix(sum, byte);
   return sum;
 }
 

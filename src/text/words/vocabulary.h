@@ -12,6 +12,7 @@
 namespace buna {
 
 class Subwords;
+class Tokenizer;
 
 // Which of a text's words get an id of their own.
 struct VocabularyLimits {
@@ -20,12 +21,14 @@ struct VocabularyLimits {
 };
 
 // A model's words, which may be pieces of words. Id 0 is <eps>, and <s>, </s> and <brk> are always
-// there.
+// there, or tokens that stand for them.
 class Vocabulary {
  public:
   // The unknown word is `unknown_word` if that is given, else <unk> or <UNK> if there is one.
   explicit Vocabulary(WordTable words, std::string_view unknown_word = {});
   explicit Vocabulary(std::shared_ptr<const Subwords> subwords);
+  // It has no unknown word, and its break is its start.
+  Vocabulary(std::shared_ptr<const Tokenizer> tokenizer, int32_t bos, int32_t eos);
 
   // A model's words.txt: lines `word id`, with the ids 0 to size - 1.
   static Vocabulary read(const FileName& name, std::string_view unknown_word = {});
@@ -56,6 +59,8 @@ class Vocabulary {
   bool spell(std::string_view word, std::vector<int32_t>* ids) const;
   // Null unless the words are pieces.
   const Subwords* subwords() const { return subwords_.get(); }
+  // Null unless they are tokens. Text then goes to this, spaces and all, and not to spell().
+  const Tokenizer* tokenizer() const { return tokenizer_.get(); }
 
   int32_t bos() const { return bos_; }
   int32_t eos() const { return eos_; }
@@ -70,6 +75,7 @@ class Vocabulary {
   WordTable words_;
   int32_t bos_, eos_, brk_, unk_;
   std::shared_ptr<const Subwords> subwords_;
+  std::shared_ptr<const Tokenizer> tokenizer_;
 };
 
 }  // namespace buna
