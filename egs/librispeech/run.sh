@@ -10,8 +10,9 @@ dir=$here/exp
 epochs=0.5
 model=
 arpa=
+pretrained=
 use_gpu=optional
-help_message="Usage: $0 --data DIR [--dir DIR] [--epochs N] [--model DIR] [--arpa FILE]
+help_message="Usage: $0 --data DIR [--dir DIR] [--epochs N] [--model DIR] [--arpa FILE] [--pretrained DIR]
 
   --data DIR    has train.txt, and SET.tsv with SET.ref for dev_clean, dev_other and test_clean.
                 test_other, and clips.whisper.jsonl with clips.ref, are used if they are there. Any
@@ -19,6 +20,7 @@ help_message="Usage: $0 --data DIR [--dir DIR] [--epochs N] [--model DIR] [--arp
   --dir DIR     where the model, the weights and the transcripts go (default: exp beside this script)
   --model DIR   use this model, and train none
   --arpa FILE   an n-gram model, to compare with and to mix in
+  --pretrained DIR   a Hugging Face model, to add in int8
   --use-gpu yes|no|optional   for training"
 # shellcheck source=utils/parse_options.sh
 source "$here/../../utils/parse_options.sh"
@@ -53,7 +55,7 @@ done
 if [[ -z $model ]]; then
   text=$(find_file train.txt) || option_error "$data has no train.txt"
   model=$dir/model
-  refuse_inputs_in "$model" "$data" ${arpa:+"$arpa"}
+  refuse_inputs_in "$model" "$data" ${arpa:+"$arpa"} ${pretrained:+"$pretrained"}
   begin_afresh "$model"
   rnnlm-fit --print-args=false --use-gpu="$use_gpu" --epochs="$epochs" -- "$text" "$model.new"
   put_in_place "$model"
@@ -116,6 +118,11 @@ table=
 [[ -z $arpa ]] || try "The n-gram model" ngram "$arpa"
 try "The network" network "$model"
 [[ -z $arpa ]] || try "Both" both "$model" --arpa="$arpa"
+if [[ -n $pretrained ]]; then
+  packed=$dir/pretrained.safetensors
+  rnnlm-export --print-args=false --quantize=int8 -- "$pretrained" "$packed"
+  try "The network and the pretrained model" pretrained "$model" --add-model="$packed"
+fi
 row "The best of each list" network oracle
 
 printf '| Word error rate |%s\n' "$(printf ' %s |' "${sets[@]}")"

@@ -65,7 +65,7 @@ RescoredLists ListRescorer::rescore(const SharedModel& model, std::vector<Hypoth
   score_in_batches(result.lists, *result.models, model.threads());
   result.calibration = calibrate(
       {result.lists.data(), std::min(result.lists.size(), calibration_lists(*result.models))},
-      setup.weights);
+      setup.weights, result.models->pretrained());
   for (HypothesisList& list : result.lists) list.mix_scores(result.calibration.weights.arpa_weight);
   return result;
 }

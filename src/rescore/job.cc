@@ -64,7 +64,7 @@ void RescoringJob::add_to(Options& options) {
   scores.add_to(options);
   options.add("shortlist-beam", &shortlist_beam,
               "With --output=text, a pretrained model scores only the hypotheses that could win by "
-              "gaining so many nats from it; by default 10, and inf for all");
+              "gaining so many nats from it; by default 10");
   options.add("nbest-size", &nbest_size, "How many of a lattice's hypotheses nbest and jsonl give");
   options.add_data_file(
       "recordings", &recordings,

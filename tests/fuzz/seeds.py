@@ -3,6 +3,7 @@
 Every seed is valid. It starts with its format's letter, as in targets/*.cc.
 """
 
+import json
 import math
 import random
 import re
@@ -18,6 +19,7 @@ MODEL = DATA / "fit_version_1/model"
 sys.path.append(str(DATA.parent))
 
 from lattice_files import WORDS, Trigram, random_lattice, write_words  # noqa: E402
+from tiny_transformers import CONFIGS, Transformer  # noqa: E402
 
 OUTPUT = "output-layer name=output include-log-softmax=false dim=2 param-stddev=1\n"
 NETWORKS = [
@@ -267,6 +269,21 @@ def models(make):
     yield b"r" + (DATA / "metrics-v1.json").read_bytes()
     yield b"o" + (MODEL / "special_symbol_opts.txt").read_bytes()
     yield "u<unk>\n"
+    for kind in CONFIGS:
+        yield "h" + json.dumps(Transformer(kind).config)
+    steps = [
+        {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": r"\p{L}+|\s+(?!\S)"}},
+        {"type": "Digits"},
+        {"type": "ByteLevel"},
+    ]
+    yield "t" + json.dumps(
+        {
+            "normalizer": {"type": "NFC"},
+            "added_tokens": [{"id": 5, "content": "<x>"}],
+            "pre_tokenizer": {"type": "Sequence", "pretokenizers": steps},
+            "model": {"vocab": {"t": 0, "h": 1, "th": 2, "Ġ": 3}, "merges": ["t h"]},
+        }
+    )
 
 
 def classifiers(make):

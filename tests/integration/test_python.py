@@ -80,7 +80,7 @@ def test_the_wheel(user):
     tests = shlex.quote(str(ROOT / "tests"))
     user.env["PIP_CONSTRAINT"] = pins("constraints.txt")
     result = user.run(f"""{ACTIVATE}
-        pip install -q '{wheel}[pyctcdecode,flashlight]' \\
+        pip install -q '{wheel}[pyctcdecode,flashlight,hub]' \\
             -r {tests}/integration/python-requirements.txt
         pytest -q -p no:cacheprovider {tests}/python""")
     assert result.returncode == 0, result.stdout + result.stderr

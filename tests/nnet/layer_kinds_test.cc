@@ -12,6 +12,7 @@
 #include "formats/packed/network_file.h"
 #include "nnet/config/xconfig.h"
 #include "nnet/layers/dropout.h"
+#include "nnet/layers/scoring_only.h"
 #include "nnet/packing.h"
 #include "rnnlm/training/sequence_scorer.h"
 #include "score/batch_scorer.h"
@@ -53,8 +54,11 @@ struct GroupCounter : GradientObserver {
 
 TEST(LayerKinds, EachHasAnExample) {
   std::set<std::string_view> registered, covered;
-  for (const auto& kind : all_layer_kinds())
+  for (const auto& kind : all_layer_kinds()) {
     EXPECT_TRUE(registered.insert(kind->names().stored).second);
+    // No xconfig makes these; score/transformer_test.cc has them.
+    if (dynamic_cast<ScoringOnlyKind*>(kind.get())) covered.insert(kind->names().stored);
+  }
   for (const std::string& layers : layer_configs()) {
     for (const Layer& layer : network_around(layers).layers)
       covered.insert(layer.kind->names().stored);

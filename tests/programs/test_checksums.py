@@ -56,10 +56,11 @@ def test_a_packed_file_keeps_the_unigram(buna, model, tmp_path):
     assert scores(buna, "bare", "text") == scores(buna, "packed", "text")
 
 
-def test_version_3_is_still_read(buna):
+@pytest.mark.parametrize("version", [3, 4])
+def test_earlier_versions_are_still_read(buna, version):
     old = DATA / "fit_version_1"
     wanted = [float(line) for line in (old / "scores").read_text().split()]
-    found = scores(buna, DATA / "packed_version_3.safetensors", old / "text")
+    found = scores(buna, DATA / f"packed_version_{version}.safetensors", old / "text")
     assert found == pytest.approx(wanted, abs=2e-3)
 
 

@@ -1,6 +1,5 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "matrix/cpu/transformer.cc"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include <hwy/contrib/math/math-inl.h>
@@ -16,8 +15,6 @@ namespace {
 
 // The softmax is kept up to date over so many keys at a time, and so needs no room for all.
 constexpr int kKeysAtOnce = 128;
-// Of the next query. It shares older ones with its neighbours, if it has any.
-constexpr int kKeysFetchedAhead = 32;
 
 // out = keep * out + the sum of weights[i] * values.row(rows[i]).
 HWY_INLINE void add_weighted_rows(ConstView values, Span<const int32_t> rows, const float* weights,
@@ -26,6 +23,7 @@ HWY_INLINE void add_weighted_rows(ConstView values, Span<const int32_t> rows, co
   int done = 0;
   for (; done + kVectors * kLanes <= values.cols; done += kVectors * kLanes) {
     Lanes sums[kVectors];
+#pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) sums[v] = keep * WholeVector{done + v * kLanes}.load(out);
     for (size_t i = 0; i < rows.size(); ++i) {
       const float* row = values.row(rows[i]) + done;
@@ -34,6 +32,7 @@ HWY_INLINE void add_weighted_rows(ConstView values, Span<const int32_t> rows, co
         sums[v] = mul_add(weights[i], WholeVector{v * kLanes}.load(row), sums[v]);
       }
     }
+#pragma GCC unroll 4
     for (int v = 0; v < kVectors; ++v) WholeVector{done + v * kLanes}.store(sums[v], out);
   }
   for_vectors(values.cols - done, [&](auto at) {
@@ -45,17 +44,13 @@ HWY_INLINE void add_weighted_rows(ConstView values, Span<const int32_t> rows, co
   });
 }
 
-// The states lie far apart, and the products between two uses push them out of the cache.
-HWY_INLINE void prefetch(const float* row, int size) {
-  for (int i = 0; i < size; i += 16) hwy::Prefetch(row + i);
-}
-
 // Scores four keys at a time, whose sums then do not wait for each other.
 HWY_INLINE void score_keys(const float* query, ConstView keys, Span<const int32_t> rows,
                            float* out) {
   constexpr size_t kKeys = 4;
   for (size_t first = 0; first < rows.size(); first += kKeys) {
     const float* key[kKeys];
+#pragma GCC unroll 4
     for (size_t k = 0; k < kKeys; ++k)
       key[k] = keys.row(rows[std::min(first + k, rows.size() - 1)]);
     Lanes sums[kKeys];
@@ -142,13 +137,6 @@ void tree_attention_impl(Context& context, const TreeAttention& op) {
                                        op.offsets[r + 1] - op.offsets[r]);
     for (int head = 0; head < heads; ++head) {
       const int col = head / sharing * dim;
-      if (head % sharing == 0 && r + 1 < op.queries.rows) {
-        const int end = op.offsets[r + 2];
-        for (int i = std::max(op.offsets[r + 1], end - kKeysFetchedAhead); i < end; ++i) {
-          prefetch(&op.keys(op.attended[i], col), dim);
-          prefetch(&op.values(op.attended[i], col), dim);
-        }
-      }
       attend(&op.queries(r, head * dim), op.keys.col_range(col, dim), op.values.col_range(col, dim),
              attended, &op.output(r, head * dim));
     }

@@ -41,7 +41,7 @@ WeightedRecordings::WeightedRecordings(const RescoringJob& job, const LatticeMod
       live_(job.input_format == "nbest" && !job.tune && reads_pipe(job.input)),
       undecided_(job.input_format == "nbest" && !models.old_lm() && job.setup.weights.empty()),
       weights_(lattice_weights(job.setup.weights)),
-      chooser_(job.setup.weights, calibration_lists(models.models()), live_,
+      chooser_(job.setup.weights, models.models(), live_,
                [](const auto& /*list*/, const auto& /*weights*/) {}) {}
 
 void WeightedRecordings::calibrate_on(const Recording& recording) {

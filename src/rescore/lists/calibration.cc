@@ -10,6 +10,7 @@ namespace {
 constexpr double kPriorShare = 0.7, kPriorPerWord = 2.24, kUnknownPenalty = 7.4,
                  kMissingPenalty = 10;
 constexpr double kGainOfNoTrust = 0.9, kGainOfFullTrust = 1.5, kUnitsOfFullWeight = 1.3;
+constexpr double kFullWeightsOfPretrained = 2;
 
 double median_of(std::vector<double> values) {
   const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
@@ -108,7 +109,8 @@ void share_out(double total, std::vector<double> parts, Weights* weights) {
 
 }  // namespace
 
-Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given) {
+Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given,
+                      const std::vector<bool>& pretrained) {
   Calibration result{given.shape()};
   Weights& weights = result.weights;
   weights.prior_share = kPriorShare;
@@ -129,7 +131,11 @@ Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given) {
   Scores models = weights.factors();
   std::fill_n(models.begin(), kInputScoreCount, 0);
   result.unit = unit_of(lists, models);
-  const double trust = *std::max_element(result.trusts.begin(), result.trusts.end());
+  double trust = 0;
+  for (size_t model = 0; model < result.trusts.size(); ++model) {
+    const bool is_pretrained = !pretrained.empty() && pretrained[model];
+    trust = std::max(trust, result.trusts[model] * (is_pretrained ? kFullWeightsOfPretrained : 1));
+  }
   share_out(kUnitsOfFullWeight * result.unit * trust, result.trusts, &weights);
   weights = given.over(weights);
   return result;

@@ -32,6 +32,8 @@ struct Calibration {
 };
 
 // `lists` are scored, and this mixes their scores. A given weight replaces only its own default.
-Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given);
+// `pretrained` is as ModelSet has it, or empty if no model is.
+Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given,
+                      const std::vector<bool>& pretrained = {});
 
 }  // namespace buna

@@ -8,18 +8,19 @@
 
 namespace buna {
 
-ListChooser::ListChooser(const GivenWeights& given, size_t most_lists, bool live, Receiver receiver)
-    : given_(given), most_lists_(most_lists), live_(live), receiver_(std::move(receiver)) {}
+ListChooser::ListChooser(const GivenWeights& given, const ModelSet& models, bool live,
+                         Receiver receiver)
+    : given_(given), models_(models), live_(live), receiver_(std::move(receiver)) {}
 
 void ListChooser::add(HypothesisList list) {
   if (!settled_) {
     first_lists_.push_back(list);
     // A few more lists change little, so the work is done again only for a sixteenth more.
     if (live_ && 16 * first_lists_.size() >= 17 * calibrated_on_) {
-      calibration_ = calibrate(first_lists_, given_);
+      calibration_ = calibrate(first_lists_, given_, models_.pretrained());
       calibrated_on_ = first_lists_.size();
     }
-    if (first_lists_.size() == most_lists_) finish();
+    if (first_lists_.size() == calibration_lists(models_)) finish();
     if (!live_) return;
   }
   list.mix_scores(calibration_.weights.arpa_weight);
@@ -29,7 +30,7 @@ void ListChooser::add(HypothesisList list) {
 void ListChooser::finish() {
   if (std::exchange(settled_, true)) return;
   std::vector<HypothesisList> lists = std::move(first_lists_);
-  calibration_ = calibrate(lists, given_);
+  calibration_ = calibrate(lists, given_, models_.pretrained());
   if (live_) return;
   for (const HypothesisList& list : lists) receiver_(list, calibration_);
 }

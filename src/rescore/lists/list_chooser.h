@@ -10,13 +10,13 @@
 namespace buna {
 
 // Passes scored lists on in their order, each as soon as its weights are known. Those come from the
-// first `most_lists` or, if the input is live, from as many of them as have been seen.
+// first calibration_lists() or, if the input is live, from as many of them as have been seen.
 class ListChooser {
  public:
   using Receiver = std::function<void(const HypothesisList&, const Calibration&)>;
 
-  // `given` must outlive this.
-  ListChooser(const GivenWeights& given, size_t most_lists, bool live, Receiver receiver);
+  // `given` and `models` must outlive this.
+  ListChooser(const GivenWeights& given, const ModelSet& models, bool live, Receiver receiver);
 
   void add(HypothesisList list);
   void finish();
@@ -24,7 +24,7 @@ class ListChooser {
 
  private:
   const GivenWeights& given_;
-  size_t most_lists_;
+  const ModelSet& models_;
   bool live_, settled_ = false;
   Receiver receiver_;
   std::vector<HypothesisList> first_lists_;

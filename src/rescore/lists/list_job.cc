@@ -52,7 +52,7 @@ class ListJob {
  private:
   void run_streaming() {
     const GivenWeights& given = job_.setup.weights;
-    ListChooser chooser(given, first_lists_, live_,
+    ListChooser chooser(given, models_, live_,
                         [this](const auto& list, const auto& weights) { write(list, weights); });
     const auto choose = [&](HypothesisList list) { chooser.add(std::move(list)); };
     const bool shortlists = models_.has_pretrained() && job_.output_format == "text";
@@ -76,8 +76,8 @@ class ListJob {
     ListBatch lists;
     score_until(SIZE_MAX, [&](HypothesisList list) { lists.push_back(std::move(list)); });
     check_input();
-    Calibration calibration =
-        calibrate({lists.data(), std::min(lists.size(), first_lists_)}, job_.setup.weights);
+    Calibration calibration = calibrate({lists.data(), std::min(lists.size(), first_lists_)},
+                                        job_.setup.weights, models_.pretrained());
     const Tuned tuned = tune_weights(lists, calibration.weights, calibration.unit_of_totals(),
                                      Freedom::kList, pool_);
     calibration.weights = tuned.weights;

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <filesystem>
-#include <functional>
 #include <utility>
 
 #include "base/error.h"
@@ -44,12 +43,13 @@ ModelSet::ModelSet(const ModelNames& names, const ScoringOptions& options,
   for (size_t i = 0; i < paths_.size(); ++i) {
     if (i > 0) models_.push_back(std::make_unique<WordModel>(paths_[i], "", options));
     check_direction(*models_[i], paths_[i], i == forward_count_);
+    pretrained_.push_back(models_[i]->is_pretrained());
   }
   require_reader_of_prompt(options, has_pretrained());
 }
 
 bool ModelSet::has_pretrained() const {
-  return std::any_of(models_.begin(), models_.end(), std::mem_fn(&WordModel::is_pretrained));
+  return std::find(pretrained_.begin(), pretrained_.end(), true) != pretrained_.end();
 }
 
 std::string ModelSet::prefix(size_t index) const {

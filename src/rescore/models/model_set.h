@@ -29,6 +29,8 @@ class ModelSet {
   size_t size() const { return models_.size(); }
   // All but the backward model, which is last.
   size_t forward_count() const { return forward_count_; }
+  // For each model, whether it is.
+  const std::vector<bool>& pretrained() const { return pretrained_; }
   bool has_pretrained() const;
   const WordModel& operator[](size_t index) const { return *models_[index]; }
   const std::string& path(size_t index) const { return paths_[index]; }
@@ -38,6 +40,7 @@ class ModelSet {
  private:
   std::vector<std::string> paths_;
   std::vector<std::unique_ptr<WordModel>> models_;
+  std::vector<bool> pretrained_;
   size_t forward_count_;
 };
 

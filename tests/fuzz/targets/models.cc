@@ -1,16 +1,19 @@
-// What Buna stores of a language model: packed files, model directories and checkpoints.
+// Stored language models: packed files, model directories, checkpoints and Hugging Face's files.
 #include <filesystem>
+#include <numeric>
 
 #include "fit/records/checkpoint.h"
 #include "fit/records/report.h"
 #include "formats/directory/model_description.h"
 #include "formats/directory/model_directory.h"
+#include "formats/huggingface/transformer_config.h"
 #include "formats/packed/packed_file.h"
 #include "fuzz/harness.h"
 #include "io/safetensors.h"
 #include "nnet/packing.h"
 #include "recipe/objective_record.h"
 #include "score/scorer.h"
+#include "text/tokenizer/tokenizer.h"
 
 namespace buna::fuzz {
 namespace {
@@ -29,7 +32,11 @@ void packed_model(std::string_view bytes) {
   const bool normalize = take_choice(&bytes, 2) == 1;
   const ScoringModel model(read_packed_file(safetensors_file(bytes)), normalize);
   std::vector<int32_t> words;
-  for (const char* word : {"the", "cat", "purrs"}) model.spell(word, &words);
+  if (const Tokenizer* tokenizer = model.vocabulary().tokenizer()) {
+    tokenizer->encode("the cat purrs", &words);
+  } else {
+    for (const char* word : {"the", "cat", "purrs"}) model.spell(word, &words);
+  }
   words.push_back(model.eos());
   Scorer scorer(model);
   std::vector<HistoryId> histories{Scorer::start()};
@@ -69,6 +76,16 @@ void checkpoint(std::string_view bytes) {
   BatchStream(corpus, features, {0, 16, recipe.num_samples}, progress.position).next(&batch);
 }
 
+void transformer_config(std::string_view bytes) { TransformerConfig::parse(bytes); }
+
+void tokenizer(std::string_view bytes) {
+  std::vector<int32_t> rows, lengths;
+  const Tokenizer read(std::string(bytes), 400);
+  read.encode_words(" the cat's 12\tcafe\u0301s <x> ", &rows, &lengths);
+  BUNA_ASSERT(std::accumulate(lengths.begin(), lengths.end(), size_t{0}) == rows.size());
+  read.guess_log_unigram();
+}
+
 void description(std::string_view bytes) { ModelDescription::read(scratch_file(bytes)); }
 
 void objective_record(std::string_view bytes) { ObjectiveRecord::read(scratch_file(bytes)); }
@@ -95,8 +112,10 @@ void unknown_word(std::string_view bytes) { read_directory_with(model_file::kUnk
 }  // namespace
 
 Target models() {
-  return {{'s', safetensors}, {'p', packed_model},     {'e', converted_model}, {'c', checkpoint},
-          {'j', description}, {'r', objective_record}, {'o', symbol_options},  {'u', unknown_word}};
+  return {{'s', safetensors},    {'p', packed_model}, {'e', converted_model},
+          {'c', checkpoint},     {'j', description},  {'r', objective_record},
+          {'o', symbol_options}, {'u', unknown_word}, {'h', transformer_config},
+          {'t', tokenizer}};
 }
 
 }  // namespace buna::fuzz

@@ -13,6 +13,7 @@ import pytest
 import toy_lists
 import toy_text
 from conftest import BUILD, ROOT, Shell, unsanitized
+from tiny_transformers import Transformer
 
 pytestmark = unsanitized
 
@@ -319,3 +320,18 @@ def test_the_library_exports_just_what_the_header_declares(home):
     header = (ROOT / "src/capi/buna.h").read_text()
     declared = set(re.findall(r"^\w.* (buna_\w+)\(", header, re.MULTILINE))
     assert set(listing.stdout.split()[2::3]) == {"BUNA_1", *declared}
+
+
+def test_a_pretrained_model_scores_sentences_and_states_alike(c, tmp_path):
+    reference = Transformer("llama").save(tmp_path / "model")
+    (tmp_path / "prompt").write_text("Of cats.\n")
+    lines = ["The king's cats, asleep.", "", " ".join(toy_text.sentences(12, 1))]
+    for before, options in (("", []), ("Of cats.\n", [f"--prompt={tmp_path}/prompt"])):
+        model = c.open(tmp_path / "model", *options)
+        wanted = pytest.approx([reference.score(line, before) for line in lines], abs=5e-3)
+        assert c.sentences(model, [f"{line}\r\n" for line in lines]) == wanted
+        assert [c.walk(model, line.split()) for line in lines] == wanted
+        within = c.make("state_start", model, 1)
+        wanted = pytest.approx(reference.score(" the cat", before), abs=1e-3)
+        assert c.walk(model, ["the", "cat"], within) == wanted
+        c.raw.buna_model_free(model)
