@@ -97,7 +97,7 @@ def from_torch(
             them but dropout; or its `state_dict()`; or a checkpoint that has that as "model".
         path: The file to write.
         tokens: The token of each id, or a file of them, such as ESPnet's or icefall's tokens.txt.
-        subwords: The SentencePiece model, if the tokens are pieces. Without `tokens`, its ids count.
+        subwords: The SentencePiece model, if tokens are pieces. Without `tokens`, its ids count.
         start: The id that begins a sentence, unless it is <sos/eos>, <s>, <sos> or the end's.
         end: The id that ends one, unless it is <sos/eos>, </s> or <eos>.
     """
@@ -108,7 +108,9 @@ def from_torch(
     embedding, output = _take_tables(arrays)
     if arrays:
         raise ValueError(f"{next(iter(arrays))} is no part of an embedding, LSTM or linear output")
-    names = _read_tokens(tokens) if isinstance(tokens, str | bytes | os.PathLike) else [*tokens or ()]
+    if isinstance(tokens, str | bytes | os.PathLike):
+        tokens = _read_tokens(tokens)
+    names = [] if tokens is None else list(tokens)
     while len(names) > len(embedding) and re.fullmatch(r"#\d+", names[-1]):
         names.pop()
     matrices = tuple(np.ascontiguousarray(one) for one in (embedding, *layers, output))

@@ -4,7 +4,7 @@
 #include <utility>
 
 #include "base/error.h"
-#include "matrix/cpu/inference.h"
+#include "matrix/cpu/scoring/inference.h"
 
 namespace buna {
 

@@ -2,7 +2,7 @@
 #include <cmath>
 #include <vector>
 
-#include "matrix/cpu/inference.h"
+#include "matrix/cpu/scoring/inference.h"
 #include "matrix/cpu_device.h"
 #include "matrix/device_array.h"
 #include "score/arithmetic.h"

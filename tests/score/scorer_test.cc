@@ -9,7 +9,7 @@
 
 #include "base/random.h"
 #include "formats/packed/packed_file.h"
-#include "matrix/cpu/inference.h"
+#include "matrix/cpu/scoring/inference.h"
 #include "matrix/cpu_device.h"
 #include "nnet/config/xconfig.h"
 #include "rnnlm/training/sequence_scorer.h"

@@ -7,7 +7,7 @@
 #include <memory>
 #include <vector>
 
-#include "matrix/cpu/inference.h"
+#include "matrix/cpu/scoring/inference.h"
 #include "nnet/layers/attention.h"
 #include "nnet/layers/feed_forward.h"
 #include "nnet/layers/perceptron.h"

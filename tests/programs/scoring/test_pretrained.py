@@ -148,8 +148,9 @@ def test_broken_folders_are_refused(buna, llama):
     assert "save_pretrained()" in after("mv model.safetensors pytorch_model.bin")
     assert "cut short" in after("truncate -s -9 model.safetensors")
     assert "config.json: it is not valid JSON" in after("truncate -s 20 config.json")
-    index = """echo '{"weight_map": {"a": "../model/model.safetensors"}}' >model.safetensors.index.json"""
-    assert "in another folder" in after(f"rm model.safetensors; {index}")
+    index = json.dumps({"weight_map": {"a": "../model/model.safetensors"}})
+    (buna.folder / "model/model.safetensors.index.json").write_text(index)
+    assert "in another folder" in after("rm model.safetensors")
     llama.tensors["model.norm.weight"][3] = np.inf
     write_tensors(buna.folder / "model/model.safetensors", llama.tensors, "F16")
     assert "model.norm.weight is not finite" in buna.refuses("rnnlm-score model text")

@@ -1,8 +1,8 @@
 // A tile of the result stays in registers while a panel of weights streams past it. The left
 // operand is read where it lies, as a product of a few rows cannot repay copying it.
 #undef HWY_TARGET_INCLUDE
-#define HWY_TARGET_INCLUDE "matrix/cpu/inference.cc"
-#include "matrix/cpu/inference.h"
+#define HWY_TARGET_INCLUDE "matrix/cpu/scoring/inference.cc"
+#include "matrix/cpu/scoring/inference.h"
 
 #include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
@@ -10,7 +10,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "matrix/cpu/byte_products-inl.h"
+#include "matrix/cpu/scoring/byte_products-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace buna::cpu::HWY_NAMESPACE {
