@@ -16,6 +16,7 @@ OWNERS = {
     r"hwy/|cblas\.h": "matrix/cpu",
     r"fst/": "lat",
     r"sentencepiece": "text",
+    r"pcre2": "text/tokenizer",
     r"onnx": "formats/onnx",
 }
 
