@@ -13,8 +13,8 @@ target_link_libraries(buna_core PRIVATE ${libraries})
 set_target_properties(buna_core PROPERTIES LINKER_LANGUAGE CXX)
 install(TARGETS buna_core LIBRARY DESTINATION buna COMPONENT wheel)
 
-nanobind_add_module(_core NB_SUPPRESS_WARNINGS background.cc fit.cc model.cc module.cc
-  torch.cc)
+nanobind_add_module(_core NB_SUPPRESS_WARNINGS background.cc decoding.cc fit.cc model.cc
+  module.cc torch.cc)
 target_link_libraries(_core PRIVATE buna_core buna_capi)
 set_target_properties(_core PROPERTIES INSTALL_RPATH $ORIGIN)
 install(TARGETS _core LIBRARY DESTINATION buna COMPONENT wheel)

@@ -14,6 +14,7 @@ namespace buna {
 namespace nb = nanobind;
 
 void bind_model(nb::module_& module);
+void bind_decoding(nb::module_& module);
 void bind_fit(nb::module_& module);
 void bind_torch(nb::module_& module);
 

@@ -45,6 +45,7 @@ NB_MODULE(_core, module) {
   nb::register_exception_translator(translate, error);
   module.attr("version") = buna::version();
   buna::bind_model(module);
+  buna::bind_decoding(module);
   buna::bind_fit(module);
   buna::bind_torch(module);
 }

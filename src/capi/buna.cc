@@ -11,7 +11,7 @@
 #include "capi/lattice_rescorer.h"
 #include "capi/list_rescorer.h"
 #include "capi/shared_model.h"
-#include "rescore/lists/confidence.h"
+#include "rescore/lists/posteriors.h"
 
 // NOLINTBEGIN(readability-identifier-naming)
 struct buna_model : buna::SharedModel {
@@ -212,7 +212,7 @@ buna_status buna_rescore_lists(const buna_model* model, const buna_list* lists, 
       chosen[i] = ranking.order[0];
       if (totals) totals = std::copy(ranking.totals.begin(), ranking.totals.end(), totals);
       if (!confidences) continue;
-      for (const double one : posteriors_of(ranking, rescored.calibration.unit_of_totals())) {
+      for (const double one : posteriors_of(ranking, rescored.calibration.temperature())) {
         *confidences++ = one;
       }
     }

@@ -37,6 +37,11 @@ std::shared_ptr<const ModelSet> ListRescorer::models_for(const SharedModel& mode
   std::vector<std::string> names = setup.names.added;
   names.insert(names.end(), {setup.names.arpa, setup.names.backward,
                              setup.scoring.normalize ? "exact" : "", setup.scoring.prompt});
+  // Phrases are read each time, since their file may change from one call to the next.
+  if (!setup.names.boost.empty()) {
+    names.emplace_back("boost");
+    for (std::string& phrase : read_phrases(setup.names.boost)) names.push_back(std::move(phrase));
+  }
   const std::lock_guard lock(mutex_);
   if (names != opened_as_) {
     models_ = std::make_shared<ModelSet>(setup.names, setup.scoring, model.reopened(setup.scoring));

@@ -5,6 +5,7 @@
 
 #include "base/error.h"
 #include "capi/flags.h"
+#include "io/fields.h"
 #include "io/option_checks.h"
 #include "text/tokenizer/tokenizer.h"
 #include "text/words/symbols.h"
@@ -85,9 +86,17 @@ bool SharedModel::spell(std::string_view word, std::vector<int32_t>* ids, bool i
     return true;
   }
   const size_t first = ids->size();
-  std::vector<std::string> respelt;
-  if (!spelling_.keeps(word)) spelling_.read(word, /*shouted=*/false, &respelt);
-  const bool known = model_.spell(respelt.size() == 1 ? respelt[0] : word, ids);
+  const std::string plain = spelling_.reads_prose() ? spelling_.plain_form(word) : "";
+  std::vector<std::string_view> parts{word};
+  if (spelling_.reads_prose()) split_fields(plain, &parts);
+  bool known = true;
+  for (const std::string_view part : parts) {
+    std::vector<std::string> respelt;
+    if (!spelling_.keeps(part)) {
+      spelling_.read(part, spelling_.reads_prose() && spelling_.is_shouted(part), &respelt);
+    }
+    known &= model_.spell(respelt.size() == 1 ? respelt[0] : part, ids);
+  }
   if (model_.reversed()) std::reverse(ids->data() + first, ids->data() + ids->size());
   return known;
 }

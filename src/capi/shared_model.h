@@ -30,7 +30,8 @@ class SharedModel {
   }
   std::string_view token(int32_t id) const;
   // Appends the word's ids in the order in which the model reads them. Returns whether it is known.
-  // A pretrained model has a space before every word but the first, and no id for `</s>`.
+  // A pretrained model has a space before every word but the first, and no id for `</s>`. To a
+  // model of prose, it may be several words or none.
   bool spell(std::string_view word, std::vector<int32_t>* ids, bool is_first = false) const;
 
   // Each text is read as rnnlm-score reads a line.

@@ -78,8 +78,10 @@ Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& ba
   corpus.weights = options.text_weights();
   if (base) corpus.known_words = &base->vocabulary;
   corpus.characters = options.characters;
+  corpus.prose = options.prose || (base && base->vocabulary.reads_prose());
   corpus.text_version = text_version;
   std::optional<Vocabulary> fixed = fixed_vocabulary(options, base, text_version);
+  if (fixed) fixed->set_reads_prose(corpus.prose);
   if (options.characters && (fixed || base)) {
     require_characters(fixed ? *fixed : base->vocabulary, fixed ? options.words : options.init);
   }

@@ -10,14 +10,18 @@ namespace buna {
 
 void FitOptions::add_to(Options& options) {
   options.add_data_file("dev", &dev, "Text that picks the best model; by default some is held out");
+  options.add("prose", &prose,
+              "The text is as people type it, and may be a folder. It is split into sentences; for "
+              "a word model, case and punctuation go, and numbers are spelt out. The model then "
+              "reads all text so");
   options.add("words", &words,
               "The vocabulary: `word id` lines, such as a recogniser's words.txt or tokens.txt, or "
               "a word a line; by default the text's words");
   options.add("characters", &characters,
               "Every Chinese, Japanese or Korean character is a word. Other words stay whole");
   options.add("subwords", &subwords,
-              "A SentencePiece model, such as a recogniser's bpe.model, whose pieces are the "
-              "vocabulary. The text stays in words");
+              "A SentencePiece model, such as a recogniser's bpe.model, or a tokenizer.json, such "
+              "as Whisper's. Its pieces are the vocabulary. The text stays in words");
   options.add("min-count", &vocabulary.min_count, "Leave rarer words out of the vocabulary");
   options.add("max-words", &vocabulary.max_size, "Limits the vocabulary; 0 is no limit");
   options.add("weights", &weights,
@@ -123,6 +127,7 @@ std::vector<double> FitOptions::text_weights() const {
 std::string FitOptions::flags() const {
   std::string text = fmt::format("--seed={} --reverse={} {}", seed, reverse, learners.flags());
   if (!weights.empty()) text += fmt::format(" --weights={}", fmt::join(text_weights(), ","));
+  if (prose) text += " --prose";
   if (characters) text += " --characters";
   if (!freeze.empty()) text += " --freeze=" + freeze;
   return text;

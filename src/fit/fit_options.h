@@ -18,7 +18,7 @@ struct FitOptions {
   std::string dev, words, subwords, weights;
   std::string preset = "auto", xconfig, init, freeze;
   VocabularyLimits vocabulary;
-  bool characters = false, reverse = false;
+  bool prose = false, characters = false, reverse = false;
 
   double epochs = 0, time_limit = 0;  // 0 is unset
   bool resume = false;

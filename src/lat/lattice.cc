@@ -27,7 +27,7 @@ ArcIndex::ArcIndex(const Lattice& lattice)
 void fold_costs(const CostScales& scales, Lattice* lattice) {
   for (Arc& arc : lattice->arcs) {
     arc.graph = static_cast<float>(scales.graph_cost(arc));
-    arc.old_lm = arc.forward_lm = arc.backward_lm = 0;
+    arc.old_lm = arc.forward_lm = arc.backward_lm = arc.boost = 0;
   }
 }
 

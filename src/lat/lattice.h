@@ -21,6 +21,7 @@ struct Arc {
   // What each language model charges for the word, or for the end of the sentence. They are kept
   // apart so that weights can be chosen afterwards.
   float old_lm = 0, forward_lm = 0, backward_lm = 0;
+  float boost = 0;  // negative where a favoured phrase ends
 
   bool is_final() const { return to == kEndState; }
 };
@@ -69,17 +70,17 @@ class ArcIndex {
 // How an arc's costs add up to one.
 struct CostScales {
   float acoustic = 1, word_penalty = 0;
-  float old_lm = 0, forward_lm = 0, backward_lm = 0;
+  float old_lm = 0, forward_lm = 0, backward_lm = 0, boost = 0;
 
   // All but the acoustic part.
   double graph_cost(const Arc& arc) const {
     return double{arc.graph} + (arc.word != 0 ? word_penalty : 0) + old_lm * arc.old_lm +
-           forward_lm * arc.forward_lm + backward_lm * arc.backward_lm;
+           forward_lm * arc.forward_lm + backward_lm * arc.backward_lm + boost * arc.boost;
   }
   double cost(const Arc& arc) const { return graph_cost(arc) + double{acoustic} * arc.acoustic; }
 };
 
-// Moves the language models' costs and the word penalty into the graph costs.
+// Moves the language models' costs, the boosts and the word penalty into the graph costs.
 void fold_costs(const CostScales& scales, Lattice* lattice);
 
 // The cost of the best way from each state of a sorted lattice to the end.

@@ -113,6 +113,11 @@ Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& w
   if (!lattice) return kept(utterance);
   if (lattice->num_states == 0) return {};
   const CostScales old_scales = weights.scales_without_rnnlm();
+  if (boost_) {  // first, so that no later pass prunes a phrase for lack of it
+    const SearchLimits wide{SearchLimits().beam, old_lm_arcs(utterance, limits.max_arcs),
+                            limits.grows_with_length};
+    *lattice = beam_search(*lattice, *boost_, {&Arc::boost, old_scales, old_scales, wide});
+  }
   add_old_costs(utterance, old_scales, limits, &*lattice);
   if (lattice->num_states == 0) {
     BUNA_WARN("Keeping utterance {} as it is: no path is left", utterance.key);

@@ -18,12 +18,13 @@ namespace buna {
 struct RescoringWeights {
   float rnnlm = 0.5, acoustic_scale = 0.1, word_penalty = 0;
   float backward_share = 0;  // of the RNNLM cost
+  float boost = 0;           // for each word of a favoured phrase
 
   CostScales scales() const {
-    return {acoustic_scale, word_penalty, -rnnlm, rnnlm * (1 - backward_share),
-            rnnlm * backward_share};
+    return {acoustic_scale,         word_penalty, -rnnlm, rnnlm * (1 - backward_share),
+            rnnlm * backward_share, boost};
   }
-  CostScales scales_without_rnnlm() const { return {acoustic_scale, word_penalty}; }
+  CostScales scales_without_rnnlm() const { return {acoustic_scale, word_penalty, 0, 0, 0, boost}; }
 };
 
 struct Rescored {
@@ -49,8 +50,8 @@ class Rescorer {
   // All must outlive this, and the pointers may be null. Without an old LM, the graph cost is taken
   // for its cost. `labels` spell the words in messages.
   Rescorer(const OldLm* old_lm, const WordTable* labels, SentenceModel& forward,
-           SentenceModel* backward = nullptr)
-      : old_lm_(old_lm), labels_(labels), forward_(forward), backward_(backward) {}
+           SentenceModel* backward = nullptr, SearchModel* boost = nullptr)
+      : old_lm_(old_lm), labels_(labels), forward_(forward), backward_(backward), boost_(boost) {}
 
   // With `continues`, the forward model's history starts with the best sentences of the calls since
   // the last one without.
@@ -74,6 +75,7 @@ class Rescorer {
   const WordTable* labels_;
   SentenceModel& forward_;
   SentenceModel* backward_;
+  SearchModel* boost_;
   std::optional<std::vector<int32_t>> last_sentence_;
 };
 

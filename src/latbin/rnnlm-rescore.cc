@@ -18,6 +18,7 @@ are, by --input and --output:
   slf      an HTK or PocketSphinx lattice, a directory of them, or scp:FILE with lines `key path`
   nbest    a Kaldi table of single paths, or lines `key-rank graph-cost acoustic-cost words...`
   text     lines `key text`
+  ctm      from lattices, a line `key 1 start duration word confidence` for each word
 
 Usage:   rnnlm-rescore [options] MODEL IN OUT
 Example: rnnlm-rescore --input=tsv exp/model test.tsv best.txt

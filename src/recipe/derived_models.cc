@@ -87,7 +87,8 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
     fail("only a model with word features can take new words, and {} lacks {} or {}", in, kFeatures,
          kFeatureEmbedding);
   }
-  const Vocabulary vocabulary = new_vocabulary(words_path, old.words());
+  Vocabulary vocabulary = new_vocabulary(words_path, old.words());
+  vocabulary.set_reads_prose(old.words().reads_prose());
   EmbeddingSpec embedding = std::exchange(old.embedding, {}).editable();
   if (!embedding.word_features) embedding.table = read_matrix(plain_path(from / kFeatureEmbedding));
   const std::vector<Feature> features = read_feature_list(from, embedding.table.rows());

@@ -1,5 +1,7 @@
 #include "rescore/job.h"
 
+#include <algorithm>
+
 #include "io/kaldi/table_specifier.h"
 #include "io/option_checks.h"
 #include "io/options.h"
@@ -17,10 +19,10 @@ void check_lists(const RescoringJob& job, const Options& options) {
   if (job.output_format != "text" && job.output_format != "jsonl") {
     fail("with --input={}, --output must be text or jsonl", job.input_format);
   }
-  refuse_given(
-      options,
-      {"old-lm", "words", "beam", "max-arcs", "max-ngram-order", "nbest-size", "first-pass-scale"},
-      "is for lattices and --input=nbest");
+  refuse_given(options,
+               {"old-lm", "words", "beam", "max-arcs", "max-ngram-order", "nbest-size",
+                "first-pass-scale", "frame-shift"},
+               "is for lattices and --input=nbest");
   job.scores.finish(options);
   if (job.output_format == "jsonl" || job.tune) {
     refuse_given(options, {"shortlist-beam"},
@@ -43,6 +45,10 @@ void check_lattices(const RescoringJob& job, const Options& options) {
   if (job.output_format != "nbest" && job.output_format != "jsonl") {
     refuse_given(options, {"nbest-size"}, "needs --output=nbest or jsonl");
   }
+  if (job.output_format != "ctm") refuse_given(options, {"frame-shift"}, "needs --output=ctm");
+  if (job.input_format == "slf")
+    refuse_given(options, {"frame-shift"}, "is not for SLF, which has seconds");
+  require_within("frame-shift", job.frame_shift, 0.001, 1);
   require_at_least("nbest-size", job.nbest_size, 1);
   require_at_least("first-pass-scale", job.first_pass_scale.value_or(0), 0);
   if (lattice_weights(job.setup.weights).missing_penalty != 0 && job.input_format != "nbest") {
@@ -59,13 +65,15 @@ void RescoringJob::add_to(Options& options) {
   comparison.add_to(options);
   options.add("input", &input_format, "tsv, jsonl, espnet, lattice, slf or nbest");
   options.add("output", &output_format,
-              "text, jsonl, lattice or nbest. By default text for tsv, jsonl and espnet, and "
+              "text, jsonl, ctm, lattice or nbest. By default text for tsv, jsonl and espnet, and "
               "otherwise lattice");
   scores.add_to(options);
   options.add("shortlist-beam", &shortlist_beam,
               "With --output=text, a pretrained model scores only the hypotheses that could win by "
               "gaining so many nats from it; by default 10");
   options.add("nbest-size", &nbest_size, "How many of a lattice's hypotheses nbest and jsonl give");
+  options.add("frame-shift", &frame_shift,
+              "For ctm, the seconds of a frame in Kaldi's lattices. Chain models have 0.03");
   options.add_data_file(
       "recordings", &recordings,
       "Carry the model's state through the neighbouring utterances of a recording. Lines "
@@ -86,8 +94,8 @@ bool RescoringJob::reads_lists() const {
 void RescoringJob::finish(const Options& options) {
   require_one_of("input", input_format, {"tsv", "jsonl", "espnet", "lattice", "slf", "nbest"});
   if (!options.given("output")) output_format = reads_lists() ? "text" : "lattice";
-  require_one_of("output", output_format, {"text", "jsonl", "lattice", "nbest"});
-  if ((output_format == "text" || output_format == "jsonl") && is_table_specifier(output)) {
+  require_one_of("output", output_format, {"text", "jsonl", "ctm", "lattice", "nbest"});
+  if (output_format != "lattice" && output_format != "nbest" && is_table_specifier(output)) {
     fail("--output={} needs a plain file name, not {}", output_format, output);
   }
   if (reference.empty()) {
@@ -95,8 +103,9 @@ void RescoringJob::finish(const Options& options) {
     refuse_given(options, {"exact", "numbers", "cer"}, "needs --reference");
   }
   if (!tune) refuse_given(options, {"write-config"}, "needs --tune");
-  if (setup.scoring.prompt_file == "-" && input == "-") {
-    fail("only one of the input and --prompt can be standard input");
+  const auto inputs = {input, setup.scoring.prompt_file, setup.names.boost};
+  if (std::count(inputs.begin(), inputs.end(), "-") > 1) {
+    fail("only one of the input, --boost and --prompt can be standard input");
   }
   setup.finish(options);
   lattices.finish(options);

@@ -22,6 +22,7 @@ struct RescoringJob {
   std::string output, output_format;
   ScoreDirection scores;
   int32_t nbest_size = 10;
+  double frame_shift = 0.01;
   std::string recordings, reference, write_config;
   Comparison comparison;
   std::optional<double> first_pass_scale, shortlist_beam;

@@ -25,6 +25,7 @@ ErrorTally& ErrorTally::operator+=(const ErrorTally& other) {
   before += other.before;
   after += other.after;
   oracle += other.oracle;
+  confidences += other.confidences;
   return *this;
 }
 
@@ -56,6 +57,10 @@ std::string JobReport::text() const {
   if (unlisted > 0 || absent > 0) {
     BUNA_WARN("The error rates leave out {} utterances that {} lacks, and {} that only it has",
               unlisted, name, absent);
+  }
+  if (const ConfidenceTally& all = total_.confidences; all.right > 0 && all.right < all.words) {
+    BUNA_LOG("The word confidences have a normalised cross-entropy of {:.3f}",
+             all.normalised_cross_entropy());
   }
   std::string text = fmt::format("before {}\nafter  {}\noracle {}\n", total_.before.summary(),
                                  total_.after.summary(), total_.oracle.summary());

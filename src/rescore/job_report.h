@@ -7,6 +7,7 @@
 
 #include "io/output.h"
 #include "lat/errors/alignment.h"
+#include "rescore/confidence.h"
 #include "rescore/job.h"
 
 namespace buna {
@@ -14,6 +15,7 @@ namespace buna {
 struct ErrorTally {
   int64_t utterances = 0, with_reference = 0;
   ErrorCounts before{}, after{}, oracle{};
+  ConfidenceTally confidences{};  // of those that were written
 
   ErrorTally& operator+=(const ErrorTally& other);
 };

@@ -10,8 +10,16 @@
 
 namespace buna {
 
-// Those that come with the input. Costs are negated.
-enum InputScore { kRecogniser, kGraph, kOldLm, kLength, kMissingWords, kInputScoreCount };
+// Those that need no model. Costs are negated.
+enum InputScore {
+  kRecogniser,
+  kGraph,
+  kOldLm,
+  kLength,
+  kMissingWords,
+  kBoostedWords,
+  kInputScoreCount
+};
 
 // Those of each model, as sums over the words that it reads. Logarithms are natural.
 enum ModelScore {
@@ -32,7 +40,8 @@ constexpr std::array<ScoreName, kInputScoreCount> kInputScoreNames = {{{"recogni
                                                                        {"graph", false},
                                                                        {"old_lm", false},
                                                                        {"length", false},
-                                                                       {"missing_words", false}}};
+                                                                       {"missing_words", false},
+                                                                       {"boost", false}}};
 constexpr std::array<ScoreName, kModelScoreCount> kModelScoreNames = {{{"model", true},
                                                                        {"unknown_model", false},
                                                                        {"prior", true},

@@ -16,7 +16,7 @@ void RescoringSetup::add_to(Options& options) {
 }
 
 void RescoringSetup::finish(const Options& options) {
-  weights.finish(options, !names.arpa.empty(), !names.backward.empty(), names.added.size());
+  weights.finish(options, names);
   scoring.read_prompt();
 }
 
@@ -48,6 +48,11 @@ Weights lattice_weights(const GivenWeights& given) {
   std::fill(defaults.added.begin(), defaults.added.end(), defaults.weight);
   defaults.acoustic_scale = 0.1;
   defaults.score_unknown = true;
+  // These were fitted on the dev lattices of egs/kjv-asr.
+  defaults.boost_weight = defaults.has_boost ? 2 : 0;
+  defaults.confidence_temperature = 1;
+  defaults.confidence_slope = 0.5;
+  defaults.confidence_bias = 0;
   const Weights weights = given.over(defaults);
   require_within("weight", weights.weight, 0, 1);
   if (weights.all_models() > 1 + kRounding) {

@@ -32,6 +32,7 @@ std::vector<Knob> knobs_of(Weights& weights, double unit, Freedom freedom) {
                           {&weights.unknown_penalty, -kAny, kAny, 10},
                           {&weights.prior_share, 0, 1, 1}};
   if (weights.has_backward) knobs.push_back({&weights.backward_share, 0, 1, 1});
+  if (weights.has_boost) knobs.push_back({&weights.boost_weight, 0, kAny, 10 * unit});
   if (freedom != Freedom::kList) {
     knobs.push_back({&weights.acoustic_scale, 0, kAny, std::max(weights.acoustic_scale, 1e-3)});
   }
@@ -101,7 +102,7 @@ ErrorCounts errors_under(const Weights& weights, Span<const HypothesisList* cons
 // behind the recogniser, which then has the say.
 Weights no_worse_than_recogniser(const Weights& weights, Span<const HypothesisList* const> lists) {
   Weights none = weights;
-  none.weight = none.word_penalty = 0;
+  none.weight = none.word_penalty = none.boost_weight = 0;
   std::fill(none.added.begin(), none.added.end(), 0);
   return errors_under(weights, lists).errors() > errors_under(none, lists).errors() ? none
                                                                                     : weights;

@@ -4,13 +4,16 @@
 #include <limits>
 #include <numeric>
 
+#include "io/fields.h"
 #include "io/option_checks.h"
 #include "io/options.h"
+#include "rescore/models/model_set.h"
 
 namespace buna {
 namespace {
 
 constexpr double kAnyWeight = std::numeric_limits<float>::max();
+constexpr double kLeastTemperature = std::numeric_limits<float>::min();
 
 struct WeightFlag {
   const char* name;
@@ -19,7 +22,7 @@ struct WeightFlag {
   const char* help;
 };
 
-constexpr std::array<WeightFlag, 9> kWeightFlags = {{
+constexpr std::array<WeightFlag, 13> kWeightFlags = {{
     {"weight", &Weights::weight, 0, kAnyWeight,
      "The model's weight. For lattices, its share of the language model score, by default 0.6; for "
      "lists, the default comes from the lists"},
@@ -42,7 +45,18 @@ constexpr std::array<WeightFlag, 9> kWeightFlags = {{
      "default comes from the lists"},
     {"backward-share", &Weights::backward_share, 0, 1,
      "The backward model's share of --weight; by default 0.5"},
+    {"boost-weight", &Weights::boost_weight, 0, kAnyWeight,
+     "The reward for each word of a phrase of --boost. For lattices, by default 2; for lists, the "
+     "default comes from the lists"},
+    {"confidence-temperature", &Weights::confidence_temperature, kLeastTemperature, kAnyWeight,
+     "Divides the totals before they become posteriors. --tune fits this and the next two"},
+    {"confidence-slope", &Weights::confidence_slope, 0, kAnyWeight,
+     "A word's confidence has so many times the log-odds of its posterior"},
+    {"confidence-bias", &Weights::confidence_bias, -kAnyWeight, kAnyWeight,
+     "Added to those log-odds"},
 }};
+
+bool is_of_confidences(const WeightFlag& flag) { return starts_with(flag.name, "confidence"); }
 
 }  // namespace
 
@@ -72,6 +86,7 @@ Scores Weights::factors() const {
   factors[kOldLm] = -all_models();
   factors[kLength] = -word_penalty;
   factors[kMissingWords] = -all_models() * missing_penalty;
+  factors[kBoostedWords] = boost_weight;
   for (const double model : model_weights()) {
     for (const double factor : judgement()) factors.push_back(model * factor);
   }
@@ -83,6 +98,8 @@ std::vector<std::string> Weights::flags() const {
   for (const WeightFlag& flag : kWeightFlags) {
     if (flag.value == &Weights::arpa_weight && !has_arpa) continue;
     if (flag.value == &Weights::backward_share && !has_backward) continue;
+    if (flag.value == &Weights::boost_weight && !has_boost) continue;
+    if (is_of_confidences(flag) && confidence_temperature == 0) continue;
     all.push_back(fmt::format("--{}={:g}", flag.name, this->*flag.value));
   }
   for (const double one : added) all.push_back(fmt::format("--add-weight={:g}", one));
@@ -101,8 +118,9 @@ void GivenWeights::add_to(Options& options) {
               "--unknown-penalty. For lists, the default is false");
 }
 
-void GivenWeights::finish(const Options& options, bool has_arpa, bool has_backward,
-                          size_t added_models) {
+void GivenWeights::finish(const Options& options, const ModelNames& names) {
+  const bool has_arpa = !names.arpa.empty(), has_backward = !names.backward.empty();
+  const size_t added_models = names.added.size();
   score_unknown_given_ = options.given("score-unknown");
   for (size_t i = 0; i < values_.size(); ++i) {
     const WeightFlag& flag = kWeightFlags[i];
@@ -119,6 +137,8 @@ void GivenWeights::finish(const Options& options, bool has_arpa, bool has_backwa
   if (!added_.empty() && added_.size() != added_models) {
     fail("there are {} of --add-weight, but {} of --add-model", added_.size(), added_models);
   }
+  if (names.boost.empty() && value_of(&Weights::boost_weight)) fail("--boost-weight needs --boost");
+  shape_.has_boost = !names.boost.empty();
   shape_.has_arpa = has_arpa;
   shape_.has_backward = has_backward;
   shape_.arpa_weight = has_arpa ? 0.5 : 0;
@@ -127,13 +147,17 @@ void GivenWeights::finish(const Options& options, bool has_arpa, bool has_backwa
 }
 
 bool GivenWeights::empty() const {
-  const auto is_given = [](const std::optional<double>& value) { return value.has_value(); };
-  return std::none_of(values_.begin(), values_.end(), is_given) && added_.empty() &&
-         !score_unknown_given_;
+  for (size_t i = 0; i < values_.size(); ++i) {
+    const bool is_extra =
+        is_of_confidences(kWeightFlags[i]) || kWeightFlags[i].value == &Weights::boost_weight;
+    if (values_[i] && !is_extra) return false;
+  }
+  return added_.empty() && !score_unknown_given_;
 }
 
 bool GivenWeights::is_complete() const {
   return value_of(&Weights::weight) && added_.size() == shape_.added.size() &&
+         (!shape_.has_boost || value_of(&Weights::boost_weight)) &&
          (!shape_.has_arpa || value_of(&Weights::arpa_weight)) &&
          (!shape_.has_backward || value_of(&Weights::backward_share));
 }

@@ -4,6 +4,8 @@
 #include <utility>
 
 #include "io/fields.h"
+#include "text/prose/plain_text.h"
+#include "text/prose/sentence_breaks.h"
 #include "text/unicode.h"
 #include "text/words/subwords.h"
 #include "text/words/symbols.h"
@@ -53,15 +55,24 @@ bool is_of_characters(const Vocabulary& vocabulary) {
 }  // namespace
 
 Spelling::Spelling(const Vocabulary& vocabulary)
-    : vocabulary_(&vocabulary), grows_(false), characters_(false) {
+    : vocabulary_(&vocabulary),
+      grows_(false),
+      characters_(false),
+      prose_(vocabulary.reads_prose()) {
   reader_.emplace(vocabulary.words(), vocabulary.subwords(), WordReader::Text::kTokenized);
 }
 
-Spelling::Spelling(const Vocabulary* base, bool characters)
+Spelling::Spelling(const Vocabulary* base, bool characters, bool prose)
     : vocabulary_(base),
       grows_(true),
-      characters_(characters || (base && is_of_characters(*base))) {
+      characters_(characters || (base && is_of_characters(*base))),
+      prose_(prose) {
   if (base) reader_.emplace(base->words(), nullptr, WordReader::Text::kTokenized);
+}
+
+std::string Spelling::plain_form(std::string_view text) const {
+  return vocabulary_ && vocabulary_->has_punctuated_pieces() ? written_form(text)
+                                                             : spoken_form(text);
 }
 
 bool Spelling::has(std::string_view field) const {
@@ -73,8 +84,9 @@ bool Spelling::keeps(std::string_view field) const {
 }
 
 bool Spelling::is_shouted(std::string_view line) const {
-  return reader_ && !has_lower_case(line) && has_upper_case(line) &&
-         trim(line).find(' ') != std::string_view::npos && !reader_->is_lower_case() &&
+  const bool lost_case = prose_ || (!has_lower_case(line) && has_upper_case(line) &&
+                                    trim(line).find(' ') != std::string_view::npos);
+  return reader_ && !vocabulary_->subwords() && lost_case && !reader_->is_lower_case() &&
          !reader_->is_upper_case();
 }
 
@@ -150,7 +162,17 @@ std::string_view Respeller::words_of(std::string_view field, bool shouted) {
   return recent_words_.emplace_back(joined_);
 }
 
+std::string_view Respeller::plain_sentences(std::string_view line) {
+  plain_.clear();
+  for (std::string_view sentence; !(sentence = take_sentence(&line)).empty();) {
+    const std::string words = spelling_.plain_form(sentence);
+    if (!words.empty()) plain_.append(plain_.empty() ? "" : " </s> ").append(words);
+  }
+  return plain_;
+}
+
 std::string_view Respeller::respell(std::string_view line) {
+  if (spelling_.reads_prose()) line = plain_sentences(line);
   std::string_view rest = line, field;
   while (!(field = take_field(&rest)).empty() && spelling_.keeps(field)) continue;
   if (field.empty()) return as_given_ = line;

@@ -64,11 +64,15 @@ bool begins_unspaced(std::string_view word) {
 
 bool ends_unspaced(std::string_view word) { return is_unspaced(last_character(word)); }
 
-void spell_as_sentence(std::vector<std::string>* words) {
+void mark_as_sentence(std::vector<std::string>* words) {
   if (words->empty()) return;
-  for (std::string& word : *words) word = in_running_case(word);
   words->front() = with_first_capital(words->front());
   if (takes_full_stop(words->back())) words->back() += '.';
+}
+
+void spell_as_sentence(std::vector<std::string>* words) {
+  for (std::string& word : *words) word = in_running_case(word);
+  mark_as_sentence(words);
 }
 
 }  // namespace buna

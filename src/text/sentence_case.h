@@ -21,7 +21,9 @@ bool takes_full_stop(std::string_view word);
 bool begins_unspaced(std::string_view word);
 bool ends_unspaced(std::string_view word);
 
-// Running case, a first capital and a full stop.
+// Adds a first capital and a full stop, where they are missing.
+void mark_as_sentence(std::vector<std::string>* words);
+// The same, in running case.
 void spell_as_sentence(std::vector<std::string>* words);
 
 }  // namespace buna

@@ -1,5 +1,6 @@
 #include "text/sentence_reader.h"
 
+#include "io/files/folders.h"
 #include "text/words/symbols.h"
 
 namespace buna {
@@ -35,7 +36,9 @@ void split_sentences(std::string_view line, std::vector<std::string_view>* sente
   add_sentence(line.substr(sentence_begin));
 }
 
-SentenceReader::SentenceReader(const FileName& name, const Spelling* spelling) : lines_(name) {
+SentenceReader::SentenceReader(const FileName& name, const Spelling* spelling, Layout layout)
+    : lines_(name) {
+  if (layout == Layout::kDocument) paragraphs_.emplace();
   if (!spelling) return;
   respeller_.emplace(*spelling);
   ids_.emplace(*spelling, lines_.name());
@@ -50,11 +53,11 @@ std::vector<std::string_view> SentenceReader::sentences_as_given() const {
 
 bool SentenceReader::next_line() {
   sentences_.clear();
-  if (!lines_.next()) {
+  if (!(paragraphs_ ? paragraphs_->next(lines_) : lines_.next())) {
     if (ids_) ids_->judge();
     return false;
   }
-  std::string_view line = lines_.line();
+  std::string_view line = paragraphs_ ? paragraphs_->text() : lines_.line();
   if (respeller_) {
     line = without_sphinx_id(line);
     ids_->add(line);
@@ -63,9 +66,27 @@ bool SentenceReader::next_line() {
   try {
     split_sentences(line, &sentences_);
   } catch (const Error& error) {
-    lines_.fail("{}", error.what());
+    fail("{}:{}: {}", lines_.name(), paragraphs_ ? paragraphs_->first_line() : lines_.line_number(),
+         error.what());
   }
   return true;
+}
+
+void read_training_text(const std::string& path, const Spelling* spelling,
+                        const std::string& left_out,
+                        const std::function<void(SentenceReader&)>& read) {
+  using Layout = SentenceReader::Layout;
+  const bool is_prose = spelling && spelling->reads_prose();
+  std::vector<std::filesystem::path> files{path};
+  if (std::error_code unreadable; path != "-" && std::filesystem::is_directory(path, unreadable)) {
+    if (!is_prose) fail("{} is a directory; for a folder of documents, give --prose", path);
+    files = files_under(path, left_out);
+  }
+  for (const std::filesystem::path& file : files) {
+    SentenceReader reader(plain_path(file), spelling,
+                          is_prose ? Layout::kDocument : Layout::kLines);
+    read(reader);
+  }
 }
 
 }  // namespace buna

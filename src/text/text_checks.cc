@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "io/fields.h"
 #include "text/unicode.h"
 
@@ -114,6 +115,26 @@ void UnspacedTextCheck::judge() const {
       "{} has no spaces between its words, so that {} would be one word. Split it into words, or "
       "use --subwords or, for Chinese, Japanese and Korean, --characters",
       name_, in_quotes(example_));
+}
+
+void ProseCheck::add(std::string_view line) {
+  constexpr int64_t kEnoughWords = 100'000;
+  for (std::string_view word; words_ < kEnoughWords && !(word = take_field(&line)).empty();) {
+    ++words_;
+    // Lexicons have such words as `mr.` and `u.s.`, and so a full stop shows little.
+    const bool has_mark = word.find_last_of(",;?!") + 1 == word.size() ||
+                          (word.size() > 5 && word.find('.') + 1 == word.size());
+    if (has_mark && has_lower_case(word) && punctuated_++ == 0) example_ = word;
+  }
+}
+
+void ProseCheck::suggest_flag(std::string_view name) const {
+  constexpr int64_t kMostWordsToAMark = 40;
+  if (punctuated_ * kMostWordsToAMark <= words_) return;
+  BUNA_WARN(
+      "{} has words with punctuation, such as {}, and is taken as it is. If it is ordinary prose, "
+      "give --prose",
+      name, in_quotes(example_));
 }
 
 }  // namespace buna

@@ -58,4 +58,17 @@ class UnspacedTextCheck {
   double length_ = 0;  // of the latter, in Chinese characters or as many letters as say as much
 };
 
+// Notices prose that is being read as words, whose commas would become parts of them.
+class ProseCheck {
+ public:
+  // Only the first lines count.
+  void add(std::string_view line);
+  // Logs a warning about the text `name`, if it is prose.
+  void suggest_flag(std::string_view name) const;
+
+ private:
+  int64_t words_ = 0, punctuated_ = 0;
+  std::string example_;
+};
+
 }  // namespace buna

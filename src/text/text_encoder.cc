@@ -92,13 +92,19 @@ void TextEncoder::warn_of_mismatch(std::string_view name) const {
   if (!message.empty()) BUNA_WARN("{}: {}", name, message);
 }
 
+void TextEncoder::begin_text() {
+  words_ = unknown_ = sentences_ = unknown_first_ = known_in_lower_ = known_in_upper_ = 0;
+}
+
 Sentences read_sentences(const FileName& name, const Vocabulary& vocabulary,
                          const Spelling* spelling, std::vector<int32_t>* lengths) {
-  SentenceReader reader(name, spelling);
   TextEncoder encoder(vocabulary);
   Sentences sentences;
-  while (reader.next_line()) encoder.encode_line(reader, &sentences, lengths);
-  encoder.warn_of_mismatch(reader.lines().name());
+  read_training_text(name.text, spelling, "", [&](SentenceReader& reader) {
+    while (reader.next_line()) encoder.encode_line(reader, &sentences, lengths);
+    encoder.warn_of_mismatch(reader.lines().name());
+    encoder.begin_text();
+  });
   return sentences;
 }
 

@@ -29,6 +29,8 @@ class TextEncoder {
   std::string mismatch() const;
   // Logs mismatch(), if any, as a warning about the text `name`.
   void warn_of_mismatch(std::string_view name) const;
+  // Forgets what it has noticed, but not how words are spelt.
+  void begin_text();
 
  private:
   bool spell(std::string_view word, bool verbatim, std::vector<int32_t>* ids);
@@ -44,7 +46,7 @@ class TextEncoder {
 };
 
 // All the sentences of a text that fits in memory, such as a dev set. Warns of a mismatch.
-// `spelling` is as for a SentenceReader, and `lengths` as for encode_line().
+// `spelling` is as for read_training_text(), and `lengths` as for encode_line().
 Sentences read_sentences(const FileName& name, const Vocabulary& vocabulary,
                          const Spelling* spelling = nullptr,
                          std::vector<int32_t>* lengths = nullptr);

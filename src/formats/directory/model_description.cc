@@ -9,6 +9,7 @@
 #include "io/line_reader.h"
 #include "io/output.h"
 #include "io/safetensors.h"
+#include "text/words/subwords.h"
 
 namespace buna {
 namespace {
@@ -82,6 +83,8 @@ ModelDescription ModelDescription::of(const Vocabulary& vocabulary, const Networ
                                hexadecimal(features.value())};
   description.subwords = vocabulary.subwords() != nullptr;
   description.kaldi_network = has_nnet3_form(network);
+  description.prose = vocabulary.reads_prose();
+  description.tokenizer = description.subwords && vocabulary.subwords()->tokenizer() != nullptr;
   return description;
 }
 
@@ -96,6 +99,8 @@ ModelDescription ModelDescription::read(const std::string& path) {
       fail("{} is damaged: {}.{} is out of range", path, section, key);
     });
     description.subwords = json.at("vocabulary").value("subwords", false);
+    description.prose = json.at("vocabulary").value("prose", false);
+    description.tokenizer = json.at("vocabulary").value("tokenizer", false);
     description.kaldi_network = json.at("network").value("kaldi", true);
     if (json.contains("files")) json.at("files").get_to(description.file_checksums);
     return description;
@@ -105,14 +110,14 @@ ModelDescription ModelDescription::read(const std::string& path) {
 }
 
 void ModelDescription::write(const std::string& path) const {
-  nlohmann::ordered_json json = {{"format", kFormat},
-                                 {"version", !kaldi_network ? 3
-                                             : subwords     ? 2
-                                                            : 1}};
+  const int version = prose || tokenizer ? 4 : !kaldi_network ? 3 : subwords ? 2 : 1;
+  nlohmann::ordered_json json = {{"format", kFormat}, {"version", version}};
   for_fields(*this, [&](const char* section, const char* key, const auto& field) {
     json[section][key] = field;
   });
   if (subwords) json["vocabulary"]["subwords"] = true;
+  if (tokenizer) json["vocabulary"]["tokenizer"] = true;
+  if (prose) json["vocabulary"]["prose"] = true;
   if (!kaldi_network) json["network"]["kaldi"] = false;
   json["files"] = file_checksums;
   write_file(plain_path(path), json.dump(2) + "\n", Durability::kOnDisk);

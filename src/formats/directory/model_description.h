@@ -16,7 +16,7 @@ namespace buna {
 struct ModelDescription {
   // A model is written in the lowest version that can hold it, so that older releases read the
   // most.
-  static constexpr int kVersion = 3;
+  static constexpr int kVersion = 4;
 
   int32_t vocab_size = 0, bos = 0, eos = 0, brk = 0, unk = 0;
   int32_t embedding_dim = 0;
@@ -29,6 +29,8 @@ struct ModelDescription {
   double epochs = 0, dev_perplexity = 0;
   bool subwords = false;      // whether the words are pieces; from version 2
   bool kaldi_network = true;  // or else the network has a file of our own; from version 3
+  // From version 4: whether it reads prose, and whether the pieces are a tokenizer.json's.
+  bool prose = false, tokenizer = false;
   // By file name: what checksum_of() gives for a list, and file_checksum() for a binary file. A
   // model may have been stored without them.
   std::map<std::string, std::string> file_checksums = {};

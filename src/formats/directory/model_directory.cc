@@ -108,6 +108,7 @@ Model read_model_directory(const std::string& directory) {
   }
   Vocabulary vocabulary =
       read_vocabulary(root, description ? description->subwords : fs::exists(root / kSubwords));
+  vocabulary.set_reads_prose(description && description->prose);
   Network network = read_directory_network(directory);
 
   // Kaldi prefers an expanded embedding, but model.json vouches only for the other.

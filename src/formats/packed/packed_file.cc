@@ -15,7 +15,8 @@ namespace {
 using Path = Transfer::Path;
 
 constexpr const char* kFormat = "buna-packed";
-constexpr int kVersion = 5;
+constexpr const char* kProse = "/vocabulary/prose";
+constexpr int kVersion = 6;
 
 void transfer_vectors(Transfer& file, const std::string& name, int64_t words, int dim,
                       WordVectors& vectors) {
@@ -110,8 +111,7 @@ Vocabulary restore(const StoredVocabulary& stored, const Model& model) {
     const std::string_view unknown = stored.unk == kNoWord ? "" : stored.words.word(stored.unk);
     return Vocabulary(WordTable(stored.words), unknown);
   }
-  Vocabulary vocabulary(std::make_shared<const Subwords>(
-      std::string(stored.subwords->begin(), stored.subwords->end())));
+  Vocabulary vocabulary(Subwords::of({stored.subwords->begin(), stored.subwords->end()}));
   if (vocabulary_checksum(vocabulary) != stored.checksum) fail("the subword model has changed");
   return vocabulary;
 }
@@ -131,6 +131,7 @@ void write_packed_file(Model model, const std::string& path) {
   transfer_network(file, model.network);
   transfer_words(file, model, stored);
   transfer_version_5(file, model, stored);
+  file.agreed(Path(kProse), vocabulary.reads_prose());
   file.write(path, kFormat, kVersion);
 }
 
@@ -151,6 +152,7 @@ Model read_packed_file(const std::string& path) {
     transfer_words(file, model, stored);
     if (version >= 5) transfer_version_5(file, model, stored);
     model.vocabulary.emplace(restore(stored, model));
+    model.vocabulary->set_reads_prose(version >= 6 && file.agreed(Path(kProse), false));
     model.validate();
     model.verify = [reader] { reader->verify(); };
     return model;

@@ -1,5 +1,8 @@
 #include "io/files/folders.h"
 
+#include <algorithm>
+#include <utility>
+
 #include "io/fields.h"
 #include "io/files/file_descriptor.h"
 
@@ -11,6 +14,21 @@ namespace fs = std::filesystem;
 constexpr std::string_view kTemporaryPrefix = ".buna-";
 
 }  // namespace
+
+std::vector<fs::path> files_under(const fs::path& folder, const fs::path& left_out) {
+  std::vector<fs::path> entries(fs::directory_iterator(folder), {}), files;
+  std::sort(entries.begin(), entries.end());
+  for (const fs::path& path : entries) {
+    std::error_code missing;
+    if (starts_with(path.filename().native(), ".")) continue;
+    if (!fs::is_directory(path)) {
+      files.push_back(path);
+    } else if (!fs::equivalent(path, left_out, missing)) {
+      for (fs::path& file : files_under(path, left_out)) files.push_back(std::move(file));
+    }
+  }
+  return files;
+}
 
 fs::path temporary_path(const fs::path& folder, std::string_view name) {
   return (folder / kTemporaryPrefix).concat(name);

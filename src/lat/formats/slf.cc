@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/files/compression.h"
+#include "io/files/folders.h"
 #include "io/kaldi/table_reader.h"
 #include "lat/formats/slf_strings.h"
 
@@ -240,7 +241,8 @@ class SlfParser {
                from.frame >= 0 ? std::max(to.frame - from.frame, 0) : 0);
     }
     for (const int32_t node : outer_nodes(SlfMark::kStart)) {
-      add_arcs(lattice.start, node, sphinx_ ? Content() : nodes_[node].content);
+      add_arcs(lattice.start, node, sphinx_ ? Content() : nodes_[node].content,
+               std::max(nodes_[node].frame, 0));
     }
     for (const int32_t node : outer_nodes(SlfMark::kEnd)) {
       add_arcs(node, last, sphinx_ ? nodes_[node].content : Content());
@@ -273,20 +275,6 @@ std::vector<SlfFile> slf_files_listed_in(const std::string& list) {
   return files;
 }
 
-// All but the hidden ones.
-void add_slf_files_under(const fs::path& folder, std::vector<SlfFile>* files) {
-  std::vector<fs::path> paths(fs::directory_iterator(folder), {});
-  std::sort(paths.begin(), paths.end());
-  for (const fs::path& path : paths) {
-    if (starts_with(path.filename().native(), ".")) continue;
-    if (fs::is_directory(path)) {
-      add_slf_files_under(path, files);
-    } else {
-      files->push_back({"", path});
-    }
-  }
-}
-
 }  // namespace
 
 Utterance read_slf(const FileName& name, const WordTable& labels) {
@@ -301,7 +289,7 @@ std::function<std::optional<Utterance>()> open_slf(const std::string& name,
   } else if (is_table_specifier(name)) {
     fail("SLF lattices come from a file, a folder or scp:LIST, not from {}", name);
   } else if (fs::is_directory(name)) {
-    add_slf_files_under(name, &files);
+    for (const fs::path& path : files_under(name)) files.push_back({"", path});
   } else {
     files.push_back({"", name});
   }

@@ -5,8 +5,10 @@
 #include "io/kaldi/table_specifier.h"
 #include "lat/formats/utterance_writer.h"
 #include "lat/in_order.h"
+#include "lat/word_posteriors.h"
 #include "rescore/job.h"
 #include "rescore/job_report.h"
+#include "rescore/lattices/ctm.h"
 #include "rescore/lattices/path_lists.h"
 #include "rescore/lattices/weighted_recordings.h"
 #include "rescore/lists/list_writer.h"
@@ -21,8 +23,8 @@ constexpr int kTuningRounds = 2;
 // A recording whose lattices are rescored, and what else came of it.
 struct RecordingResult {
   WeightedRecording recording;
-  std::string json{};
-  int64_t rescored = 0, failed = 0;
+  std::string lines{};  // of jsonl or ctm
+  int64_t rescored = 0, failed = 0, unaligned = 0;
   ErrorTally errors{};
   MismatchEvidence evidence{};
 };
@@ -41,8 +43,8 @@ class LatticeJob {
         searches_(pool_.size()),
         list_scorers_(pool_.size()),
         reader_(job, models_) {
-    if (job.output_format == "jsonl") {
-      json_.emplace(plain_path(job.output));
+    if (job.output_format == "jsonl" || job.output_format == "ctm") {
+      lines_.emplace(plain_path(job.output));
     } else {
       writer_.emplace(job.output_format, job.output, job.nbest_size, labels_, models_.num_listed());
     }
@@ -53,7 +55,7 @@ class LatticeJob {
     while (auto next = job_.tune ? reader_.next() : std::nullopt) held.push_back(std::move(*next));
     if (!held.empty()) tune(held);
     size_t taken = 0;
-    int64_t utterances = 0, rescored = 0, failed = 0;
+    int64_t utterances = 0, rescored = 0, failed = 0, unaligned = 0;
     MismatchEvidence evidence;
     process_in_order(
         pool_, [&] { return taken < held.size() ? std::move(held[taken++]) : reader_.next(); },
@@ -66,15 +68,22 @@ class LatticeJob {
           utterances += done.errors.utterances;
           rescored += done.rescored;
           failed += done.failed;
+          unaligned += done.unaligned;
           evidence += done.evidence;
         });
     if (rescored == 0) fail("none of the {} utterances could be rescored", utterances);
     evidence.warn();
+    if (unaligned > 0) {
+      BUNA_WARN(
+          "In {} utterances a word lasts no time, so the lattices' words are not aligned and their "
+          "times are rough. Kaldi's lattice-align-words aligns them",
+          unaligned);
+    }
     if (reads_ids_) {
       evidence.refuse_wrong_word_list(models_.num_listed(), !job_.lattices.words.empty());
     }
     std::string text = report_.text();
-    json_ ? json_->close() : writer_->close();
+    lines_ ? lines_->close() : writer_->close();
     report_.close();
     BUNA_LOG("Rescored {} of {} utterances", rescored, utterances);
     if (failed > 0) fail("{} utterances could not be rescored; the warnings name them", failed);
@@ -139,6 +148,29 @@ class LatticeJob {
             count_oracle_errors(*reference, utterance, labels_, job_.comparison, scale)};
   }
 
+  // Empty if the utterance has no reference.
+  std::vector<bool> right_words(const Utterance& utterance, const Path& path) const {
+    const Transcripts* references = report_.references();
+    const std::string* reference = references ? references->find(utterance.key) : nullptr;
+    if (!reference) return {};
+    const std::vector<int32_t> words = words_of(path);
+    std::vector<bool> right =
+        shared_words(text_of(words, utterance, labels_), *reference, job_.comparison);
+    right.resize(words.size());  // a label may hold a no-break space
+    return right;
+  }
+
+  // Returns the posteriors of the path's words, and notes how well they do.
+  std::vector<double> judge_words(const Utterance& utterance, const Lattice& lattice,
+                                  const Path& path, RecordingResult* done) const {
+    const Weights& weights = done->recording.weights;
+    std::vector<double> posteriors =
+        word_posteriors(lattice, search_weights(weights).scales(),
+                        Calibration{weights}.temperature(), words_of(path));
+    done->errors.confidences.add(posteriors, right_words(utterance, path), weights);
+    return posteriors;
+  }
+
   RecordingResult rescore(WeightedRecording recording, int thread) {
     RecordingResult done{std::move(recording)};
     const Weights& weights = done.recording.weights;
@@ -148,10 +180,18 @@ class LatticeJob {
       Rescored result = search(done.recording, i, thread);
       const bool rescored = result.outcome == Rescored::Outcome::kRescored;
       const CostScales scales = search_weights(weights).scales();
-      if (json_) {
+      if (job_.output_format == "jsonl") {
         const std::vector<Path> paths = best_paths(result.after, scales, job_.nbest_size);
-        done.json += json_line(scored_list(paths, utterance, weights, &context, thread), {weights},
-                               models_.models(), /*costs=*/false);
+        const HypothesisList list = scored_list(paths, utterance, weights, &context, thread);
+        const Path best = paths.empty() ? Path() : paths[Ranking(list, weights.factors()).order[0]];
+        const std::vector<double> posteriors = judge_words(utterance, result.after, best, &done);
+        done.lines += json_line(list, {weights}, models_.models(), /*costs=*/false, &posteriors);
+      } else if (job_.output_format == "ctm") {
+        const Path best = best_path(result.after, scales);
+        std::vector<double> confidences = judge_words(utterance, result.after, best, &done);
+        for (double& one : confidences) one = word_confidence(one, weights);
+        done.lines += ctm_lines(utterance, labels_, best, confidences, job_.frame_shift);
+        done.unaligned += has_timeless_word(best) ? 1 : 0;
       }
       fold_costs(rescored ? scales : CostScales(), &result.after);
       done.errors += count(utterance, result, scales.acoustic);
@@ -166,9 +206,9 @@ class LatticeJob {
   }
 
   void write(const RecordingResult& done) {
-    if (json_) {
-      json_->write(done.json);
-      json_->flush();
+    if (lines_) {
+      lines_->write(done.lines);
+      lines_->flush();
       return;
     }
     for (const Utterance& utterance : done.recording.utterances) {
@@ -194,6 +234,24 @@ class LatticeJob {
     return lists;
   }
 
+  std::vector<ConfidenceEvidence> confidence_evidence(
+      const std::vector<WeightedRecording>& recordings, double temperature) {
+    std::vector<ConfidenceEvidence> evidence(recordings.size());
+    pool_.for_each(static_cast<int64_t>(recordings.size()), [&](int64_t r, int thread) {
+      const CostScales scales = search_weights(recordings[r].weights).scales();
+      for (size_t i = 0; i < recordings[r].utterances.size(); ++i) {
+        const Lattice lattice = search(recordings[r], i, thread).after;
+        const Path best = best_path(lattice, scales);
+        const std::vector<bool> right = right_words(recordings[r].utterances[i], best);
+        if (right.empty()) continue;
+        evidence[r].add(right, temperature, [&](double heat) {
+          return word_posteriors(lattice, scales, heat, words_of(best));
+        });
+      }
+    });
+    return evidence;
+  }
+
   void tune(std::vector<WeightedRecording>& recordings) {
     const Weights start = recordings[0].weights;
     Freedom freedom = Freedom::kLattice;
@@ -202,15 +260,20 @@ class LatticeJob {
         if (lacks_lm_costs(utterance)) freedom = Freedom::kModelsAlone;
       }
     }
+    Tuned tuned;
     for (int round = 0; round < kTuningRounds; ++round) {
-      const Tuned tuned = tune_weights(list_contenders(recordings), start, 1, freedom, pool_);
+      tuned = tune_weights(list_contenders(recordings), start, 1, freedom, pool_);
       for (WeightedRecording& recording : recordings) recording.weights = tuned.weights;
-      std::vector<std::string> flags = tuned.weights.flags();
-      if (job_.input_format != "nbest") {
-        flags.push_back(fmt::format("--first-pass-scale={}", first_pass_scale_));
-      }
-      report_.note_tuning(std::move(flags), tuned.cross_validated);
     }
+    const double temperature = Calibration{tuned.weights}.temperature();
+    calibrate_confidences(confidence_evidence(recordings, temperature), temperature,
+                          &tuned.weights);
+    for (WeightedRecording& recording : recordings) recording.weights = tuned.weights;
+    std::vector<std::string> flags = tuned.weights.flags();
+    if (job_.input_format != "nbest") {
+      flags.push_back(fmt::format("--first-pass-scale={}", first_pass_scale_));
+    }
+    report_.note_tuning(std::move(flags), tuned.cross_validated);
   }
 
   const RescoringJob& job_;
@@ -225,7 +288,7 @@ class LatticeJob {
   std::vector<std::optional<ListScorer>> list_scorers_;
   WeightedRecordings reader_;
   std::optional<UtteranceWriter> writer_;
-  std::optional<Output> json_;
+  std::optional<Output> lines_;
 };
 
 }  // namespace

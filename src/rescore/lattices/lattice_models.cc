@@ -43,7 +43,8 @@ RescoringWeights search_weights(const Weights& weights) {
   const double all = weights.all_models();
   return {static_cast<float>(all), static_cast<float>(weights.acoustic_scale),
           static_cast<float>(weights.word_penalty),
-          static_cast<float>(weights.backward_share * (all > 0 ? weights.weight / all : 1))};
+          static_cast<float>(weights.backward_share * (all > 0 ? weights.weight / all : 1)),
+          static_cast<float>(weights.boost_weight)};
 }
 
 LatticeSearch::LatticeSearch(const LatticeModels& models, const LatticeSetup& setup, bool priors)
@@ -54,12 +55,16 @@ LatticeSearch::LatticeSearch(const LatticeModels& models, const LatticeSetup& se
                     ? nullptr
                     : std::make_unique<Ensemble>(models.models(), /*backward=*/true,
                                                  models.labels(), setup.order, priors)),
-      rescorer_(models.old_lm(), &models.labels(), *forward_, backward_.get()) {}
+      phrases_(models.models().phrases()
+                   ? std::make_unique<PhraseSearch>(*models.models().phrases(), models.labels())
+                   : nullptr),
+      rescorer_(models.old_lm(), &models.labels(), *forward_, backward_.get(), phrases_.get()) {}
 
 Rescored LatticeSearch::rescore(const Utterance& utterance, const Weights& weights,
                                 bool continues) {
   forward_->set_weights(weights);
   if (backward_) backward_->set_weights(weights);
+  if (phrases_) phrases_->begin(utterance);
   return rescorer_.rescore(utterance, search_weights(weights), setup_.limits, continues);
 }
 

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "lat/rescorer.h"
+#include "rescore/boost/phrase_search.h"
 #include "rescore/lattices/ensemble.h"
 #include "rescore/setup.h"
 
@@ -45,6 +46,7 @@ class LatticeSearch {
  private:
   const LatticeSetup& setup_;
   const std::unique_ptr<Ensemble> forward_, backward_;
+  const std::unique_ptr<PhraseSearch> phrases_;
   Rescorer rescorer_;
 };
 

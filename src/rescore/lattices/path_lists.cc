@@ -32,6 +32,7 @@ HypothesisList list_of(Span<const Path> paths, const Utterance& utterance,
       scores[kRecogniser] -= arc->acoustic;
       scores[kGraph] -= arc->graph;
       scores[kOldLm] -= arc->old_lm;
+      scores[kBoostedWords] -= arc->boost;
       scores[kLength] += arc->word != 0;
     }
   }

@@ -23,12 +23,14 @@ bool reads_pipe(const std::string& input) {
 }
 
 // The same choices, with the models' weights as shares of 1.
-Calibration in_lattice_form(Calibration calibration) {
+Calibration in_lattice_form(Calibration calibration, const GivenWeights& given) {
   Weights& weights = calibration.weights;
   const double whole = std::max(calibration.unit, weights.all_models());
   weights.acoustic_scale /= whole;
   weights.weight /= whole;
+  weights.boost_weight /= whole;
   for (double& added : weights.added) added /= whole;
+  weights = given.over(weights);
   return calibration;
 }
 
@@ -36,6 +38,7 @@ Calibration in_lattice_form(Calibration calibration) {
 
 WeightedRecordings::WeightedRecordings(const RescoringJob& job, const LatticeModels& models)
     : models_(models),
+      given_(job.setup.weights),
       reader_(open_utterances(job.input_format, job.input, models.labels(), models.num_listed()),
               job.recordings),
       live_(job.input_format == "nbest" && !job.tune && reads_pipe(job.input)),
@@ -57,14 +60,14 @@ void WeightedRecordings::calibrate_on(const Recording& recording) {
   utterances_ += recording.size();
   if (!live_) return;
   calibrated_ = true;
-  weights_ = in_lattice_form(chooser_.calibration()).weights;
+  weights_ = in_lattice_form(chooser_.calibration(), given_).weights;
 }
 
 void WeightedRecordings::settle() {
   undecided_ = false;
   if (utterances_ == 0) return;
   chooser_.finish();
-  const Calibration calibration = in_lattice_form(chooser_.calibration());
+  const Calibration calibration = in_lattice_form(chooser_.calibration(), given_);
   log_trusts(calibration, models_.models());
   log_weights(calibration.weights);
   calibrated_ = true;

@@ -32,6 +32,7 @@ class WeightedRecordings {
   void settle();
 
   const LatticeModels& models_;
+  const GivenWeights& given_;
   RecordingReader reader_;
   const bool live_;
   bool undecided_, calibrated_ = false;

@@ -10,7 +10,7 @@ namespace {
 constexpr double kPriorShare = 0.7, kPriorPerWord = 2.24, kUnknownPenalty = 7.4,
                  kMissingPenalty = 10;
 constexpr double kGainOfNoTrust = 0.9, kGainOfFullTrust = 1.5, kUnitsOfFullWeight = 1.3;
-constexpr double kFullWeightsOfPretrained = 2;
+constexpr double kFullWeightsOfPretrained = 2, kUnitsOfBoost = 10;
 
 double median_of(std::vector<double> values) {
   const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
@@ -137,6 +137,8 @@ Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given,
     trust = std::max(trust, result.trusts[model] * (is_pretrained ? kFullWeightsOfPretrained : 1));
   }
   share_out(kUnitsOfFullWeight * result.unit * trust, result.trusts, &weights);
+  const double scale = given.value_of(&Weights::acoustic_scale).value_or(1);
+  if (weights.has_boost) weights.boost_weight = kUnitsOfBoost * result.unit * scale;
   weights = given.over(weights);
   return result;
 }

@@ -29,6 +29,13 @@ struct Calibration {
     const double scaled = std::max(unit * weights.acoustic_scale, weights.all_models());
     return scaled > 0 ? scaled : 1;
   }
+  // What totals are divided by to give posteriors. The default makes the closest hypotheses of
+  // LibriSpeech's dev lists most likely.
+  double temperature() const {
+    constexpr double kUnits = 4;
+    return weights.confidence_temperature > 0 ? weights.confidence_temperature
+                                              : kUnits * unit_of_totals();
+  }
 };
 
 // `lists` are scored, and this mixes their scores. A given weight replaces only its own default.

@@ -36,6 +36,8 @@ struct HypothesisList {
   std::vector<std::string> context{};
   // The length of its reference, if it has one; the hypotheses' errors are then counted.
   std::optional<int64_t> reference_length{};
+  // Why a request on a pipe was refused. It then has no hypotheses, and `json` may be anything.
+  std::string error{};
 
   // These two need a hypothesis. The recogniser's choice is the first with the highest score.
   const Hypothesis& first_choice() const;

@@ -1,7 +1,8 @@
+#include <algorithm>
+#include <cmath>
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include <algorithm>
 #include "rescore/lists/list_reader.h"
 #include "text/unicode.h"
 
@@ -73,8 +74,8 @@ Hypothesis hypothesis_of(const json& item, size_t position, std::optional<bool>*
 
 class JsonlLists final : public ListReader {
  public:
-  explicit JsonlLists(const std::string& path)
-      : lines_(plain_path(path)), live_(buna::is_live(plain_path(path))) {}
+  JsonlLists(const std::string& path, bool serves)
+      : lines_(plain_path(path)), live_(buna::is_live(plain_path(path))), serves_(serves) {}
 
   std::optional<HypothesisList> next() override {
     while (!ended_ && !ahead_) read_line();
@@ -95,18 +96,42 @@ class JsonlLists final : public ListReader {
 
  private:
   void read_line() {
-    ended_ = !lines_.next();
-    if (ended_ || trim(lines_.line()).empty()) return;
+    const int64_t lines_before = lines_.line_number();
     try {
-      ahead_ = parse_json_list(lines_.line(), &has_scores_);
+      ended_ = !lines_.next();
+      if (!ended_ && !trim(lines_.line()).empty()) parse_line();
     } catch (const Error& error) {
-      lines_.fail("{}", error.what());
+      const bool is_fault_of_line = lines_.line_number() > lines_before;
+      if (!serves_ || !is_fault_of_line) throw;
+      ahead_.emplace().json = lines_.line();
+      ahead_->error = error.what();
     }
-    begin_utterance(ahead_->key, lines_);
+  }
+
+  void parse_line() {
+    std::optional<bool> has_scores = has_scores_;
+    HypothesisList list =
+        with_context(lines_.where(), [&] { return parse_json_list(lines_.line(), &has_scores); });
+    if (serves_) {
+      check_request(list);
+    } else {
+      begin_utterance(list.key, lines_);
+    }
+    has_scores_ = has_scores;
+    ahead_ = std::move(list);
+  }
+
+  // Scores that overflow would spoil the default weights for all later requests.
+  void check_request(const HypothesisList& list) const {
+    constexpr double kLargestScore = 1e100;
+    if (list.key.empty()) lines_.fail("the utterance has no id");
+    for (const Hypothesis& one : list.hypotheses) {
+      if (std::abs(one.scores[kRecogniser]) > kLargestScore) lines_.fail("a score is too large");
+    }
   }
 
   LineReader lines_;
-  bool live_;
+  bool live_, serves_;
   std::optional<HypothesisList> ahead_;
   std::optional<bool> has_scores_;
   bool ended_ = false;
@@ -131,8 +156,8 @@ HypothesisList parse_json_list(std::string_view line, std::optional<bool>* has_s
   return list;
 }
 
-std::unique_ptr<ListReader> open_jsonl_lists(const std::string& path) {
-  return std::make_unique<JsonlLists>(path);
+std::unique_ptr<ListReader> open_jsonl_lists(const std::string& path, bool serves) {
+  return std::make_unique<JsonlLists>(path, serves);
 }
 
 }  // namespace buna

@@ -10,6 +10,7 @@
 #include "rescore/lists/list_reader.h"
 #include "rescore/lists/list_scorer.h"
 #include "rescore/lists/list_writer.h"
+#include "rescore/lists/posteriors.h"
 #include "rescore/tuner.h"
 
 namespace buna {
@@ -17,9 +18,15 @@ namespace {
 
 using ListBatch = std::vector<HypothesisList>;
 
+bool serves_requests(const RescoringJob& job) {
+  return job.input_format == "jsonl" && job.output_format == "jsonl" && !job.tune &&
+         is_live(plain_path(job.input));
+}
+
 std::unique_ptr<ListReader> open_lists(const RescoringJob& job) {
   if (job.input_format == "espnet") return open_espnet_lists(job.input);
-  return job.input_format == "tsv" ? open_tsv_lists(job.input) : open_jsonl_lists(job.input);
+  return job.input_format == "tsv" ? open_tsv_lists(job.input)
+                                   : open_jsonl_lists(job.input, serves_requests(job));
 }
 
 class ListJob {
@@ -29,6 +36,7 @@ class ListJob {
         direction_(job.scores),
         reader_(open_lists(job)),
         live_(reader_->is_live() && !job.tune),
+        serves_(serves_requests(job)),
         recordings_(job.recordings),
         report_(job),
         out_(plain_path(job.output)),
@@ -46,6 +54,7 @@ class ListJob {
     out_.close();
     report_.close();
     BUNA_LOG("Rescored {} utterances, and changed the choice in {}", read_, changed_);
+    if (refused_ > 0) fail("{} requests were bad; their answers say why", refused_);
     return text;
   }
 
@@ -54,7 +63,9 @@ class ListJob {
     const GivenWeights& given = job_.setup.weights;
     ListChooser chooser(given, models_, live_,
                         [this](const auto& list, const auto& weights) { write(list, weights); });
-    const auto choose = [&](HypothesisList list) { chooser.add(std::move(list)); };
+    const auto choose = [&](HypothesisList list) {
+      list.error.empty() ? chooser.add(std::move(list)) : refuse(list);
+    };
     const bool shortlists = models_.has_pretrained() && job_.output_format == "text";
     const bool calibrates = !shortlists || !given.is_complete();
     if (shortlists) {
@@ -81,8 +92,28 @@ class ListJob {
     const Tuned tuned = tune_weights(lists, calibration.weights, calibration.unit_of_totals(),
                                      Freedom::kList, pool_);
     calibration.weights = tuned.weights;
-    report_.note_tuning(tuned.weights.flags(), tuned.cross_validated);
+    calibrate_confidences(confidence_evidence(lists, calibration), calibration.temperature(),
+                          &calibration.weights);
+    report_.note_tuning(calibration.weights.flags(), tuned.cross_validated);
     for (const HypothesisList& list : lists) write(list, calibration);
+  }
+
+  std::vector<bool> right_words(const HypothesisList& list, const Ranking& ranking) const {
+    return shared_words(list.hypotheses[ranking.order[0]].text,
+                        *report_.references()->find(list.key), job_.comparison);
+  }
+
+  std::vector<ConfidenceEvidence> confidence_evidence(const ListBatch& lists,
+                                                      const Calibration& calibration) {
+    std::vector<ConfidenceEvidence> evidence(lists.size());
+    pool_.for_each(static_cast<int64_t>(lists.size()), [&](int64_t i, int /*thread*/) {
+      const HypothesisList& list = lists[i];
+      if (!list.reference_length || list.hypotheses.empty()) return;
+      const Ranking ranking(list, calibration.weights.factors());
+      evidence[i].add(right_words(list, ranking), calibration.temperature(),
+                      [&](double heat) { return word_posteriors(list, ranking, heat); });
+    });
+    return evidence;
   }
 
   // Stops when so many lists have been read in all.
@@ -105,6 +136,7 @@ class ListJob {
   }
 
   void check_input() {
+    if (read_ == 0 && refused_ > 0) return;
     if (read_ == 0) fail("{} has no utterances", job_.input);
     direction_.refuse_costs(job_.input, /*more_to_come=*/false);
     if (has_choice_) return;
@@ -122,7 +154,7 @@ class ListJob {
       std::optional<HypothesisList> list = reader_->next();
       ended_ = !list;
       if (!list) break;
-      prepare(&*list);
+      if (list->error.empty()) serves_ ? prepare_request(&*list) : prepare(&*list);
       bytes += bytes_of(lists.emplace_back(std::move(*list)));
     }
     return lists.empty() ? std::nullopt : std::optional(std::move(lists));
@@ -145,6 +177,21 @@ class ListJob {
     if (!list->hypotheses.empty()) extend_context(list->first_choice().text, &context_);
   }
 
+  void prepare_request(HypothesisList* list) {
+    try {
+      prepare(list);
+    } catch (const Error& error) {
+      list->hypotheses.clear();
+      list->error = error.what();
+    }
+  }
+
+  void refuse(const HypothesisList& list) {
+    BUNA_WARN("Refusing a request: {}", list.error);
+    out_.write(error_line(list));
+    ++refused_;
+  }
+
   void write(const HypothesisList& list, const Calibration& calibration) {
     const Ranking ranking(list, calibration.weights.factors());
     out_.write(job_.output_format == "text"
@@ -156,14 +203,19 @@ class ListJob {
     for (const Hypothesis& one : list.hypotheses) ruled_out_ += one.ruled_out;
     if (!list.reference_length) return report_.add({1});
     const ErrorCounts after = ranking.errors(list);
-    report_.add({1, 1, empty ? after : list.first_choice().errors, after,
-                 empty ? after : list.closest_to_reference().errors});
+    ErrorTally tally{1, 1, empty ? after : list.first_choice().errors, after,
+                     empty ? after : list.closest_to_reference().errors};
+    if (!empty && job_.output_format == "jsonl") {
+      tally.confidences.add(word_posteriors(list, ranking, calibration.temperature()),
+                            right_words(list, ranking), calibration.weights);
+    }
+    report_.add(tally);
   }
 
   const RescoringJob& job_;
   ScoreDirection direction_;
   const std::unique_ptr<ListReader> reader_;
-  const bool live_;
+  const bool live_, serves_;
   const RecordingList recordings_;
   JobReport report_;
   Output out_;
@@ -175,7 +227,7 @@ class ListJob {
 
   std::string last_key_;
   std::vector<std::string> context_;
-  size_t read_ = 0, changed_ = 0, hypotheses_ = 0, ruled_out_ = 0;
+  size_t read_ = 0, changed_ = 0, hypotheses_ = 0, ruled_out_ = 0, refused_ = 0;
   bool has_choice_ = false, ended_ = false;
 };
 

@@ -36,7 +36,9 @@ class ListReader {
 };
 
 std::unique_ptr<ListReader> open_tsv_lists(const std::string& path);
-std::unique_ptr<ListReader> open_jsonl_lists(const std::string& path);
+// With `serves`, each line is a request of its own: an id may come again, and a bad line gives a
+// list with an error.
+std::unique_ptr<ListReader> open_jsonl_lists(const std::string& path, bool serves = false);
 std::unique_ptr<ListReader> open_espnet_lists(const std::string& directory);
 
 // One line of jsonl. `has_scores` must agree with it, or is set by it.

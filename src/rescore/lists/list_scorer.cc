@@ -107,6 +107,9 @@ void ListScorer::score(Span<HypothesisList> lists, const Shortlist* shortlist) {
   for (HypothesisList& list : lists) {
     for (Hypothesis& one : list.hypotheses) {
       one.scores.resize(first_score_of(models_.size()));
+      if (models_.phrases() && source_ == WordSource::kHypothesis) {
+        one.scores[kBoostedWords] = models_.phrases()->count(one.text);
+      }
       if (!models_[0].is_pretrained()) continue;
       scorers_[0].read(one.text, &words_);  // it may never be asked
       note_length(&one);

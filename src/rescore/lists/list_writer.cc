@@ -1,12 +1,12 @@
 #include "rescore/lists/list_writer.h"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "base/error.h"
 #include "io/fields.h"
-#include "rescore/lists/confidence.h"
+#include "rescore/confidence.h"
+#include "rescore/lists/posteriors.h"
 #include "text/unicode.h"
 
 namespace buna {
@@ -47,6 +47,20 @@ ordered_json object_of(const HypothesisList& list, bool costs) {
   return object;
 }
 
+// Null unless the line's object has one, before any place where it is broken.
+ordered_json id_in_json(const std::string& line) {
+  using Event = ordered_json::parse_event_t;
+  ordered_json id;
+  bool is_next = false;
+  const auto watch = [&](int depth, Event event, const ordered_json& value) {
+    if (is_next && event == Event::value) id = value;
+    is_next = depth == 1 && event == Event::key && value == "id";
+    return depth == 0 || is_next;
+  };
+  const ordered_json rest = ordered_json::parse(line, watch, /*allow_exceptions=*/false);
+  return id;
+}
+
 ordered_json named_scores(const Scores& scores, const Scores& factors, const ModelSet& models) {
   ordered_json named;
   const auto add = [&](const std::string& prefix, const ScoreName& score, size_t i) {
@@ -77,10 +91,10 @@ std::string text_line(const HypothesisList& list, const Ranking& ranking) {
 }
 
 std::string json_line(const HypothesisList& list, const Calibration& calibration,
-                      const ModelSet& models, bool costs) {
+                      const ModelSet& models, bool costs, const std::vector<double>* of_words) {
   const Scores factors = calibration.weights.factors();
   const Ranking ranking(list, factors);
-  const std::vector<double> posteriors = posteriors_of(ranking, calibration.unit_of_totals());
+  const std::vector<double> posteriors = posteriors_of(ranking, calibration.temperature());
   ordered_json object = object_of(list, costs), items = ordered_json::array();
   for (const size_t position : ranking.order) {
     ordered_json item = std::move(object["hypotheses"][position]);
@@ -91,14 +105,22 @@ std::string json_line(const HypothesisList& list, const Calibration& calibration
     item["confidence"] = shortened(posteriors[position]);
     item["scores"] = named_scores(list.hypotheses[position].scores, factors, models);
     if (items.empty()) {
-      std::vector<double> confidences = word_confidences(list, position, posteriors);
-      std::transform(confidences.begin(), confidences.end(), confidences.begin(), shortened);
+      std::vector<double> confidences =
+          of_words ? *of_words : word_posteriors(list, ranking, calibration.temperature());
+      for (double& one : confidences) one = shortened(word_confidence(one, calibration.weights));
       item["word_confidences"] = confidences;
     }
     items.push_back(std::move(item));
   }
   object["hypotheses"] = std::move(items);
   return object.dump() + "\n";
+}
+
+std::string error_line(const HypothesisList& list) {
+  ordered_json object;
+  object["id"] = id_in_json(list.json);
+  object["error"] = list.error;
+  return object.dump(-1, ' ', false, ordered_json::error_handler_t::replace) + "\n";
 }
 
 }  // namespace buna

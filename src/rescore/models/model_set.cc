@@ -31,11 +31,13 @@ void ModelNames::add_to(Options& options) {
   options.add_data_file("arpa", &arpa, "An n-gram model to mix with MODEL, word by word");
   options.add("add-model", &added, "A further model, with a weight of its own; may be repeated");
   options.add("backward-model", &backward, "A model from rnnlm-fit --reverse, to use as well");
+  options.add_data_file("boost", &boost, "Names and phrases to favour, one a line");
 }
 
 ModelSet::ModelSet(const ModelNames& names, const ScoringOptions& options,
                    std::unique_ptr<ScoringModel> network)
     : paths_{names.model}, forward_count_(1 + names.added.size()) {
+  if (!names.boost.empty()) phrases_.emplace(read_phrases(names.boost));
   paths_.insert(paths_.end(), names.added.begin(), names.added.end());
   if (!names.backward.empty()) paths_.push_back(names.backward);
   models_.push_back(network ? std::make_unique<WordModel>(std::move(network), names.arpa)

@@ -1,9 +1,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
+#include "rescore/boost/phrases.h"
 #include "rescore/models/word_model.h"
 
 namespace buna {
@@ -12,7 +14,7 @@ class Options;
 
 // Names that are empty are not used.
 struct ModelNames {
-  std::string model, arpa, backward;
+  std::string model, arpa, backward, boost;
   std::vector<std::string> added;
 
   // All but `model`.
@@ -34,6 +36,8 @@ class ModelSet {
   bool has_pretrained() const;
   const WordModel& operator[](size_t index) const { return *models_[index]; }
   const std::string& path(size_t index) const { return paths_[index]; }
+  // Null without --boost.
+  const Phrases* phrases() const { return phrases_ ? &*phrases_ : nullptr; }
   // What the names of its scores begin with.
   std::string prefix(size_t index) const;
 
@@ -42,6 +46,7 @@ class ModelSet {
   std::vector<std::unique_ptr<WordModel>> models_;
   std::vector<bool> pretrained_;
   size_t forward_count_;
+  std::optional<Phrases> phrases_;
 };
 
 }  // namespace buna

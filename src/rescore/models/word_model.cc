@@ -9,6 +9,7 @@
 #include "lat/utterance.h"
 #include "score/own_text.h"
 #include "text/english_numbers.h"
+#include "text/prose/plain_text.h"
 #include "text/unicode.h"
 
 namespace buna {
@@ -72,6 +73,8 @@ void WordModel::read(std::string_view text, std::vector<std::string>* words) con
   const auto first = static_cast<std::ptrdiff_t>(words->size());
   if (!reader_) {
     for (std::string_view word; !(word = take_word(&text)).empty();) words->emplace_back(word);
+  } else if (reads_prose()) {
+    reader_->read(reads_written_prose() ? written_form(text) : spoken_form(text), words);
   } else if (spells_numbers_ && this->words().find(text) == kNoWord) {
     reader_->read(spell_english_numbers(text), words);
   } else {

@@ -37,6 +37,10 @@ class WordModel {
   const NgramModel* ngram() const { return ngram_.get(); }
   bool is_mixed() const { return network_ && ngram_; }
   bool is_pretrained() const { return network_ && network_->model().is_pretrained(); }
+  // Whether it has learnt prose with its case and punctuation.
+  bool reads_written_prose() const {
+    return reads_prose() && network_->vocabulary().has_punctuated_pieces();
+  }
   bool reversed() const { return network_ && network_->reversed(); }
   // The network's words or pieces, or else the n-gram model's.
   const WordTable& words() const {
@@ -50,6 +54,7 @@ class WordModel {
   Span<const float> log_unigram() const;
 
  private:
+  bool reads_prose() const { return network_ && network_->vocabulary().reads_prose(); }
   void prepare(const std::string& arpa);
 
   std::unique_ptr<ScoringModel> network_;

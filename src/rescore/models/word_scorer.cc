@@ -20,7 +20,7 @@ constexpr size_t kMostTokensAtOnce = 2048;
 }  // namespace
 
 WordScorer::WordScorer(const WordModel& model, bool priors, WordSource source)
-    : model_(model), ngram_(model.ngram()) {
+    : model_(model), ngram_(model.ngram()), source_(source) {
   end_.terms.is_end = true;
   if (model.is_pretrained()) {
     scorer_.emplace(*model.network());
@@ -74,6 +74,11 @@ void WordScorer::read(std::string_view text, std::vector<std::string>* words) co
   words->clear();
   model_.read(text, words);
   if (typist_) typist_->respell(words);
+  if (!model_.reads_written_prose()) return;
+  if (source_ == WordSource::kLattice || is_bare_transcript(*words)) {
+    for (std::string& word : *words) word = in_running_case(word);
+  }
+  if (source_ == WordSource::kHypothesis) mark_as_sentence(words);
 }
 
 void WordScorer::spell_for_network(std::string_view word, SpeltWord* spelling) {

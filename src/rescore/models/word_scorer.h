@@ -81,6 +81,7 @@ class WordScorer {
 
   const WordModel& model_;
   const NgramModel* ngram_;
+  WordSource source_;
   Span<const float> log_unigram_;
   std::optional<Scorer> scorer_, piece_scorer_;
   std::optional<Speller> speller_;

@@ -116,7 +116,13 @@ struct Plan {
     std::vector<std::string_view> words;
     const Spelling spelling(model.vocabulary());
     Respeller respeller(spelling);
-    split_fields(respeller.respell(options.prompt), &words);
+    std::string_view text = respeller.respell(options.prompt);
+    // Each sentence of prose starts afresh, so only the last one counts.
+    constexpr std::string_view kBreak = " </s> ";
+    if (const size_t at = text.rfind(kBreak); at != text.npos && spelling.reads_prose()) {
+      text.remove_prefix(at + kBreak.size());
+    }
+    split_fields(text, &words);
     if (!words.empty() && symbol_of(words[0]) == Symbol::kBos) words.erase(words.begin());
     for (const std::string_view word : words) {
       const Symbol symbol = symbol_of(word);

@@ -62,12 +62,13 @@ Vocabulary Corpus::spool_new_words(const std::vector<std::string>& paths,
   WordTable words;
   std::vector<int64_t> counts;
   std::vector<int32_t> ids;
-  const Spelling spelling(options.known_words, options.characters);
+  const Spelling spelling(options.known_words, options.characters, options.prose);
   const bool verbatim = options.text_version == 1;
-  for (const std::string& path : paths) {
-    SentenceReader reader(plain_path(path), verbatim ? nullptr : &spelling);
+  const auto read = [&](SentenceReader& reader) {
     UnspacedTextCheck spaces(reader.lines().name());
+    ProseCheck prose;
     while (reader.next_line()) {
+      if (!options.prose) prose.add(reader.lines().line());
       for (std::string_view text : reader.sentences()) {
         if (!verbatim) spaces.add(text);
         ids.clear();
@@ -78,11 +79,16 @@ Vocabulary Corpus::spool_new_words(const std::vector<std::string>& paths,
       }
     }
     spaces.judge();
+    prose.suggest_flag(reader.lines().name());
+  };
+  for (const std::string& path : paths) {
+    read_training_text(path, verbatim ? nullptr : &spelling, options.spool_directory, read);
     end_text();
   }
 
   Vocabulary vocabulary =
       Vocabulary::from_counts(words, counts, options.limits, options.known_words);
+  vocabulary.set_reads_prose(options.prose);
   counts_.resize(vocabulary.size());
   id_of_spooled_.resize(words.size());
   for (int32_t spooled = 0; spooled < words.size(); ++spooled) {
@@ -101,10 +107,11 @@ Vocabulary Corpus::spool_known_words(const std::vector<std::string>& paths,
   const Spelling spelling(vocabulary);
   Sentences line;
   std::vector<std::string_view> words;
-  for (const std::string& path : paths) {
-    SentenceReader reader(plain_path(path), options.text_version == 1 ? nullptr : &spelling);
-    TextEncoder encoder(vocabulary);
+  TextEncoder encoder(vocabulary);
+  const auto read = [&](SentenceReader& reader) {
+    ProseCheck prose;
     while (reader.next_line()) {
+      if (!vocabulary.reads_prose()) prose.add(reader.lines().line());
       line.clear();
       encoder.encode_line(reader, &line);
       for (const int32_t id : line.ids) ++counts_[id];
@@ -117,6 +124,12 @@ Vocabulary Corpus::spool_known_words(const std::vector<std::string>& paths,
       }
     }
     encoder.warn_of_mismatch(reader.lines().name());
+    encoder.begin_text();
+    prose.suggest_flag(reader.lines().name());
+  };
+  for (const std::string& path : paths) {
+    read_training_text(path, options.text_version == 1 ? nullptr : &spelling,
+                       options.spool_directory, read);
     end_text();
   }
   if (word_counts_) word_counts_->finish();

@@ -18,6 +18,7 @@ struct CorpusOptions {
   std::string spool_directory = ".";  // gets a nameless file of four bytes a token
   VocabularyLimits limits;            // when no vocabulary is given
   bool characters = false;            // whether each CJK character is a word
+  bool prose = false;  // whether texts are documents; a given vocabulary says that itself
   // 1 takes words byte for byte, and holds out sentences whatever their copies. A checkpoint that
   // was made so can only go on so.
   int32_t text_version = kTextVersion;

@@ -58,6 +58,21 @@ BytePairs::BytePairs(const JsonSettings& model, int32_t id_limit)
   read_merges(model);
 }
 
+std::string BytePairs::bytes_of(std::string_view name) {
+  static const std::u32string kCharacters = [] {
+    std::u32string all;
+    for (int byte = 0; byte < 256; ++byte) all += character_of(static_cast<unsigned char>(byte));
+    return all;
+  }();
+  std::string bytes;
+  while (!name.empty()) {
+    const size_t byte = kCharacters.find(take_character(&name));
+    if (byte == std::u32string::npos) return "";
+    bytes += static_cast<char>(byte);
+  }
+  return bytes;
+}
+
 void BytePairs::read_merges(const JsonSettings& model) {
   if (!model["merges"].is_array()) model.refuse("merges", "is not a list");
   const auto id_of = [this](std::string_view name) {

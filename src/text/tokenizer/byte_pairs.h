@@ -36,6 +36,8 @@ class BytePairs {
     for (const auto& [pair, merge] : merges_) visit(merge.id, merge.rank);
   }
   static std::string name_of(std::string_view bytes);
+  // The reverse. Empty if the name has a character that stands for no byte.
+  static std::string bytes_of(std::string_view name);
 
  private:
   struct Merge {

@@ -31,9 +31,19 @@ bool stands_for_space(char32_t character) {
   return character >= 256 && is_space(static_cast<int>(character) - 256);
 }
 
+int32_t count_tokens(const JsonSettings& file) {
+  const nlohmann::json& vocabulary = file.part("model")["vocab"];
+  const std::vector<JsonSettings> added = file.parts("added_tokens");
+  const auto entries = static_cast<int32_t>(vocabulary.size() + added.size());
+  int32_t count = static_cast<int32_t>(vocabulary.size());
+  for (const JsonSettings& token : added)
+    count = std::max(count, 1 + token.count("id", 0, entries - 1));
+  return count;
+}
+
 }  // namespace
 
-Tokenizer::Tokenizer(std::string json, int32_t tokens) : json_(std::move(json)) {
+Tokenizer::Tokenizer(std::string json, std::optional<int32_t> tokens) : json_(std::move(json)) {
   const nlohmann::json root = JsonSettings::parse(json_);
   const JsonSettings file(root);
   file.part("model").allow("type", {"BPE"});
@@ -41,13 +51,18 @@ Tokenizer::Tokenizer(std::string json, int32_t tokens) : json_(std::move(json)) 
   bool has_bytes = false;
   if (file.has("pre_tokenizer")) read_split(file.part("pre_tokenizer"), &has_bytes);
   if (!has_bytes) fail("pre_tokenizer has no step ByteLevel, and only byte-level BPE is supported");
-  pairs_ = std::make_unique<BytePairs>(file.part("model"), tokens);
+  const int32_t count = tokens ? *tokens : count_tokens(file);
+  pairs_ = std::make_unique<BytePairs>(file.part("model"), count);
 
-  std::vector<std::string> names(tokens);
-  pairs_->for_each_token([&](std::string_view name, int32_t id) { names[id] = name; });
+  std::vector<std::string> names(count);
+  is_text_.resize(count);
+  pairs_->for_each_token([&](std::string_view name, int32_t id) {
+    names[id] = name;
+    is_text_[id] = !name.empty();
+  });
   read_added_tokens(file, &names);
   rows_.add("<eps>");
-  for (int32_t id = 0; id < tokens; ++id) {
+  for (int32_t id = 0; id < count; ++id) {
     // Rows need distinct names, and no token's has a space.
     if (!names[id].empty()) rows_.add(names[id]);
     while (rows_.size() <= id + 1) rows_.add(names[id] += fmt::format("<token {}>", id));
@@ -90,7 +105,10 @@ void Tokenizer::read_added_tokens(const JsonSettings& file, std::vector<std::str
     const int last = static_cast<int>(names->size()) - 1;
     // A padding token may have been added to the tokenizer alone.
     const int32_t id = token.count("id", 0, is_special ? INT32_MAX : last);
-    if (id <= last) (*names)[id] = BytePairs::name_of(text);
+    if (id <= last) {
+      (*names)[id] = BytePairs::name_of(text);
+      is_text_[id] = false;
+    }
     for (const char* key : {"single_word", "lstrip", "rstrip"}) {
       if (!is_special) token.allow(key, {false});
     }
@@ -130,6 +148,17 @@ void Tokenizer::encode_piece(std::string_view piece, size_t split,
   std::vector<std::string_view> parts;
   pattern->split(piece, keeps_between, &parts);
   for (const std::string_view part : parts) encode_piece(part, split + 1, ids);
+}
+
+std::string Tokenizer::text_of(int32_t id) const {
+  return is_text_[id] ? BytePairs::bytes_of(rows_[id + 1]) : "";
+}
+
+std::vector<int32_t> Tokenizer::ids_of_plain_text(std::string_view text) const {
+  if (valid_utf8_length(text) != text.size()) fail("the text is not UTF-8; convert it first");
+  std::vector<int32_t> ids;
+  if (!text.empty()) encode_piece(composes_ ? composed(text) : std::string(text), 0, &ids);
+  return ids;
 }
 
 void Tokenizer::encode(std::string_view text, std::vector<int32_t>* rows) const {

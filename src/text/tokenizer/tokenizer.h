@@ -19,14 +19,19 @@ namespace buna {
 // Constant, so threads share it.
 class Tokenizer {
  public:
-  // The model has `tokens` ids, which may be more than the file names. A step that is not
-  // supported is an Error that names it.
-  Tokenizer(std::string json, int32_t tokens);
+  // A model may have more `tokens` than the file names. A step that is not supported is an Error
+  // that names it.
+  explicit Tokenizer(std::string json, std::optional<int32_t> tokens = std::nullopt);
 
   const std::string& json() const { return json_; }
   const WordTable& rows() const { return rows_; }
   // The natural log of each row's frequency, as far as the order of the merges tells.
   std::vector<float> guess_log_unigram() const;
+
+  // These three go by the file's ids, and take an added token for no text.
+  int32_t size() const { return rows_.size() - 1; }
+  std::string text_of(int32_t id) const;
+  std::vector<int32_t> ids_of_plain_text(std::string_view text) const;
 
   // Appends the rows of a text, which must be UTF-8. Special tokens are neither added nor found.
   void encode(std::string_view text, std::vector<int32_t>* rows) const;
@@ -53,6 +58,7 @@ class Tokenizer {
   std::vector<Split> splits_;
   std::unique_ptr<const BytePairs> pairs_;
   WordTable rows_;
+  std::vector<bool> is_text_;  // by id
 };
 
 }  // namespace buna

@@ -62,6 +62,14 @@ class Vocabulary {
   // Null unless they are tokens. Text then goes to this, spaces and all, and not to spell().
   const Tokenizer* tokenizer() const { return tokenizer_.get(); }
 
+  // Whether the model was trained on prose, so that any text is put in the same form for it.
+  bool reads_prose() const { return reads_prose_; }
+  void set_reads_prose(bool value) { reads_prose_ = value; }
+  // Whether that form is written_form(), as for pieces that include punctuation, or spoken_form().
+  bool has_punctuated_pieces() const {
+    return subwords_ && find(",") != kNoWord && find(".") != kNoWord;
+  }
+
   int32_t bos() const { return bos_; }
   int32_t eos() const { return eos_; }
   int32_t brk() const { return brk_; }
@@ -74,6 +82,7 @@ class Vocabulary {
  private:
   WordTable words_;
   int32_t bos_, eos_, brk_, unk_;
+  bool reads_prose_ = false;
   std::shared_ptr<const Subwords> subwords_;
   std::shared_ptr<const Tokenizer> tokenizer_;
 };
