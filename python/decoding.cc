@@ -41,8 +41,13 @@ nb::tuple advance_phrases(const SharedPhrases& shared, Phrases::State state, nb:
   return nb::make_tuple(gain, state);
 }
 
-float foresee(const SharedPhrases& shared, nb::handle text) {
-  return shared.phrases->foresee(Phrases::kStart, text_of(text));
+float foresee(const SharedPhrases& shared, Phrases::State state, nb::handle text) {
+  return shared.phrases->foresee(state, text_of(text));
+}
+
+nb::str form_of(nb::handle text) {
+  const std::string form = Phrases::form_of(text_of(text));
+  return nb::str(form.data(), form.size());
 }
 
 // An empty `tokenizer` is none.
@@ -75,6 +80,7 @@ void judge(SharedFusion& shared, const Table<const int64_t>& histories,
 
 void bind_decoding(nb::module_& module) {
   module.def("read_phrases", read_lines);
+  module.def("phrase_form", form_of);
   nb::class_<SharedPhrases>(module, "Phrases")
       .def("__init__", make_phrases)
       .def("advance", advance_phrases)

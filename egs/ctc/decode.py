@@ -1,6 +1,7 @@
-"""Decodes saved logits with no language model, a trigram and Buna, and prints a table of results.
+"""Decodes saved logits with no language model, with a trigram and with Buna.
 
-Each model's weights are tuned on the dev verses alone. The search is the same for all.
+Each half of the clips is decoded with the weights that suit the other half. The search is the same
+for all. It writes DIR/NAME.txt, and prints a line of NAME, the weights and the CPU seconds.
 """
 
 import argparse
@@ -10,7 +11,7 @@ import sys
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import buna
 import buna.pyctcdecode
@@ -36,15 +37,6 @@ class Trigram(LanguageModel):  # type: ignore[misc]
         return self.alpha * np.log(10) * self._get_raw_end_score(prev_state), prev_state
 
 
-class Result(NamedTuple):
-    errors: int
-    words: int
-    seconds: float  # of CPU time
-
-    def __str__(self) -> str:
-        return f"{self.errors / self.words:.2%} ({self.errors}/{self.words})"
-
-
 def edit_distance(reference: list[str], hypothesis: list[str]) -> int:
     row = list(range(len(hypothesis) + 1))
     for i, wanted in enumerate(reference, 1):
@@ -54,19 +46,26 @@ def edit_distance(reference: list[str], hypothesis: list[str]) -> int:
     return row[-1]
 
 
-class Verses:
-    def __init__(self, folder: Path, name: str) -> None:
-        lines = [line.split() for line in (folder / f"{name}.txt").read_text().splitlines()]
-        self.references = [words for _, *words in lines]
-        with np.load(folder / f"{name}.npz") as saved:
-            self.logits = [saved[key] for key, *_ in lines]
+class Clips:
+    def __init__(self, folder: Path) -> None:
+        lines = (folder / "reference.txt").read_text(encoding="utf-8-sig").splitlines()
+        self.references = {key: words for key, *words in map(str.split, filter(str.strip, lines))}
+        with np.load(folder / "logits.npz") as saved:
+            self.logits = {key: saved[key] for key in self.references}
+        keys = sorted(self.references)
+        self.halves = keys[: len(keys) // 2], keys[len(keys) // 2 :]
 
-    def decode(self, decoder: BeamSearchDecoderCTC) -> Result:
-        start = time.process_time()
-        texts = [decoder.decode(logits, **SEARCH) for logits in self.logits]
-        seconds = time.process_time() - start
-        errors = sum(map(edit_distance, self.references, map(str.split, texts)))
-        return Result(errors, sum(map(len, self.references)), seconds)
+    def decode(
+        self, decoder: BeamSearchDecoderCTC, weights: Weights, keys: list[str]
+    ) -> dict[str, str]:
+        decoder.reset_params(*weights)
+        return {key: decoder.decode(self.logits[key], **SEARCH) for key in keys}
+
+    def errors(self, texts: dict[str, str]) -> int:
+        return sum(
+            edit_distance([*map(str.lower, self.references[key])], text.lower().split())
+            for key, text in texts.items()
+        )
 
 
 def climb(errors: Callable[[float, float], int]) -> Weights:
@@ -81,46 +80,55 @@ def climb(errors: Callable[[float, float], int]) -> Weights:
         alpha, beta = best
 
 
-def tune(decoder: BeamSearchDecoderCTC, dev: Verses) -> Weights:
+def tune(decoder: BeamSearchDecoderCTC, clips: Clips, keys: list[str]) -> Weights:
     @functools.cache
     def errors(alpha: float, beta: float) -> int:
-        decoder.reset_params(alpha=alpha, beta=beta)
-        result = dev.decode(decoder)
-        print(f"  alpha {alpha}, beta {beta}: {result}", file=sys.stderr)
-        return result.errors
+        count = clips.errors(clips.decode(decoder, (alpha, beta), keys))
+        print(f"  alpha {alpha}, beta {beta}: {count} errors", file=sys.stderr)
+        return count
 
     return climb(errors)
 
 
+def trigram_decoder(labels: list[str], arpa: str) -> BeamSearchDecoderCTC:
+    words = load_unigram_set_from_arpa(arpa)
+    fold = str.upper if sum(map(str.isupper, words)) > len(words) / 2 else str.lower
+    alphabet = Alphabet.build_alphabet([fold(one) if len(one) == 1 else one for one in labels])
+    return BeamSearchDecoderCTC(alphabet, Trigram(kenlm.Model(arpa), words))
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("logits", type=Path, help="the folder from recognise.py")
+    parser.add_argument("folder", type=Path, help="from recognise.py, and with reference.txt")
     parser.add_argument("arpa")
     parser.add_argument("model")
+    parser.add_argument("--boost")
     args = parser.parse_args()
-    labels = json.loads((args.logits / "labels.json").read_text())
-    dev, test = Verses(args.logits, "dev"), Verses(args.logits, "test")
+    labels = json.loads((args.folder / "labels.json").read_text())
+    clips = Clips(args.folder)
 
-    def report(name: str, decoder: BeamSearchDecoderCTC, weights: Weights | tuple[()]) -> None:
-        decoder.reset_params(*weights)
-        on_dev, on_test = dev.decode(decoder), test.decode(decoder)
-        cells = name, ", ".join(map(str, weights)), on_dev, on_test, f"{on_test.seconds:.1f}"
-        print("|", " | ".join(map(str, cells)), "|", flush=True)
+    def report(name: str, decoder: BeamSearchDecoderCTC, weights: list[Weights]) -> None:
+        start, texts = time.process_time(), {}
+        for pair, keys in zip(weights, clips.halves, strict=True):
+            texts |= clips.decode(decoder, pair, keys)
+        seconds = time.process_time() - start
+        lines = "".join(f"{key} {text}\n" for key, text in texts.items())
+        (args.folder / f"{name}.txt").write_text(lines, encoding="utf-8")
+        shown = "; ".join(f"{alpha}, {beta}" for alpha, beta in weights if alpha or beta)
+        print(name, shown or "-", f"{seconds:.1f}", sep="\t")
 
-    trigram = BeamSearchDecoderCTC(
-        Alphabet.build_alphabet(labels),
-        Trigram(kenlm.Model(args.arpa), load_unigram_set_from_arpa(args.arpa)),
+    trigram = trigram_decoder(labels, args.arpa)
+    ours = buna.pyctcdecode.build_ctcdecoder(labels, args.model)
+    for_trigram, for_ours = (
+        [tune(decoder, clips, keys) for keys in reversed(clips.halves)]
+        for decoder in (trigram, ours)
     )
-    fast = buna.pyctcdecode.build_ctcdecoder(labels, args.model)
-    exact = buna.pyctcdecode.build_ctcdecoder(labels, buna.Model(args.model))
-    trigram_weights, buna_weights = tune(trigram, dev), tune(fast, dev)
-
-    print("| Language model | alpha, beta | Dev errors | Test errors | CPU seconds on test |")
-    print("|---|---|---|---|---|")
-    report("none", build_ctcdecoder(labels), ())
-    report("trigram", trigram, trigram_weights)
-    report("Buna", fast, buna_weights)
-    report("Buna, exact scores", exact, buna_weights)
+    report("none", build_ctcdecoder(labels), [(0.0, 0.0)] * 2)
+    report("trigram", trigram, for_trigram)
+    report("buna", ours, for_ours)
+    if args.boost:
+        boosted = buna.pyctcdecode.build_ctcdecoder(labels, args.model, boost=args.boost)
+        report("boosted", boosted, for_ours)
 
 
 if __name__ == "__main__":

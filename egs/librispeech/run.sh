@@ -26,25 +26,18 @@ help_message="Usage: $0 --data DIR [--dir DIR] [--epochs N] [--model DIR] [--arp
 source "$here/../../utils/parse_options.sh"
 # shellcheck source=utils/replace.sh
 source "$here/../../utils/replace.sh"
+# shellcheck source=egs/common.sh
+source "$here/../common.sh"
 (($# == 0)) || option_error "unexpected argument $1; see --help"
 [[ -n $data ]] || option_error "--data is needed; see --help"
-
-# Prints the path of a data file, or fails.
-find_file() {
-  local suffix
-  for suffix in "" .xz .gz .bz2 .zst; do
-    [[ -f $data/$1$suffix ]] && printf '%s\n' "$data/$1$suffix" && return
-  done
-  return 1
-}
 
 sets=()
 declare -A lists references form
 for set in dev_clean dev_other test_clean test_other clips; do
   name=$set.tsv
   [[ $set != clips ]] || name=clips.whisper.jsonl
-  if lists[$set]=$(find_file "$name"); then
-    references[$set]=$(find_file "$set.ref") || option_error "$data has no $set.ref"
+  if lists[$set]=$(find_in "$data" "$name"); then
+    references[$set]=$(require_in "$data" "$set.ref")
     form[$set]=${name##*.}
     sets+=("$set")
   elif [[ $set != test_other && $set != clips ]]; then
@@ -53,25 +46,13 @@ for set in dev_clean dev_other test_clean test_other clips; do
 done
 
 if [[ -z $model ]]; then
-  text=$(find_file train.txt) || option_error "$data has no train.txt"
+  text=$(require_in "$data" train.txt)
   model=$dir/model
   refuse_inputs_in "$model" "$data" ${arpa:+"$arpa"} ${pretrained:+"$pretrained"}
   begin_afresh "$model"
   rnnlm-fit --print-args=false --use-gpu="$use_gpu" --epochs="$epochs" -- "$text" "$model.new"
   put_in_place "$model"
 fi
-
-# as_text FILE: prints it decompressed, with a last line end.
-as_text() {
-  case $1 in
-    *.xz) xz -dc ;;
-    *.gz) gzip -dc ;;
-    *.bz2) bzip2 -dc ;;
-    *.zst) zstd -dc ;;
-    *) cat ;;
-  esac <"$1"
-  echo
-}
 
 # rescore NAME SET MODEL [OPTION...]: writes the transcripts and their error rates into $dir/NAME.
 rescore() {

@@ -4,7 +4,7 @@
     model.score("in the beginning")
 
 Code written for KenLM runs after `import buna as kenlm`. As there, scores are log10.
-The modules buna.pyctcdecode and buna.flashlight adapt a model to those decoders.
+The modules buna.transformers, buna.pyctcdecode and buna.flashlight put a model into those searches.
 """
 
 from . import _core

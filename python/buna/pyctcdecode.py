@@ -14,11 +14,14 @@ from pyctcdecode.alphabet import verify_alphabet_coverage
 from pyctcdecode.language_model import AbstractLanguageModel
 
 from ._adapting import END, forward_model
+from ._boost import START, Boost, Phrases
 from ._flags import Path
 from ._kenlm import State
 from ._model import LN10, Model
 
-__all__ = ["LanguageModel", "build_ctcdecoder"]
+__all__ = ["Boosted", "LanguageModel", "build_ctcdecoder"]
+
+DEFAULT_BOOST_WEIGHT = 4.0  # egs/ctc/RESULTS.md says how it was chosen
 
 # An exact score needs a product with the whole vocabulary, which costs the same for this many
 # states as for one.
@@ -77,6 +80,12 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
     def _spelt(self, word: str) -> str:
         return word if word.startswith(("<", "[")) else self.fold(word)
 
+    def expect(self, words: Iterable[str]) -> None:
+        """Stops steering the decoder away from these, though the model may not know them."""
+        if self.unigrams:
+            self._listed = self._listed.union(map(self._spelt, words))
+            self.unigrams = sorted(self._listed)
+
     def reset_params(self, **params: Any) -> None:
         for name in ("alpha", "beta", "unk_score_offset", "score_boundary"):
             if params.get(name) is not None:
@@ -126,6 +135,45 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
         return self.model.BaseScore(node.state, word, following), _Node(following)
 
 
+class Boosted(AbstractLanguageModel):  # type: ignore[misc]
+    """Adds `weight` nats for each word of a phrase to the scores of a language model, or of none.
+
+    `boost` is a list of phrases, or a file with one a line.
+    """
+
+    def __init__(
+        self, language_model: Any, boost: Boost, weight: float = DEFAULT_BOOST_WEIGHT
+    ) -> None:
+        self.language_model, self.weight = language_model, weight
+        self._phrases = Phrases(boost)
+        if isinstance(language_model, LanguageModel):
+            language_model.expect(self._phrases.words())
+
+    def reset_params(self, **params: Any) -> None:
+        if self.language_model:
+            self.language_model.reset_params(**params)
+
+    @property
+    def order(self) -> int:
+        return int(self.language_model.order if self.language_model else 5)
+
+    def get_start_state(self) -> object:
+        return self.language_model and self.language_model.get_start_state(), START
+
+    def score_partial_token(self, partial_token: str) -> float:
+        score = self.weight * self._phrases.native.foresee(START, partial_token)
+        if self.language_model:
+            score += self.language_model.score_partial_token(partial_token)
+        return score
+
+    def score(self, prev_state: Any, word: str, is_last_word: bool = False) -> tuple[float, object]:
+        score, (inner, begun) = 0.0, prev_state
+        if self.language_model:
+            score, inner = self.language_model.score(inner, word, is_last_word)
+        words, begun = self._phrases.native.advance(begun, word)
+        return score + self.weight * words, (inner, begun)
+
+
 def build_ctcdecoder(
     labels: Sequence[str],
     kenlm_model_path: Model | Path | None = None,
@@ -134,17 +182,22 @@ def build_ctcdecoder(
     beta: float = constants.DEFAULT_BETA,
     unk_score_offset: float = constants.DEFAULT_UNK_LOGP_OFFSET,
     lm_score_boundary: bool = constants.DEFAULT_SCORE_LM_BOUNDARY,
+    *,
+    boost: Boost | None = None,
+    boost_weight: float = DEFAULT_BOOST_WEIGHT,
 ) -> BeamSearchDecoderCTC:
-    """pyctcdecode.build_ctcdecoder, with a Buna model in place of KenLM's."""
+    """pyctcdecode.build_ctcdecoder, with a Buna model in place of KenLM's, and phrases to boost."""
     alphabet = Alphabet.build_alphabet(list(labels))
-    if kenlm_model_path is None:
-        return BeamSearchDecoderCTC(alphabet)
-    language_model = LanguageModel(
-        kenlm_model_path, unigrams, alpha, beta, unk_score_offset, lm_score_boundary
-    )
-    if language_model.unigrams:
+    language_model = None
+    if kenlm_model_path is not None:
+        language_model = LanguageModel(
+            kenlm_model_path, unigrams, alpha, beta, unk_score_offset, lm_score_boundary
+        )
+    if language_model and language_model.unigrams:
         folded = Alphabet(
             [language_model.fold(label) for label in alphabet.labels], alphabet.is_bpe
         )
         verify_alphabet_coverage(folded, language_model.unigrams)
+    if boost is not None:
+        return BeamSearchDecoderCTC(alphabet, Boosted(language_model, boost, boost_weight))
     return BeamSearchDecoderCTC(alphabet, language_model)

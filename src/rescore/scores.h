@@ -13,6 +13,7 @@ namespace buna {
 // Those that need no model. Costs are negated.
 enum InputScore {
   kRecogniser,
+  kRecogniserSum,  // what kRecogniser stands for, if it is a mean over the tokens
   kGraph,
   kOldLm,
   kLength,
@@ -37,6 +38,7 @@ struct ScoreName {
 };
 
 constexpr std::array<ScoreName, kInputScoreCount> kInputScoreNames = {{{"recogniser", true},
+                                                                       {"recogniser_sum", false},
                                                                        {"graph", false},
                                                                        {"old_lm", false},
                                                                        {"length", false},

@@ -43,6 +43,7 @@ void LatticeSetup::finish(const Options& options) {
 
 Weights lattice_weights(const GivenWeights& given) {
   constexpr double kShareOfModels = 0.6, kRounding = 1e-3;
+  if (given.averaged_scores() == true) fail("--averaged-scores is not for Kaldi's formats or slf");
   Weights defaults = given.shape();
   defaults.weight = kShareOfModels / static_cast<double>(1 + defaults.added.size());
   std::fill(defaults.added.begin(), defaults.added.end(), defaults.weight);

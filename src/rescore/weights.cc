@@ -81,7 +81,7 @@ ModelScores Weights::judgement() const {
 
 Scores Weights::factors() const {
   Scores factors(kInputScoreCount);
-  factors[kRecogniser] = acoustic_scale;
+  factors[averaged_scores ? kRecogniserSum : kRecogniser] = acoustic_scale;
   factors[kGraph] = 1;
   factors[kOldLm] = -all_models();
   factors[kLength] = -word_penalty;
@@ -104,6 +104,7 @@ std::vector<std::string> Weights::flags() const {
   }
   for (const double one : added) all.push_back(fmt::format("--add-weight={:g}", one));
   all.push_back(fmt::format("--score-unknown={}", score_unknown));
+  if (averaged_scores) all.emplace_back("--averaged-scores=true");
   return all;
 }
 
@@ -116,12 +117,16 @@ void GivenWeights::add_to(Options& options) {
   options.add("score-unknown", &score_unknown_,
               "A word that a model lacks gets the probability of its unknown word, besides "
               "--unknown-penalty. For lists, the default is false");
+  options.add("averaged-scores", &averaged_scores_,
+              "A list's scores are means over its tokens, as Whisper's are, so they count for more "
+              "in a longer utterance. Unless weights are given, the default comes from the lists");
 }
 
 void GivenWeights::finish(const Options& options, const ModelNames& names) {
   const bool has_arpa = !names.arpa.empty(), has_backward = !names.backward.empty();
   const size_t added_models = names.added.size();
   score_unknown_given_ = options.given("score-unknown");
+  averaged_scores_given_ = options.given("averaged-scores");
   for (size_t i = 0; i < values_.size(); ++i) {
     const WeightFlag& flag = kWeightFlags[i];
     if (!values_[i]) continue;
@@ -167,6 +172,13 @@ std::optional<double> GivenWeights::value_of(double Weights::*weight) const {
     if (kWeightFlags[i].value == weight) return values_[i];
   }
   return std::nullopt;
+}
+
+std::optional<bool> GivenWeights::averaged_scores() const {
+  const bool has_units = value_of(&Weights::weight) || value_of(&Weights::word_penalty) ||
+                         value_of(&Weights::boost_weight) ||
+                         value_of(&Weights::confidence_temperature) || !added_.empty();
+  return averaged_scores_given_ || has_units ? std::optional(averaged_scores_) : std::nullopt;
 }
 
 Weights GivenWeights::over(Weights defaults) const {

@@ -25,7 +25,8 @@ struct Weights {
   double prior_share = 0, prior_per_word = 0, missing_penalty = 0;
   double arpa_weight = 0, backward_share = 0, boost_weight = 0;
   std::vector<double> added;
-  bool score_unknown = false;  // whether log p includes the unknown words
+  bool score_unknown = false;    // whether log p includes the unknown words
+  bool averaged_scores = false;  // whether kRecogniserSum stands in for kRecogniser
   bool has_arpa = false, has_backward = false, has_boost = false;
   // These change no choice. Totals are divided by the temperature to give posteriors; 0 leaves it
   // to Calibration::temperature(). The other two are word_confidence()'s.
@@ -52,6 +53,8 @@ class GivenWeights {
   // Whether none is left whose default would come from lists.
   bool is_complete() const;
   std::optional<double> value_of(double Weights::*weight) const;
+  // Empty if the lists are to tell. They are not asked once a weight in their units is given.
+  std::optional<bool> averaged_scores() const;
   // Weights for these models, all at their neutral values.
   const Weights& shape() const { return shape_; }
   Weights over(Weights defaults) const;
@@ -60,6 +63,7 @@ class GivenWeights {
   std::array<std::optional<double>, 13> values_;
   std::vector<double> added_;
   bool score_unknown_ = true, score_unknown_given_ = false;
+  bool averaged_scores_ = false, averaged_scores_given_ = false;
   Weights shape_;
 };
 

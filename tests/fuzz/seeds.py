@@ -227,6 +227,8 @@ def text(make):
     for binary in ("true", "false"):
         yield b"s" + make(f"rnnlm-get-sampling-lm {factors} --binary={binary} ids out", ids=IDS)
     yield "t\ufeff<s> a b </s> c à\r\n\nd <unk> e"
+    yield "p# Dr. Lee\u2019s $3.50\n> - wrapped-\nline\u2014\u201cWhy?\u201d\n\n1. U.S. [x]\n"
+    yield "p你好。好"
     yield "i1 5 6 7 8 9 5 6 7 8 9 5 6\n0.5 5 2 6\n"
     yield "kkey 5 6 12\nother\n"
     yield from ("wcat\ncàts\n<unk>\n", b"w" + (MODEL / "config/words.txt").read_bytes())

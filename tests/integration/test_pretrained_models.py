@@ -5,12 +5,12 @@ import json
 import lzma
 import random
 import shlex
-import subprocess
 import unicodedata
 from pathlib import Path
 
 import pytest
-from conftest import BUILD, ROOT
+from conftest import BUILD
+from integration.torch_environment import torch_python
 from results import scores, summary
 from tiny_transformers import Transformer
 
@@ -30,17 +30,10 @@ TYPED = [
 
 @pytest.fixture(scope="module")
 def tools():
-    env = ROOT / "build/transformers-env"
-    if not env.exists():
-        packages = ["python=3.11", "pytorch-cpu=2.13", "pip"]
-        subprocess.run(
-            ["micromamba", "create", "-qy", "-p", env, "-c", "conda-forge", *packages], check=True
-        )
-    pins = ["transformers==5.27.1", "tokenizers==0.23.3", "huggingface-hub==2.8.0"]
-    subprocess.run([env / "bin/python", "-m", "pip", "install", "-q", *pins], check=True)
+    python = torch_python()
 
     def call(shell, *arguments):
-        command = [env / "bin/python", Path(__file__).with_name("huggingface_tools.py"), *arguments]
+        command = [python, Path(__file__).with_name("huggingface_tools.py"), *arguments]
         return json.loads(shell(shlex.join(map(str, command))).stdout)
 
     return call

@@ -1,4 +1,4 @@
-"""Installs the Python package in both of the manual's ways, and runs tests/python on the wheel."""
+"""Installs the Python package in both of the manual's ways, and runs its tests on the wheel."""
 
 import os
 import re
@@ -7,6 +7,7 @@ import zipfile
 
 import pytest
 from conftest import BUILD, PROGRAMS, ROOT
+from integration.torch_environment import torch_python
 from programs import toy_text
 
 INSTALLING = (ROOT / "docs/python.md").read_text().split("## Training")[0]
@@ -83,4 +84,9 @@ def test_the_wheel(user):
         pip install -q '{wheel}[pyctcdecode,flashlight,hub]' \\
             -r {tests}/integration/python-requirements.txt
         pytest -q -p no:cacheprovider {tests}/python""")
+    assert result.returncode == 0, result.stdout + result.stderr
+
+    python = shlex.quote(str(torch_python()))
+    result = user.run(f"""{python} -m pip install -q --force-reinstall --no-deps '{wheel}'
+        {python} -m pytest -q -p no:cacheprovider {tests}/whisper""")
     assert result.returncode == 0, result.stdout + result.stderr

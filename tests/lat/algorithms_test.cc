@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -9,6 +10,7 @@
 #include "base/random.h"
 #include "lat/errors/oracle.h"
 #include "lat/paths.h"
+#include "lat/word_posteriors.h"
 
 namespace buna {
 namespace {
@@ -138,6 +140,50 @@ TEST(Oracle, FollowsALongLatticeAcrossAStretchThatItLacks) {
             "%WER 5.01 [ 501 / 10000, 0 ins, 500 del, 1 sub ]");
   lattice.arcs.insert(lattice.arcs.begin() + 7000, {7000, 7001, right, 100});
   EXPECT_EQ(count_oracle_errors(less_one(said), lattice, {}).errors(), 500);
+}
+
+// Each place has its word, a rival or nothing, and after it a word may be inserted. Far more places
+// than a band is wide show that the alignment keeps track.
+TEST(WordPosteriors, AreThoseOfAConfusionNetwork) {
+  constexpr int32_t kPlaces = 300, kRival = 1000, kFiller = 2000;
+  constexpr double kTemperature = 2;
+  Random random(3);
+  Lattice lattice{2 * kPlaces + 1, 0, {}, {}};
+  Words words(kPlaces);
+  std::iota(words.begin(), words.end(), 1);
+  std::vector<double> expected;
+  for (int32_t i = 0; i < kPlaces; ++i) {
+    double sum = 1;
+    lattice.arcs.push_back({2 * i, 2 * i + 1, words[i]});
+    for (const int32_t other : {kRival, 0}) {
+      const auto cost = static_cast<float>(4 + 6 * random.uniform());
+      lattice.arcs.push_back({2 * i, 2 * i + 1, other, cost});
+      sum += std::exp(-cost / kTemperature);
+    }
+    lattice.arcs.push_back({2 * i + 1, 2 * i + 2, 0});
+    lattice.arcs.push_back({2 * i + 1, 2 * i + 2, kFiller, 6});
+    expected.push_back(1 / sum);
+  }
+  lattice.arcs.push_back({2 * kPlaces, kEndState});
+  const std::vector<double> found = word_posteriors(lattice, {}, kTemperature, words);
+  for (int32_t i = 0; i < kPlaces; ++i) EXPECT_NEAR(found[i], expected[i], 1e-3) << i;
+}
+
+TEST(WordPosteriors, AWordCountsOnPathsThatShareNoState) {
+  Lattice lattice{1, 0, {}, {}};
+  for (const Words& sentence : {Words{1, 2, 3}, Words{4, 1, 2, 3}, Words{1, 5, 3}, Words{2}}) {
+    int32_t from = 0;
+    for (const int32_t word : sentence) {
+      lattice.arcs.push_back({from, lattice.num_states, word});
+      from = lattice.num_states++;
+    }
+    lattice.arcs.push_back({from, kEndState});
+  }
+  std::stable_sort(lattice.arcs.begin(), lattice.arcs.end(),
+                   [](const Arc& a, const Arc& b) { return a.from < b.from; });
+  for (const double posterior : word_posteriors(lattice, {}, 1, Words{1, 2, 3})) {
+    EXPECT_NEAR(posterior, 0.75, 1e-6);
+  }
 }
 
 }  // namespace

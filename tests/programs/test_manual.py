@@ -24,6 +24,8 @@ PAGES = {
         ["exp/adapted/final.raw", "best.txt", "hypotheses.txt"],
     ),
     "docs/fit.md": ([SUMMARY], ["exp/model/report.html"]),
+    "docs/prose.md": ([SCORE], ["exp/model/final.raw"]),
+    "docs/boosting.md": ([], ["best.txt"]),
     "docs/adaptation.md": ([], [f"exp/{m}/final.raw" for m in ("adapted", "mixed", "words_only")]),
     "docs/subwords.md": ([SUMMARY, *[SENTENCE] * 10], ["best.txt"]),
     "docs/scoring.md": (
@@ -43,6 +45,8 @@ def inputs(tmp_path_factory):
     files = {
         "train.txt": toy_text.text(60, 1) + " ".join(lattice_files.KNOWN),
         "dev.txt": toy_text.text(10, 2),
+        "names.txt": "Kings\n",
+        "test.tsv": "one\t-1\tThe king.\none\t-2\tThe kings.\n",
         "test.txt": toy_text.text(10, 3),
         "my_domain.txt": toy_text.text(40, 4).replace("house", "palace"),
         "xconfig": toy_text.XCONFIG,
@@ -61,6 +65,7 @@ def inputs(tmp_path_factory):
     Shell(folder, BUILD / "bin")("""
         mkdir lang; cp words.txt lang; cp lm.arpa lang/G.carpa
         xz -0 lm.arpa; gzip -k test.txt lat; cp lat.gz lat.1.gz
+        mkdir documents; cp train.txt my_domain.txt documents
         rnnlm-get-sampling-lm --vocab-size=10003 train.int sampling.lm
         rnnlm-init --num-words=10 xconfig final.raw word_embedding.final.mat
         rnnlm-fit --num-threads=1 --xconfig=xconfig --epochs=1 train.txt exp/model""")
@@ -77,7 +82,7 @@ def test_the_commands_of_a_page(buna, page):
     lines, files = PAGES[page]
     blocks = examples((ROOT / page).read_text(encoding="utf-8"))
     script = "".join(block for block in blocks if not re.search("^make ", block, re.MULTILINE))
-    if "train.txt exp/model\n" in script:
+    if re.search("(train.txt|documents) exp/model\n", script):
         shutil.rmtree(buna.folder / "exp")
     printed = buna(BRIEFLY + script).stdout
     assert re.fullmatch("".join(f"{line}\n" for line in lines), printed), printed

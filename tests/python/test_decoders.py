@@ -68,7 +68,7 @@ def test_the_arguments_have_pyctcdecodes_names(home, logits):
             {p.name: p.default for p in inspect.signature(getattr(m, name)).parameters.values()}
             for m in (buna.pyctcdecode, pyctcdecode)
         )
-        assert list(ours.items()) == list(theirs.items())
+        assert list(ours.items())[: len(theirs)] == list(theirs.items())
     build = buna.pyctcdecode.build_ctcdecoder
     assert build(labels=LABELS, kenlm_model_path=str(home / "exp/model")).decode(logits) == RIGHT
     assert build(LABELS).decode(logits) == WRONG
@@ -132,8 +132,48 @@ def test_the_recipe_counts_errors_and_tunes(model, logits, tmp_path):
     assert recipe.edit_distance([*"kitten"], [*"sitting"]) == 3
     assert recipe.climb(lambda alpha, beta: abs(alpha - 1) + abs(beta)) == (1, 0)
 
-    (tmp_path / "dev.txt").write_text(f"key {RIGHT}\n")
-    np.savez(tmp_path / "dev.npz", key=logits)
-    verses = recipe.Verses(tmp_path, "dev")
-    assert verses.decode(pyctcdecode.build_ctcdecoder(LABELS))[:2] == (1, 9)
-    assert verses.decode(buna.pyctcdecode.build_ctcdecoder(LABELS, model))[:2] == (0, 9)
+    (tmp_path / "reference.txt").write_text(f"key {RIGHT.upper()}\n\n")
+    np.savez(tmp_path / "logits.npz", key=logits)
+    clips = recipe.Clips(tmp_path)
+    decoders = (
+        pyctcdecode.build_ctcdecoder(LABELS),
+        buna.pyctcdecode.build_ctcdecoder(LABELS, model),
+    )
+    assert [clips.errors(clips.decode(one, (0.5, 1.5), ["key"])) for one in decoders] == [1, 0]
+
+
+@pytest.mark.parametrize("with_model", [True, False])
+def test_pyctcdecode_writes_a_boosted_name_that_no_model_knows(model, tmp_path, with_model):
+    choices = [{letter: 1} for letter in "the cat near the sea sleeps"]
+    choices[5] = {"a": 0.6, "u": 0.4}
+    logits = frames(choices, LABELS)
+    (tmp_path / "names").write_bytes(b"\xef\xbb\xbfCut\r\n\r\nthe Sea Lion\r\n")
+
+    def decoder(**boost):
+        return buna.pyctcdecode.build_ctcdecoder(LABELS, model if with_model else None, **boost)
+
+    assert decoder().decode(logits) == "the cat near the sea sleeps"
+    boosted = decoder(boost=tmp_path / "names", boost_weight=12.0)
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        assert boosted.decode_batch(pool, [logits]) == ["the cut near the sea sleeps"]
+    plain, rewarded = (
+        decoder(boost=boost, boost_weight=2.0).decode_beams(logits)[0][-1]
+        for boost in ([], ["near the", "the sea", "sleeps well"])
+    )
+    assert rewarded - plain == pytest.approx(3 * 2.0, abs=1e-3)
+
+
+def test_flashlight_rewards_whole_phrases_of_words_and_of_pieces(home, model, subword_model):
+    pieces = sentencepiece.SentencePieceProcessor(str(home / "pieces.model"))
+    tokens = [pieces.id_to_piece(i) for i in range(3, len(pieces))]
+    for one, units, text in (
+        (model, WORDS, RIGHT.split()),
+        (subword_model, tokens, pieces.encode(RIGHT, out_type=str)),
+    ):
+        boost = ["Old River", "cat", "night", "at nightfall"]
+        lm = buna.flashlight.LanguageModel(one, units, boost=boost, boost_weight=math.log(10))
+        state, total = lm.start(False), 0
+        for unit in text:
+            state, score = lm.score(state, units.index(unit))
+            total += score
+        assert total + lm.finish(state)[1] == pytest.approx(one.score(RIGHT) + 3, abs=1e-3)

@@ -1,6 +1,7 @@
 #include "rescore/lists/calibration.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace buna {
@@ -10,6 +11,7 @@ namespace {
 constexpr double kPriorShare = 0.7, kPriorPerWord = 2.24, kUnknownPenalty = 7.4,
                  kMissingPenalty = 10;
 constexpr double kGainOfNoTrust = 0.9, kGainOfFullTrust = 1.5, kUnitsOfFullWeight = 1.3;
+constexpr double kUnitsOfFullWeightIfAveraged = 0.7;
 constexpr double kFullWeightsOfPretrained = 2, kUnitsOfBoost = 10;
 
 double median_of(std::vector<double> values) {
@@ -27,6 +29,39 @@ double spread_of(const HypothesisList& list, const Scores& factors) {
   }
   const auto [least, most] = std::minmax_element(totals.begin(), totals.end());
   return totals.empty() ? 0 : *most - *least;
+}
+
+Scores only(InputScore score) {
+  Scores factors(kInputScoreCount);
+  factors[score] = 1;
+  return factors;
+}
+
+// A sum of log-probabilities falls with an utterance's length. A mean does not, and the gaps
+// between means shrink as fast as the length grows.
+bool look_averaged(Span<const HypothesisList> lists) {
+  constexpr double kFewestLists = 20, kSlopeOfGaps = -0.9;
+  std::vector<const HypothesisList*> telling;
+  const auto log_length = [](const HypothesisList& list) {
+    return std::log(list.first_choice().scores[kLength] + 1);
+  };
+  double sum = 0;
+  for (const HypothesisList& list : lists) {
+    if (list.hypotheses.empty() || spread_of(list, only(kRecogniser)) <= 0) continue;
+    telling.push_back(&list);
+    sum += log_length(list);
+  }
+  const auto count = static_cast<double>(telling.size());
+  double variance = 0, with_score = 0, with_gap = 0;
+  for (const HypothesisList* list : telling) {
+    const double longer = log_length(*list) - sum / count;
+    variance += longer * longer;
+    with_score += longer * list->first_choice().scores[kRecogniser];
+    with_gap += longer * std::log(spread_of(*list, only(kRecogniser)));
+  }
+  constexpr double kLeastVariance = 0.01;
+  return count >= kFewestLists && variance > kLeastVariance * count && with_score > 0 &&
+         with_gap < kSlopeOfGaps * variance;
 }
 
 // How far the first choice is ahead of every other text.
@@ -78,10 +113,8 @@ double arpa_weight_for(Span<const HypothesisList> lists) {
   return likeliest_arpa_weight(words);
 }
 
-// `models` weighs the models' scores alone.
-double unit_of(Span<const HypothesisList> lists, const Scores& models) {
-  Scores recogniser(kInputScoreCount);
-  recogniser[kRecogniser] = 1;
+// Each of the two weighs only its own scores.
+double unit_of(Span<const HypothesisList> lists, const Scores& recogniser, const Scores& models) {
   std::vector<double> of_recogniser, of_models;
   for (const HypothesisList& list : lists) {
     if (const double spread = spread_of(list, recogniser); spread > 0) {
@@ -130,13 +163,16 @@ Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given,
   share_out(1, result.trusts, &weights);
   Scores models = weights.factors();
   std::fill_n(models.begin(), kInputScoreCount, 0);
-  result.unit = unit_of(lists, models);
+  weights.averaged_scores = given.averaged_scores().value_or(look_averaged(lists));
+  result.unit =
+      unit_of(lists, only(weights.averaged_scores ? kRecogniserSum : kRecogniser), models);
   double trust = 0;
   for (size_t model = 0; model < result.trusts.size(); ++model) {
     const bool is_pretrained = !pretrained.empty() && pretrained[model];
     trust = std::max(trust, result.trusts[model] * (is_pretrained ? kFullWeightsOfPretrained : 1));
   }
-  share_out(kUnitsOfFullWeight * result.unit * trust, result.trusts, &weights);
+  const double full = weights.averaged_scores ? kUnitsOfFullWeightIfAveraged : kUnitsOfFullWeight;
+  share_out(full * result.unit * trust, result.trusts, &weights);
   const double scale = given.value_of(&Weights::acoustic_scale).value_or(1);
   if (weights.has_boost) weights.boost_weight = kUnitsOfBoost * result.unit * scale;
   weights = given.over(weights);

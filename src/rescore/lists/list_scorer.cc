@@ -1,6 +1,7 @@
 #include "rescore/lists/list_scorer.h"
 
 #include <algorithm>
+#include <limits>
 #include <optional>
 
 #include "base/cancellation.h"
@@ -10,6 +11,8 @@ namespace {
 
 // Bounds the states that are held, however long a list or a hypothesis is.
 constexpr size_t kMostWaitingWords = 1 << 13;
+constexpr double kTokensBesideWords = 2;  // a full stop and the end
+constexpr double kLargest = std::numeric_limits<double>::max();
 
 }  // namespace
 
@@ -95,11 +98,14 @@ void ListScorer::score_with(size_t model, Span<HypothesisList> lists, bool skips
   collect(model);
 }
 
-void ListScorer::count_missing_words(HypothesisList* list) {
+void ListScorer::compare_lengths(HypothesisList* list) {
   if (list->hypotheses.empty()) return;
   const double first_length = list->first_choice().scores[kLength];
   for (Hypothesis& one : list->hypotheses) {
     one.scores[kMissingWords] = missing_words(one.scores[kLength], first_length);
+    // One length serves the whole list, so that the recogniser's order stands.
+    one.scores[kRecogniserSum] = std::clamp(
+        one.scores[kRecogniser] * (first_length + kTokensBesideWords), -kLargest, kLargest);
   }
 }
 
@@ -119,7 +125,7 @@ void ListScorer::score(Span<HypothesisList> lists, const Shortlist* shortlist) {
     if (!models_[model].is_pretrained()) score_with(model, lists, false);
   }
   for (HypothesisList& list : lists) {
-    count_missing_words(&list);
+    compare_lengths(&list);
     if (shortlist) shortlist->rule_out(&list);
   }
   for (size_t model = 0; model < models_.size(); ++model) {

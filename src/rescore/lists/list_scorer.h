@@ -34,7 +34,7 @@ class ListScorer {
 
   void score_with(size_t model, Span<HypothesisList> lists, bool skips_shared_words);
   void note_length(Hypothesis* hypothesis) const;
-  static void count_missing_words(HypothesisList* list);
+  static void compare_lengths(HypothesisList* list);
   size_t count_shared_words(size_t model, const HypothesisList& list, bool* all_alike);
   void ask(size_t model, WordScorer::State state, size_t skipped, Hypothesis* hypothesis);
   void collect(size_t model);

@@ -6,12 +6,14 @@
 #include "io/kaldi/kaldi_writer.h"
 #include "ngram/arpa_trie.h"
 #include "ngram/sampling_lm_arpa.h"
+#include "rescore/boost/phrases.h"
 #include "rnnlm/examples/example_pipeline.h"
 #include "score/text/text_scoring.h"
 #include "text/corpora/weighted_corpus.h"
 #include "text/features/feature_checks.h"
 #include "text/features/feature_choice.h"
 #include "text/features/feature_matrix.h"
+#include "text/prose/plain_text.h"
 #include "text/text_encoder.h"
 #include "text/words/unigram.h"
 
@@ -59,6 +61,16 @@ void sentences(std::string_view bytes) {
   for (const int32_t word : read_sentences(file_of(bytes), vocabulary()).ids) {
     BUNA_ASSERT(word >= vocabulary().unk() && word < vocabulary().size());
   }
+}
+
+// As a document, and as phrases to find in it.
+void prose(std::string_view bytes) {
+  const Spelling spelling(nullptr, /*characters=*/true, /*prose=*/true);
+  SentenceReader reader(file_of(bytes), &spelling, SentenceReader::Layout::kDocument);
+  while (reader.next_line()) continue;
+  written_form(bytes);
+  const Phrases phrases(read_phrases(scratch_file(bytes)));
+  BUNA_ASSERT(phrases.foresee(Phrases::kStart, bytes) >= 0);
 }
 
 void weighted_ids(std::string_view bytes) {
@@ -133,10 +145,10 @@ void word_counts(std::string_view bytes) { plan_corpus("train 2 0.5\n", bytes); 
 }  // namespace
 
 Target text() {
-  return {{'o', old_lm},     {'a', arpa_trie},     {'A', sampling_arpa}, {'s', sampling_lm},
-          {'t', sentences},  {'i', weighted_ids},  {'k', keyed_ids},     {'w', word_list},
-          {'f', features},   {'F', word_features}, {'u', unigrams},      {'d', data_weights},
-          {'c', word_counts}};
+  return {{'o', old_lm},      {'a', arpa_trie},     {'A', sampling_arpa}, {'s', sampling_lm},
+          {'t', sentences},   {'i', weighted_ids},  {'k', keyed_ids},     {'w', word_list},
+          {'f', features},    {'F', word_features}, {'u', unigrams},      {'d', data_weights},
+          {'c', word_counts}, {'p', prose}};
 }
 
 }  // namespace buna::fuzz

@@ -132,6 +132,32 @@ def test_the_scale_of_the_scores_changes_no_choice(buna, score):
     assert choices(buna, source="scaled") == choices(buna)
 
 
+def test_scores_that_are_means_are_told_from_sums_and_weigh_as_sums(buna):
+    draw, means = random.Random(0), {}
+    for key, pairs in LISTS.items():
+        before = toy_text.sentences(draw.randrange(6), draw.random())
+        texts = [" ".join([*before, text]) for text, _ in pairs]
+        tokens = len(texts[0].split()) + 2
+        means[key] = [(t, s / tokens) for t, (_, s) in zip(texts, pairs, strict=True)]
+    sums = {
+        key: [(text, score * (len(text.split()) + 2)) for text, score in pairs]
+        for key, pairs in means.items()
+    }
+    write(buna, "means", tsv(means))
+    write(buna, "sums", tsv(sums))
+    command = "rnnlm-rescore --input=tsv {} model {} -"
+    default = buna(command.format("", "means"))
+    flags = logged_weights(default.stderr)
+    assert flags.endswith(" --averaged-scores=true")
+    assert buna(command.format(flags, "means")).stdout == default.stdout
+    assert buna(command.format(flags.rpartition(" ")[0], "sums")).stdout == default.stdout
+    for given, source in ("", "sums"), ("", "tsv"), ("--weight=0.1", "means"):
+        assert "averaged" not in logged_weights(buna(command.format(given, source)).stderr)
+    assert "is not for" in buna.refuses(
+        "rnnlm-rescore --input=nbest --averaged-scores model nbest -"
+    )
+
+
 def test_costs_are_refused_until_they_are_named(buna):
     write(buna, "costs", tsv(changed(LISTS, score=lambda s: -s)))
     assert "--scores=costs" in buna.refuses("rnnlm-rescore --input=tsv model costs out")
@@ -242,6 +268,96 @@ def test_a_pipe_gets_each_answer_before_the_next_list(buna):
 
 
 GOOD_JSON = '{"id": "u", "hypotheses": [{"text": "a", "score": -1}]}\n'
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_a_bad_request_is_answered_and_the_next_is_served(buna, threads):
+    good = GOOD_JSON.strip().encode()
+    requests = [
+        (b'{"id": 1, "hypotheses": [{"text": "a"}, 7]}', 1, ":1: hypothesis 2"),
+        (b"\xff\x00", None, ":3: "),
+        (b'{"x": {"id": 2}, "id": "cut", "hypotheses": [{"te', "cut", "cut short"),
+        (good.replace(b'"a"', b'"caf\xe9"'), "u", "not UTF-8"),
+        (good.replace(b"-1", b"-1e308"), "u", "too large"),
+        (good.replace(b', "score": -1', b""), "u", 'no "score"'),
+        (b"[" * 100000, None, "cut short"),
+    ]
+    flags = ["--input=jsonl", "--output=jsonl", f"--num-threads={threads}"]
+    pipe = subprocess.PIPE
+    with subprocess.Popen(
+        ["timeout", "60", "rnnlm-rescore", *flags, "model", "-", "-"],
+        cwd=buna.folder,
+        env=buna.env,
+        stdin=pipe,
+        stdout=pipe,
+        stderr=pipe,
+    ) as process:
+
+        def answer(line):
+            process.stdin.write(line + b"\n")
+            process.stdin.flush()
+            return json.loads(process.stdout.readline())
+
+        for line, key, message in requests:
+            refusal = answer(line)
+            assert list(refusal) == ["id", "error"] and refusal["id"] == key
+            assert message in refusal["error"]
+            assert answer(good)["hypotheses"][0]["text"] == "a"
+        rest, log = process.communicate()
+    assert (rest, process.returncode) == (b"", 255) and b"7 requests were bad" in log
+
+
+def test_a_boosted_name_wins_on_any_scale_though_the_model_lacks_it(buna):
+    write(buna, "names", "\ufeffZorblat\r\n\r\nunused phrase\r\n")
+    named = LISTS | {
+        "name": [("the cat on a hill sleeps", -4.0), ("the cat on Zorblat's hill sleeps", -4.1)]
+    }
+    for scale in 1, 1000:
+        write(buna, "named", tsv(changed(named, score=lambda s, scale=scale: s * scale)))
+        for model in "model", "stranger":
+            plain = choices(buna, source="named", model=model)
+            assert plain["name"] == named["name"][0][0]
+            boosted = choices(buna, "--boost=names", "named", model)
+            assert boosted["name"] == named["name"][1][0]
+            assert {**boosted, "name": ""} == {**plain, "name": ""}
+
+
+def test_a_boost_is_a_named_score_and_is_tuned(buna):
+    write(buna, "names", "old river\nthe old\n")
+    before, after = (objects(buna, f"--boost=names --boost-weight={w}") for w in (0, 2))
+    for plain, boosted in zip(before, after, strict=True):
+        totals = {one["text"]: one["total"] for one in plain["hypotheses"]}
+        for one in boosted["hypotheses"]:
+            assert one["total"] == pytest.approx(
+                totals[one["text"]] + 2 * one["scores"].get("boost", 0)
+            )
+            assert "the old river" not in one["text"] or one["scores"]["boost"] >= 3
+    write(buna, "names", "\n".join(["dort", "night", "tree"]))  # as often wrong as right
+    flags = "--input=tsv --boost=names --reference=ref"
+    default = logged_weights(buna(f"rnnlm-rescore {flags} model tsv out").stderr)
+    tuned = buna(f"rnnlm-rescore {flags} --tune model tsv out").stdout
+    weights = [float(re.search(r"--boost-weight=(\S+)", text)[1]) for text in (default, tuned)]
+    assert weights[1] < weights[0]
+    write(buna, "names", "fine\nAcme :3.0\n")
+    assert "names:2:" in buna.refuses(f"rnnlm-rescore {flags} model tsv out")
+    assert "needs --boost" in buna.refuses(
+        "rnnlm-rescore --input=tsv --boost-weight=1 model tsv out"
+    )
+
+
+def test_tuning_calibrates_the_word_confidences(buna):
+    def measure(flags):
+        command = (
+            f"rnnlm-rescore --input=tsv --output=jsonl --reference=ref {flags} stranger tsv out"
+        )
+        return float(re.search(r"cross-entropy of (\S+)", buna(command).stderr)[1])
+
+    tuned = measure("--tune --write-config=conf")
+    assert measure("--config=conf") == pytest.approx(tuned, abs=0.002)
+    raw = measure(
+        "--config=conf --confidence-temperature=0.01 --confidence-slope=1 --confidence-bias=0"
+    )
+    assert tuned > max(raw, 0.1)
 
 
 @pytest.mark.parametrize(
