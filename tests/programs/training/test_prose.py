@@ -128,8 +128,9 @@ def test_a_tokenizer_that_cannot_serve_is_refused(buna, change, message):
     assert message in buna.refuses(f"{FIT} --subwords=tokenizer.json prose model")
 
 
-def test_stored_models_keep_their_scores(buna):
-    shutil.copytree(DATA / "prose_version_4", buna.folder / "old")
+@pytest.mark.parametrize("stored", ["prose_version_4", "tokens_version_4"])
+def test_stored_models_keep_their_scores(buna, stored):
+    shutil.copytree(DATA / stored, buna.folder / "old")
     expected = [float(line) for line in (buna.folder / "old/scores").read_text().split()]
     for model in "old/model", "old/packed.safetensors":
         assert scores(buna, model, "old/text") == pytest.approx(expected, abs=1e-3)
