@@ -168,10 +168,10 @@ FitData::FitData(const FitOptions& options, double device_speed,
   if (!given_xconfig.empty()) recipe.xconfig = given_xconfig;
   if (base) recipe.xconfig = base->xconfig;
   inputs = {
+      {"options", options.flags()},  // first, since some of them change how the text is read
       {"text or words", fmt::format("{:016x}", corpus.fingerprint())},
       {"dev text", fmt::format("{:016x}", hash(dev.ids, hash(dev.offsets, options.dev.empty())))},
       {"xconfig", fmt::format("{:016x}", hash(recipe.xconfig, 0))},
-      {"options", options.flags()},
       {"--init", base ? base->checksum : ""}};
   if (!reverse) return;
   dev.reverse();

@@ -50,9 +50,9 @@ Weights lattice_weights(const GivenWeights& given) {
   defaults.acoustic_scale = 0.1;
   defaults.score_unknown = true;
   // These were fitted on the dev lattices of egs/kjv-asr.
-  defaults.boost_weight = defaults.has_boost ? 2 : 0;
+  defaults.boost_weight = defaults.has_boost ? 4 : 0;
   defaults.confidence_temperature = 1;
-  defaults.confidence_slope = 0.5;
+  defaults.confidence_slope = 0.65;
   defaults.confidence_bias = 0;
   const Weights weights = given.over(defaults);
   require_within("weight", weights.weight, 0, 1);

@@ -46,7 +46,7 @@ constexpr std::array<WeightFlag, 13> kWeightFlags = {{
     {"backward-share", &Weights::backward_share, 0, 1,
      "The backward model's share of --weight; by default 0.5"},
     {"boost-weight", &Weights::boost_weight, 0, kAnyWeight,
-     "The reward for each word of a phrase of --boost. For lattices, by default 2; for lists, the "
+     "The reward for each word of a phrase of --boost. For lattices, by default 4; for lists, the "
      "default comes from the lists"},
     {"confidence-temperature", &Weights::confidence_temperature, kLeastTemperature, kAnyWeight,
      "Divides the totals before they become posteriors. --tune fits this and the next two"},

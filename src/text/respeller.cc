@@ -1,6 +1,7 @@
 #include "text/respeller.h"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "io/fields.h"
@@ -105,8 +106,12 @@ void Spelling::add(std::string word, bool shouted, std::vector<std::string>* wor
     if (shouted) {
       std::string_view rest = word;
       take_character(&rest);
-      const std::string name = word.substr(0, word.size() - rest.size()) + lower_case(rest);
-      word = has(name) && !has(lower_case(word)) ? name : lower_case(word);
+      const std::array<std::string, 3> cases{
+          lower_case(word), upper_case(word.substr(0, word.size() - rest.size())) + lower_case(rest),
+          upper_case(word)};
+      const auto* known =
+          std::find_if(cases.begin(), cases.end(), [&](const auto& one) { return has(one); });
+      word = known == cases.end() ? cases[0] : *known;
     } else if (reader_ && reader_->is_lower_case()) {
       word = lower_case(word);
     } else if (reader_ && reader_->is_upper_case()) {

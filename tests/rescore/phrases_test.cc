@@ -63,7 +63,7 @@ TEST(Phrases, RefusesWhatCouldNeverMatch) {
   EXPECT_REFUSED(Phrases({"Acme :2.5"}), "ends in a weight");
   EXPECT_REFUSED(Phrases({"Acme\t10"}), "ends in a weight");
   EXPECT_REFUSED(Phrases({"***"}), "has no word");
-  EXPECT_REFUSED(Phrases({fmt::format("{}", fmt::join(std::vector(33, "a"), ", "))}),
+  EXPECT_REFUSED(Phrases({fmt::format("{}", fmt::join(std::vector<std::string>(33, "a"), ", "))}),
                  "one phrase a line");
   EXPECT_EQ(Phrases({"at 10:30"}).count("at ten thirty"), 3);
 }

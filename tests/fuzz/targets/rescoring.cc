@@ -53,7 +53,7 @@ void write_and_read(Utterance utterance, const CostScales& scales) {
 }
 
 const ModelSet& tiny_models() {
-  static const ModelSet models({tiny_model_directory(), "", "", {}}, {});
+  static const ModelSet models({tiny_model_directory(), "", "", "", {}}, {});
   return models;
 }
 

@@ -138,7 +138,8 @@ def test_scores_that_are_means_are_told_from_sums_and_weigh_as_sums(buna):
         before = toy_text.sentences(draw.randrange(6), draw.random())
         texts = [" ".join([*before, text]) for text, _ in pairs]
         tokens = len(texts[0].split()) + 2
-        means[key] = [(t, s / tokens) for t, (_, s) in zip(texts, pairs, strict=True)]
+        closer = [(score + 4) / tokens**0.5 - 4 for _, score in pairs]  # as more words give
+        means[key] = [(text, score / tokens) for text, score in zip(texts, closer, strict=True)]
     sums = {
         key: [(text, score * (len(text.split()) + 2)) for text, score in pairs]
         for key, pairs in means.items()
@@ -310,7 +311,7 @@ def test_a_bad_request_is_answered_and_the_next_is_served(buna, threads):
 def test_a_boosted_name_wins_on_any_scale_though_the_model_lacks_it(buna):
     write(buna, "names", "\ufeffZorblat\r\n\r\nunused phrase\r\n")
     named = LISTS | {
-        "name": [("the cat on a hill sleeps", -4.0), ("the cat on Zorblat's hill sleeps", -4.1)]
+        "name": [("the cat on the hill sleeps", -4.0), ("the cat on Zorblat's hill sleeps", -4.1)]
     }
     for scale in 1, 1000:
         write(buna, "named", tsv(changed(named, score=lambda s, scale=scale: s * scale)))

@@ -90,8 +90,8 @@ def test_every_form_of_the_model_reads_text_as_it_was_trained(buna):
 
 
 def test_a_given_vocabulary_keeps_its_cases(buna):
-    write(buna, "words", ["Lee's", "they", "cats"])
-    write(buna, "text", ["They LEE'S Cats."])
+    write(buna, "words", ["Lee's", "they", "cats", "NASA"])
+    write(buna, "text", ["They LEE'S Cats, Nasa."])
     buna(f"{FIT} --prose --words=words prose model")
     assert summary(buna, "model", "text")["unknown"] == 0
 
