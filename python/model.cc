@@ -193,11 +193,6 @@ void bind_model(nb::module_& module) {
       .def_prop_ro("reversed", [](const Model& model) { return model.model().reversed(); })
       .def_prop_ro("pretrained",
                    [](const Model& model) { return model.model().model().is_pretrained(); })
-      .def_prop_ro("has_tokens",
-                   [](const Model& model) {
-                     const Subwords* pieces = model.model().vocabulary().subwords();
-                     return pieces && pieces->tokenizer();
-                   })
       .def_prop_ro("sentence_start", &Model::sentence_start, nb::rv_policy::copy)
       .def_prop_ro("no_context", &Model::no_context, nb::rv_policy::copy)
       .def("tokens", tokens)

@@ -1,6 +1,7 @@
 """How a model and phrases change the scores of a recogniser's likeliest tokens."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -26,12 +27,13 @@ class Settings(NamedTuple):
 
 
 # egs/whisper/RESULTS.md says how these were chosen.
-FOR_TOKENS = Settings(0.3, 0.5, 0.0, 0.0, -8.0, 2.0)
-FOR_WORDS = Settings(0.3, 0.5, 0.0, 8.0, -8.0, 2.0)
+DEFAULTS = Settings(0.18, 0.75, 2.4, 7.0, -5.0, 2.0)
 # Only so many of a beam's tokens are judged, and none that is so many nats behind its best.
-CANDIDATES, WINDOW = 32, 12.0
-KEPT = 0.5
-ROOM = 0.5
+CANDIDATES, WINDOW = 32, 10.0
+# A repeat gains no more than a judgement of this.
+REPEAT_JUDGEMENT = -5.0
+# The share of its lead over the best special token by which the best text may move.
+ROOM = 0.9
 
 
 def _repeats(histories: Ids, candidates: Ids) -> NDArray[np.bool_]:
@@ -45,6 +47,34 @@ def _repeats(histories: Ids, candidates: Ids) -> NDArray[np.bool_]:
     return np.asarray((followers[:, None, :] == candidates[:, :, None]).any(axis=2))
 
 
+class _Step(NamedTuple):
+    """What each beam of a search will have gained in all, by its next token."""
+
+    width: int  # the beams of one utterance, which are neighbours, best first
+    histories: Ids
+    candidates: Ids
+    with_candidate: Scores
+    with_other_text: Scores
+    with_special: Scores
+
+    def totals_of(self, histories: Ids, is_text: NDArray[np.bool_]) -> Scores | None:
+        """None unless these go on from this step."""
+        rows, length = self.histories.shape
+        if histories.shape != (rows, length + 1):
+            return None
+        before = self.histories.reshape(-1, 1, self.width, length)
+        extends = (histories[:, :-1].reshape(-1, self.width, 1, length) == before).all(axis=3)
+        if not extends.any(axis=2).all():
+            return None
+        parents = extends.argmax(axis=2).ravel() + np.arange(rows) // self.width * self.width
+        tokens = histories[:, -1]
+        wrote_text = (tokens < len(is_text)) & is_text.take(tokens, mode="clip")
+        other = np.where(wrote_text, self.with_other_text[parents], self.with_special[parents])
+        chosen = self.candidates[parents] == tokens[:, None]
+        own = self.with_candidate[parents, chosen.argmax(axis=1)]
+        return np.where(wrote_text & chosen.any(axis=1), own, other)
+
+
 class Fusion:
     def __init__(
         self,
@@ -54,13 +84,12 @@ class Fusion:
         weight: float | None,
         boost_weight: float | None,
     ) -> None:
-        settings = FOR_TOKENS if model is None or model._native.has_tokens else FOR_WORDS
         for name, value in ("weight", weight), ("boost_weight", boost_weight):
             if value is not None and not 0 <= value < math.inf:
                 raise ValueError(f"{name} must be a number from 0 up, not {value}")
-        self.settings = settings._replace(
-            weight=settings.weight if weight is None else weight,
-            boost_weight=settings.boost_weight if boost_weight is None else boost_weight,
+        self.settings = DEFAULTS._replace(
+            weight=(DEFAULTS.weight if model else 0) if weight is None else weight,
+            boost_weight=DEFAULTS.boost_weight if boost_weight is None else boost_weight,
         )
         self._native = _core.Fusion(
             model._native if model else None,
@@ -69,14 +98,21 @@ class Fusion:
             self.settings,
         )
         self.is_text = np.frombuffer(self._native.text_mask(), bool)
+        self._last: _Step | None = None
 
     def changes(
-        self, histories: Ids, candidates: Ids, scores: Scores, best_special: Scores
+        self,
+        histories: Ids,
+        candidates: Ids,
+        scores: Scores,
+        best_special: Scores,
+        count_beams: Callable[[], int] = lambda: 1,
     ) -> tuple[Scores, Scores]:
         """What to add to each beam's candidates, and to all its other tokens of text.
 
         `candidates` are tokens of text, best first, and `best_special` is the beam's highest score
-        of any other token. Scores may be log-probabilities or logits.
+        of any other token. Scores may be log-probabilities or logits. `count_beams` is asked how
+        many beams an utterance has, when a search begins.
         """
         is_open = np.isfinite(scores[:, 0])
         best = np.where(is_open, scores[:, 0], 0)
@@ -90,13 +126,30 @@ class Fusion:
         shares = np.exp(behind, where=judged, out=np.zeros_like(behind))
         mean = (shares * gains).sum(axis=1, keepdims=True) / shares.sum(axis=1, keepdims=True)
         # A model expects more of what it has just read, and would feed a loop.
-        gains = np.where(_repeats(histories, candidates), np.minimum(gains, mean), gains)
+        repeats = _repeats(histories, candidates)
+        gains = np.where(repeats, np.minimum(gains, mean), gains)
         rest = np.min(gains, axis=1, where=judged, initial=np.inf)
         gains = np.where(judged, gains, rest[:, None])
 
+        rise = (behind + gains).max(axis=1)
+        most = np.where(repeats[:, 0], self.settings.weight * REPEAT_JUDGEMENT, np.inf)
+        wanted = np.minimum(rise, most)
+
+        # Finished texts are ranked by their mean scores. Gains that all beams share would reward
+        # running on, and shared losses stopping short. So the leading beam's total is kept at 0.
+        last = self._last
+        totals = last.totals_of(histories, self.is_text) if last else None
+        width = last.width if last and totals is not None else count_beams()
+        if totals is None:
+            totals = np.zeros_like(rise)
+        wanted -= (totals + wanted)[::width].repeat(width)
+
         # The best text moves only part of the way to or from the best special token. So the
         # recogniser alone decides whether to stop or to write a time.
-        rise = (behind + gains).max(axis=1)
-        room = ROOM * np.maximum(best - best_special, 0)
-        shift = np.clip(KEPT * rise, -room, room) - rise
-        return gains + shift[:, None], rest + shift
+        room = np.where(is_open, ROOM * np.maximum(best - best_special, 0), 0)
+        shift = np.clip(wanted, -room, room) - rise
+        gains, rest = gains + shift[:, None], rest + shift
+        self._last = _Step(
+            width, histories.copy(), candidates, totals[:, None] + gains, totals + rest, totals
+        )
+        return gains, rest

@@ -4,7 +4,6 @@ decoder = buna.pyctcdecode.build_ctcdecoder(labels, "exp/model", alpha=0.5, beta
 text = decoder.decode(logits)
 """
 
-import bisect
 from collections import deque
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
@@ -32,6 +31,10 @@ def _case_of(words: Iterable[str]) -> Callable[[str], str]:
     """What puts a word in the case of these, if they have only one."""
     letters = "".join(word for word in words if not word.startswith(("<", "[")))
     return str.lower if letters.islower() else str.upper if letters.isupper() else str
+
+
+def _beginnings_of(words: Iterable[str]) -> frozenset[str]:
+    return frozenset(word[:length] for word in words for length in range(len(word) + 1))
 
 
 class _Node:
@@ -72,6 +75,7 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
             filter(self.model.__contains__, set(map(self._spelt, unigrams or ())))
         )
         self._listed = frozenset(self.unigrams)
+        self._beginnings = _beginnings_of(self.unigrams)
         self._newest: deque[_Node] = deque(maxlen=_FREE_BATCH - 1)
 
     def __getstate__(self) -> dict[str, object]:
@@ -85,6 +89,7 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
         if self.unigrams:
             self._listed = self._listed.union(map(self._spelt, words))
             self.unigrams = sorted(self._listed)
+            self._beginnings = _beginnings_of(self.unigrams)
 
     def reset_params(self, **params: Any) -> None:
         for name in ("alpha", "beta", "unk_score_offset", "score_boundary"):
@@ -99,10 +104,7 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
         return _Node(self.model.state(bos=self.score_boundary))
 
     def score_partial_token(self, partial_token: str) -> float:
-        partial_token = self._spelt(partial_token)
-        at = bisect.bisect_left(self.unigrams, partial_token)
-        following = self.unigrams[at] if at < len(self.unigrams) else ""
-        if not self.unigrams or following.startswith(partial_token):
+        if not self.unigrams or self._spelt(partial_token) in self._beginnings:
             return 0.0
         return float(self.unk_score_offset * max(1, len(partial_token) / constants.AVG_TOKEN_LEN))
 

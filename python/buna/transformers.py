@@ -4,6 +4,7 @@ fusion = buna.transformers.LogitsProcessor("exp/model", processor, boost="names.
 whisper.generate(features, num_beams=5, logits_processor=[fusion])
 """
 
+import math
 import os
 from typing import Any
 
@@ -30,6 +31,12 @@ def _json_of(tokenizer: Any) -> bytes:
     if not hasattr(tokenizer, "backend_tokenizer"):
         raise TypeError("tokenizer must be a processor, a fast tokenizer or a tokenizer.json")
     return str(tokenizer.backend_tokenizer.to_str()).encode()
+
+
+def _count_beams(scores: torch.Tensor) -> int:
+    """At a search's first step, an utterance's beams are copies, but for rounding."""
+    differs = ~torch.isclose(scores[1:], scores[:-1], atol=0.05).all(dim=1)
+    return math.gcd(len(scores), *(differs.nonzero().ravel() + 1).tolist())
 
 
 class LogitsProcessor(transformers.LogitsProcessor):  # type: ignore[misc]
@@ -85,6 +92,7 @@ class LogitsProcessor(transformers.LogitsProcessor):  # type: ignore[misc]
             candidates.cpu().numpy(),
             best.float().cpu().numpy(),
             special.detach().amax(1).float().cpu().numpy(),
+            lambda: _count_beams(scores),
         )
         fused += torch.from_numpy(of_rest).to(fused)[:, None]
         fused.scatter_(1, candidates, best + torch.from_numpy(of_candidates).to(fused))

@@ -11,7 +11,7 @@ import buna
 import huggingface_hub
 import pytest
 
-# Whisper alone writes "team viewer" in most of these.
+# Each has the name TeamViewer.
 CLIPS = ["sample_000020", "sample_000027", "sample_000049", "sample_000099"]
 
 

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <bitset>
 #include <cmath>
-#include <cstdlib>
 
 #include "io/line_reader.h"
 #include "lat/utterance.h"
@@ -152,8 +151,7 @@ int Phrases::count(std::string_view text) const {
   return advance(&state, form_of(text));
 }
 
-float Phrases::foresee(State state, std::string_view text) const {
-  static const float kPatience = std::getenv("PATIENCE") ? std::atof(std::getenv("PATIENCE")) : 1;
+float Phrases::foresee(State state, std::string_view text, float patience) const {
   const std::string form = form_of(text);
   size_t whole = form.size();
   if (whole > 0 && ends_within_word(text)) whole = form.rfind(' ', whole - 2) + 1;
@@ -166,7 +164,7 @@ float Phrases::foresee(State state, std::string_view text) const {
     const int counted = count_bits(state >> kNodeBits & last_words(begun.words));
     const float share = static_cast<float>(begun.depth) / static_cast<float>(begun.goal_depth);
     promise = std::max(promise,
-                       std::pow(share, kPatience) * static_cast<float>(begun.goal_words - counted));
+                       std::pow(share, patience) * static_cast<float>(begun.goal_words - counted));
   }
   return static_cast<float>(gain) + promise;
 }

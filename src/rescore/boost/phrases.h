@@ -32,8 +32,9 @@ class Phrases {
   // How many words of `text` are part of a phrase.
   int count(std::string_view text) const;
   // What advance() would give for `text`, whose last word may be unfinished, and a share of what
-  // it would give if the text went on to complete a phrase.
-  float foresee(State state, std::string_view text) const;
+  // it would give if the text went on to complete a phrase. That is the share of its letters so
+  // far, to the power `patience`.
+  float foresee(State state, std::string_view text, float patience = 1) const;
 
  private:
   // Stands for a beginning of some phrase. Node 0 is the empty one, at the start of a word.

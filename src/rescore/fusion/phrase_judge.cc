@@ -5,6 +5,9 @@
 namespace buna {
 namespace {
 
+// Most tokens begin some phrase of a long list. Lending to them early would fill a narrow beam.
+constexpr float kPatience = 6;
+
 class PhraseJudge final : public TokenJudge {
  public:
   PhraseJudge(const Phrases& phrases, const TokenTexts& tokens, float weight)
@@ -15,7 +18,7 @@ class PhraseJudge final : public TokenJudge {
     const bool begins = tokens_.begins_word(token, before.word);
     Node node{begins ? before.after_word : before.before_word};
     node.word = (begins ? "" : before.word) + tokens_.texts[token];
-    node.lent = phrases_.foresee(node.before_word, node.word);
+    node.lent = phrases_.foresee(node.before_word, node.word, kPatience);
     node.after_word = node.before_word;
     node.earned = phrases_.advance(&node.after_word, Phrases::form_of(node.word));
     nodes_.push_back(std::move(node));
@@ -28,8 +31,8 @@ class PhraseJudge final : public TokenJudge {
       const std::string& text = tokens_.texts[questions[i].token];
       const float worth =
           tokens_.begins_word(questions[i].token, node.word)
-              ? static_cast<float>(node.earned) + phrases_.foresee(node.after_word, text)
-              : phrases_.foresee(node.before_word, node.word + text);
+              ? static_cast<float>(node.earned) + phrases_.foresee(node.after_word, text, kPatience)
+              : phrases_.foresee(node.before_word, node.word + text, kPatience);
       gains[i] += weight_ * (worth - node.lent);
     }
   }
