@@ -18,6 +18,7 @@ class Phrases:
             self._lines = tuple(_core.read_phrases(os.fsencode(boost)))
         else:
             self._lines = tuple(line for line in boost if line.strip())
+        self.count = len(self._lines)
         self.native = _core.Phrases(self._lines)
 
     def __reduce__(self) -> tuple[type["Phrases"], tuple[tuple[str, ...]]]:

@@ -36,6 +36,12 @@ REPEAT_JUDGEMENT = -5.0
 ROOM = 0.9
 
 
+def _boost_weight_for(phrases: Phrases | None) -> float:
+    """Each phrase of a short list is likelier to be said: twice the default for ten or fewer."""
+    count = phrases.count if phrases else 0
+    return DEFAULTS.boost_weight * min(max(3 - math.log10(max(count, 1)), 1), 2)
+
+
 def _repeats(histories: Ids, candidates: Ids) -> NDArray[np.bool_]:
     """Whether each has followed its beam's last two tokens before."""
     if histories.shape[1] < 3:
@@ -89,7 +95,7 @@ class Fusion:
                 raise ValueError(f"{name} must be a number from 0 up, not {value}")
         self.settings = DEFAULTS._replace(
             weight=(DEFAULTS.weight if model else 0) if weight is None else weight,
-            boost_weight=DEFAULTS.boost_weight if boost_weight is None else boost_weight,
+            boost_weight=_boost_weight_for(phrases) if boost_weight is None else boost_weight,
         )
         self._native = _core.Fusion(
             model._native if model else None,

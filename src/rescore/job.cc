@@ -110,6 +110,7 @@ void RescoringJob::finish(const Options& options) {
   setup.finish(options);
   lattices.finish(options);
   (reads_lists() ? check_lists : check_lattices)(*this, options);
+  if (!reads_lists()) setup.weights.assume_sums();
   // Every hypothesis of a list gets its score.
   if (input_format == "nbest") {
     if (!options.given("beam")) lattices.limits.beam = SearchLimits().beam;

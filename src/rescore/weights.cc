@@ -81,7 +81,7 @@ ModelScores Weights::judgement() const {
 
 Scores Weights::factors() const {
   Scores factors(kInputScoreCount);
-  factors[averaged_scores ? kRecogniserSum : kRecogniser] = acoustic_scale;
+  factors[averaged_scores == true ? kRecogniserSum : kRecogniser] = acoustic_scale;
   factors[kGraph] = 1;
   factors[kOldLm] = -all_models();
   factors[kLength] = -word_penalty;
@@ -104,7 +104,7 @@ std::vector<std::string> Weights::flags() const {
   }
   for (const double one : added) all.push_back(fmt::format("--add-weight={:g}", one));
   all.push_back(fmt::format("--score-unknown={}", score_unknown));
-  if (averaged_scores) all.emplace_back("--averaged-scores=true");
+  if (averaged_scores) all.push_back(fmt::format("--averaged-scores={}", *averaged_scores));
   return all;
 }
 
@@ -119,7 +119,7 @@ void GivenWeights::add_to(Options& options) {
               "--unknown-penalty. For lists, the default is false");
   options.add("averaged-scores", &averaged_scores_,
               "A list's scores are means over its tokens, as Whisper's are, so they count for more "
-              "in a longer utterance. Unless weights are given, the default comes from the lists");
+              "in a longer utterance. The default comes from the lists");
 }
 
 void GivenWeights::finish(const Options& options, const ModelNames& names) {
@@ -161,7 +161,8 @@ bool GivenWeights::empty() const {
 }
 
 bool GivenWeights::is_complete() const {
-  return value_of(&Weights::weight) && added_.size() == shape_.added.size() &&
+  return value_of(&Weights::weight) && averaged_scores_given_ &&
+         added_.size() == shape_.added.size() &&
          (!shape_.has_boost || value_of(&Weights::boost_weight)) &&
          (!shape_.has_arpa || value_of(&Weights::arpa_weight)) &&
          (!shape_.has_backward || value_of(&Weights::backward_share));
@@ -175,10 +176,7 @@ std::optional<double> GivenWeights::value_of(double Weights::*weight) const {
 }
 
 std::optional<bool> GivenWeights::averaged_scores() const {
-  const bool has_units = value_of(&Weights::weight) || value_of(&Weights::word_penalty) ||
-                         value_of(&Weights::boost_weight) ||
-                         value_of(&Weights::confidence_temperature) || !added_.empty();
-  return averaged_scores_given_ || has_units ? std::optional(averaged_scores_) : std::nullopt;
+  return averaged_scores_given_ ? std::optional(averaged_scores_) : std::nullopt;
 }
 
 Weights GivenWeights::over(Weights defaults) const {

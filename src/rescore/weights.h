@@ -25,8 +25,9 @@ struct Weights {
   double prior_share = 0, prior_per_word = 0, missing_penalty = 0;
   double arpa_weight = 0, backward_share = 0, boost_weight = 0;
   std::vector<double> added;
-  bool score_unknown = false;    // whether log p includes the unknown words
-  bool averaged_scores = false;  // whether kRecogniserSum stands in for kRecogniser
+  bool score_unknown = false;  // whether log p includes the unknown words
+  // Whether kRecogniserSum stands in for kRecogniser. Empty for lattices.
+  std::optional<bool> averaged_scores;
   bool has_arpa = false, has_backward = false, has_boost = false;
   // These change no choice. Totals are divided by the temperature to give posteriors; 0 leaves it
   // to Calibration::temperature(). The other two are word_confidence()'s.
@@ -53,8 +54,9 @@ class GivenWeights {
   // Whether none is left whose default would come from lists.
   bool is_complete() const;
   std::optional<double> value_of(double Weights::*weight) const;
-  // Empty if the lists are to tell. They are not asked once a weight in their units is given.
+  // Empty if the lists are to tell.
   std::optional<bool> averaged_scores() const;
+  void assume_sums() { averaged_scores_given_ = true; }
   // Weights for these models, all at their neutral values.
   const Weights& shape() const { return shape_; }
   Weights over(Weights defaults) const;

@@ -23,6 +23,13 @@ constexpr std::array<std::pair<int64_t, std::string_view>, 5> kPowers = {
      {1000000, "million"},
      {1000, "thousand"},
      {100, "hundred"}}};
+// As in $1.5B. Without a currency they could be anything.
+constexpr std::array<std::pair<const char*, const char*>, 6> kShortScales = {{{"k", " thousand"},
+                                                                              {"m", " million"},
+                                                                              {"mm", " million"},
+                                                                              {"b", " billion"},
+                                                                              {"bn", " billion"},
+                                                                              {"tn", " trillion"}}};
 constexpr size_t kMostDigits = 15;
 
 struct Currency {
@@ -116,6 +123,7 @@ std::string plural(std::string words) {
 }
 
 std::string decimal(std::string_view digits, std::string_view fraction) {
+  if (digits.empty()) return "point " + one_by_one(fraction);
   return whole_number(digits) + (fraction.empty() ? "" : " point " + one_by_one(fraction));
 }
 
@@ -126,17 +134,21 @@ std::string take_money(const Currency& currency, std::string_view digits, std::s
     std::string scale = " " + std::string(power.second);
     if (take_ending(scale, text)) return decimal(digits, fraction) + scale.append(unit) + "s";
   }
+  for (const auto& [letters, scale] : kShortScales) {
+    if (take_ending(letters, text)) return decimal(digits, fraction) + scale + unit + "s";
+  }
   if (fraction.size() != 2) {
     return decimal(digits, fraction) + unit + (digits == "1" && fraction.empty() ? "" : "s");
   }
   const int64_t change = value_of(fraction);
+  if (digits.empty()) digits = "0";
   std::string whole = whole_number(digits) + unit + (digits == "1" ? "" : "s");
   if (change == 0) return whole;
   return (digits == "0" ? "" : whole + " ") + cardinal(change) + " " +
          std::string(change == 1 ? currency.hundredth : currency.hundredths);
 }
 
-// `text` starts with a digit.
+// `text` starts with a digit, or with a point and a digit.
 std::string take_number(const Currency* currency, std::string_view* text) {
   std::string digits(take_digits(text));
   const size_t ungrouped = digits.size();
@@ -148,6 +160,7 @@ std::string take_number(const Currency* currency, std::string_view* text) {
   if (take_ending("%", text) || take_ending(" %", text)) {
     return decimal(digits, fraction) + " percent";
   }
+  if (take_ending("x", text)) return decimal(digits, fraction) + " x";
   if (!fraction.empty()) return decimal(digits, fraction);
   for (const char* ending : {"st", "nd", "rd", "th"}) {
     if (take_ending(ending, text)) return ordinal(whole_number(digits));
@@ -176,7 +189,9 @@ std::string spell_english_numbers(std::string_view text) {
       if (starts_with(text, one.sign)) currency = &one;
     }
     if (currency) rest.remove_prefix(currency->sign.size());
-    if (!within_word && !rest.empty() && is_digit(rest[0])) {
+    const bool is_bare_fraction = rest.size() > 1 && rest[0] == '.' && is_digit(rest[1]) &&
+                                  (currency || result.empty() || is_space(result.back()));
+    if (!within_word && !rest.empty() && (is_digit(rest[0]) || is_bare_fraction)) {
       const std::string words = take_number(currency, &rest);
       within_word = starts_with_letter_or_digit(rest);
       result += within_word ? text.substr(0, text.size() - rest.size()) : words;

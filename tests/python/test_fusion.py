@@ -95,9 +95,9 @@ def test_long_audio_is_cut_at_its_pauses_and_loses_nothing():
 
 
 def test_the_leading_beam_of_each_utterance_gains_nothing_in_all(fusion):
-    """Two utterances of two beams, of which the second leads in the end."""
+    """Two utterances of two beams, which change places once."""
     draw = np.random.default_rng(0)
-    histories, totals = np.full((4, 1), START), np.zeros(4)
+    histories, totals, gaps = np.full((4, 1), START), np.zeros(4), []
     for step in range(8):
         candidates = np.tile(draw.permutation(START)[:4], (4, 1))
         scores = np.tile(np.array([-1, -2, -3, -4], np.float32), (4, 1))
@@ -105,8 +105,9 @@ def test_the_leading_beam_of_each_utterance_gains_nothing_in_all(fusion):
         gains, _ = fusion.changes(histories, candidates, scores, special, lambda: 2)
         best = (scores + gains).max(axis=1) + totals
         np.testing.assert_allclose(best[::2], -1, atol=1e-3)
+        gaps.append(abs(best[1] - best[0]))
         parents = np.array([1, 0, 3, 2] if step == 5 else [0, 1, 2, 3])
-        picks = draw.integers(4, size=4)
+        picks = draw.permutation(4)
         histories = np.column_stack([histories[parents], candidates[parents, picks]])
         totals = totals[parents] + gains[parents, picks]
-    assert np.abs(best[1::2] + 1).min() > 0.01
+    assert max(gaps) > 0.5

@@ -62,6 +62,9 @@ TEST(Phrases, ForeseesMoreAsAPhraseIsSpelt) {
 TEST(Phrases, RefusesWhatCouldNeverMatch) {
   EXPECT_REFUSED(Phrases({"Acme :2.5"}), "ends in a weight");
   EXPECT_REFUSED(Phrases({"Acme\t10"}), "ends in a weight");
+  EXPECT_REFUSED(Phrases({"Acme,2.0"}), "ends in a weight");
+  EXPECT_REFUSED(Phrases({"Acme | 2"}), "ends in a weight");
+  EXPECT_EQ(Phrases({"1,000", "May, 2020"}).count("one thousand in may twenty twenty"), 5);
   EXPECT_REFUSED(Phrases({"***"}), "has no word");
   EXPECT_REFUSED(Phrases({fmt::format("{}", fmt::join(std::vector<std::string>(33, "a"), ", "))}),
                  "one phrase a line");

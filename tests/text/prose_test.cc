@@ -56,6 +56,12 @@ TEST(Prose, SpokenForm) {
   EXPECT_EQ(spoken_form("$3\u00a0million in Q4"), spoken_form("three million dollars in q4"));
   EXPECT_EQ(spoken_form("Cafe\u0301 co\u00adoperates"), "café cooperates");
   EXPECT_EQ(spoken_form("* -- ..."), "");
+  EXPECT_EQ(spoken_form(".5% of $1.5B, 2.5x €30m, $.50 and...5G"),
+            "point five percent of one point five billion dollars two point five x thirty million "
+            "euros fifty cents and 5g");
+  const char* marked = "<b>Acme</b> in [the report](http://x.com/a), [Li](b). <laugh>";
+  EXPECT_EQ(spoken_form(marked), "acme in the report li");
+  EXPECT_EQ(written_form(marked), "Acme in the report, Li.");
 }
 
 TEST(Prose, WrittenForm) {

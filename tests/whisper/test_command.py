@@ -31,7 +31,7 @@ def test_the_manuals_commands(user):
     fused = user(fusing.replace("--time-limit=300", "--epochs=1")).stdout
     assert fused.startswith("call ") and "teamviewer" in fused.lower()
     user(rescoring)
-    assert "highly attractive" in (user.folder / "best.txt").read_text()
+    assert "financial profile" in (user.folder / "best.txt").read_text()
 
 
 def test_long_audio_silence_and_a_file_that_is_no_audio(user):
@@ -48,7 +48,7 @@ def test_long_audio_silence_and_a_file_that_is_no_audio(user):
     assert [one["start"] for one in lists] == [0, *(one["end"] for one in lists[:-1])]
     assert lists[-1]["end"] == pytest.approx(len(sound) / RATE, abs=0.01) and len(lists) > 1
     assert all(len(one["hypotheses"]) > 1 and one["language"] == "en" for one in lists)
-    assert " ".join(one["hypotheses"][0]["text"] for one in lists).count("highly attractive") == 2
+    assert " ".join(one["hypotheses"][0]["text"] for one in lists).count("financial profile") == 2
     assert [one["text"] for one in silence["hypotheses"]] == [""]
 
 

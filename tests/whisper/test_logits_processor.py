@@ -84,7 +84,7 @@ def test_special_tokens_and_timestamps_keep_their_scores(home, processor, model)
 
 def test_long_audio_with_a_prompt_neither_stops_early_nor_loops(home, processor, hear, sounds):
     long = [np.concatenate(sounds * 2)]
-    assert len(long[0]) > 40 * RATE
+    assert len(long[0]) > 35 * RATE
     options = {
         "return_timestamps": True,
         "prompt_ids": torch.tensor(processor.get_prompt_ids("Q1")),

@@ -125,6 +125,7 @@ def _lists(
             "start": start / RATE,
             "end": (start + len(samples)) / RATE,
             "language": language,
+            "averaged_scores": True,
             "hypotheses": [{"text": text, "score": score} for text, score in heard.scores.items()],
         }
 

@@ -4,6 +4,7 @@
 #include <bitset>
 #include <cmath>
 
+#include "base/log.h"
 #include "io/line_reader.h"
 #include "lat/utterance.h"
 #include "text/prose/plain_text.h"
@@ -21,12 +22,15 @@ constexpr int kNodeBits = 32;
 uint64_t last_words(int count) { return (uint64_t{1} << count) - 1; }
 int count_bits(uint64_t bits) { return static_cast<int>(std::bitset<64>(bits).count()); }
 
-// Other tools take a weight after a tab or a colon, and it would be read as the phrase's last word.
+// Other tools take a weight after some mark, and it would be read as the phrase's last word.
 bool ends_in_weight(std::string_view phrase) {
-  const size_t mark = phrase.find_last_of("\t:");
+  const size_t mark = phrase.find_last_of("\t:,;|");
   if (mark == std::string_view::npos || mark == 0) return false;
-  const bool is_time = phrase[mark] == ':' && phrase[mark - 1] >= '0' && phrase[mark - 1] <= '9';
-  return !is_time && parse_number<double>(trim(phrase.substr(mark + 1)));
+  const std::string_view after = phrase.substr(mark + 1);
+  const bool follows_digit = phrase[mark - 1] >= '0' && phrase[mark - 1] <= '9';
+  const bool is_text = phrase[mark] == ',' ? follows_digit || starts_with(after, " ")
+                                           : phrase[mark] == ':' && follows_digit;
+  return !is_text && parse_number<double>(trim(after));
 }
 
 std::string checked_form(std::string_view phrase) {
@@ -59,6 +63,7 @@ std::vector<std::string> read_phrases(const std::string& path) {
     with_context(lines.where(), [&] { checked_form(lines.line()); });
     phrases.emplace_back(trim(lines.line()));
   }
+  if (phrases.empty()) BUNA_WARN("{} has no phrases to boost", path);
   return phrases;
 }
 
@@ -73,7 +78,7 @@ std::string Phrases::form_of(std::string_view text) {
   return form;
 }
 
-Phrases::Phrases(const std::vector<std::string>& phrases) {
+Phrases::Phrases(const std::vector<std::string>& phrases) : size_(phrases.size()) {
   for (const std::string& phrase : phrases) add(checked_form(phrase));
   link_fallbacks();
 }

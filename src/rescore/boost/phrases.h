@@ -23,6 +23,8 @@ class Phrases {
 
   explicit Phrases(const std::vector<std::string>& phrases);
 
+  size_t size() const { return size_; }
+
   // The words of `text` as they are matched, each followed by a space.
   static std::string form_of(std::string_view text);
 
@@ -57,6 +59,7 @@ class Phrases {
   int32_t step(int32_t node, char byte) const;
 
   std::vector<Node> nodes_{1};
+  size_t size_;
 };
 
 }  // namespace buna

@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "rescore/fusion/token_judge.h"
@@ -6,19 +8,21 @@ namespace buna {
 namespace {
 
 // Most tokens begin some phrase of a long list. Lending to them early would fill a narrow beam.
-constexpr float kPatience = 6;
+float patience_for(const Phrases& phrases) {
+  return std::clamp(2 * std::log10(static_cast<float>(phrases.size()) + 1), 1.F, 6.F);
+}
 
 class PhraseJudge final : public TokenJudge {
  public:
   PhraseJudge(const Phrases& phrases, const TokenTexts& tokens, float weight)
-      : phrases_(phrases), tokens_(tokens), weight_(weight) {}
+      : phrases_(phrases), tokens_(tokens), weight_(weight), patience_(patience_for(phrases)) {}
 
   State after(State state, int32_t token) override {
     const Node& before = nodes_[state];
     const bool begins = tokens_.begins_word(token, before.word);
     Node node{begins ? before.after_word : before.before_word};
     node.word = (begins ? "" : before.word) + tokens_.texts[token];
-    node.lent = phrases_.foresee(node.before_word, node.word, kPatience);
+    node.lent = phrases_.foresee(node.before_word, node.word, patience_);
     node.after_word = node.before_word;
     node.earned = phrases_.advance(&node.after_word, Phrases::form_of(node.word));
     nodes_.push_back(std::move(node));
@@ -31,8 +35,8 @@ class PhraseJudge final : public TokenJudge {
       const std::string& text = tokens_.texts[questions[i].token];
       const float worth =
           tokens_.begins_word(questions[i].token, node.word)
-              ? static_cast<float>(node.earned) + phrases_.foresee(node.after_word, text, kPatience)
-              : phrases_.foresee(node.before_word, node.word + text, kPatience);
+              ? static_cast<float>(node.earned) + phrases_.foresee(node.after_word, text, patience_)
+              : phrases_.foresee(node.before_word, node.word + text, patience_);
       gains[i] += weight_ * (worth - node.lent);
     }
   }
@@ -49,7 +53,7 @@ class PhraseJudge final : public TokenJudge {
 
   const Phrases& phrases_;
   const TokenTexts& tokens_;
-  const float weight_;
+  const float weight_, patience_;
   std::vector<Node> nodes_{1};
 };
 

@@ -11,7 +11,7 @@ namespace {
 constexpr double kPriorShare = 0.7, kPriorPerWord = 2.24, kUnknownPenalty = 7.4,
                  kMissingPenalty = 10;
 constexpr double kGainOfNoTrust = 0.9, kGainOfFullTrust = 1.5, kUnitsOfFullWeight = 1.3;
-constexpr double kUnitsOfFullWeightIfAveraged = 0.7;
+constexpr double kUnitsOfFullWeightIfAveraged = 0.7, kEnoughLists = 10;
 constexpr double kFullWeightsOfPretrained = 2, kUnitsOfBoost = 10;
 
 double median_of(std::vector<double> values) {
@@ -47,6 +47,7 @@ bool look_averaged(Span<const HypothesisList> lists) {
   };
   double sum = 0;
   for (const HypothesisList& list : lists) {
+    if (list.averaged_scores) return true;
     if (list.hypotheses.empty() || spread_of(list, only(kRecogniser)) <= 0) continue;
     telling.push_back(&list);
     sum += log_length(list);
@@ -163,16 +164,18 @@ Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given,
   share_out(1, result.trusts, &weights);
   Scores models = weights.factors();
   std::fill_n(models.begin(), kInputScoreCount, 0);
-  weights.averaged_scores = given.averaged_scores().value_or(look_averaged(lists));
-  result.unit =
-      unit_of(lists, only(weights.averaged_scores ? kRecogniserSum : kRecogniser), models);
+  const bool averaged = given.averaged_scores().value_or(look_averaged(lists));
+  weights.averaged_scores = averaged;
+  result.unit = unit_of(lists, only(averaged ? kRecogniserSum : kRecogniser), models);
   double trust = 0;
   for (size_t model = 0; model < result.trusts.size(); ++model) {
     const bool is_pretrained = !pretrained.empty() && pretrained[model];
     trust = std::max(trust, result.trusts[model] * (is_pretrained ? kFullWeightsOfPretrained : 1));
   }
-  const double full = weights.averaged_scores ? kUnitsOfFullWeightIfAveraged : kUnitsOfFullWeight;
-  share_out(full * result.unit * trust, result.trusts, &weights);
+  const double full = averaged ? kUnitsOfFullWeightIfAveraged : kUnitsOfFullWeight;
+  // The unit and the trust of a few lists are often far off.
+  const double caution = std::sqrt(std::min(static_cast<double>(lists.size()) / kEnoughLists, 1.0));
+  share_out(caution * full * result.unit * trust, result.trusts, &weights);
   const double scale = given.value_of(&Weights::acoustic_scale).value_or(1);
   if (weights.has_boost) weights.boost_weight = kUnitsOfBoost * result.unit * scale;
   weights = given.over(weights);

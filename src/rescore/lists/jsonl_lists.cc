@@ -109,7 +109,7 @@ class JsonlLists final : public ListReader {
   }
 
   void parse_line() {
-    std::optional<bool> has_scores = has_scores_;
+    std::optional<bool> has_scores = serves_ ? std::nullopt : has_scores_;
     HypothesisList list =
         with_context(lines_.where(), [&] { return parse_json_list(lines_.line(), &has_scores); });
     if (serves_) {
@@ -150,6 +150,10 @@ HypothesisList parse_json_list(std::string_view line, std::optional<bool>* has_s
   }
   HypothesisList list{id->is_string() ? id->get<std::string>() : id->dump()};
   list.json = line;
+  if (const auto averaged = object.find("averaged_scores"); averaged != object.end()) {
+    if (!averaged->is_boolean()) fail("\"averaged_scores\" must be true or false");
+    list.averaged_scores = averaged->get<bool>();
+  }
   for (const json& item : *items) {
     list.hypotheses.push_back(hypothesis_of(item, list.hypotheses.size(), has_scores));
   }

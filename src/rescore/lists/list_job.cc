@@ -165,9 +165,10 @@ class ListJob {
       fail("--scores=costs, but {} has no scores", job_.input);
     }
     if (reader_->names_costs()) direction_.assume_costs();
-    direction_.orient(list);
+    const bool looks_like_costs = direction_.orient(list);
     has_choice_ |= list->hypotheses.size() > 1;
-    if (++read_ == first_lists_ || live_) {
+    ++read_;
+    if (live_ ? looks_like_costs : read_ == first_lists_) {
       direction_.refuse_costs(job_.input, /*more_to_come=*/true);
     }
     if (recordings_.empty()) return;

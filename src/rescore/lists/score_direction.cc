@@ -14,7 +14,7 @@ void ScoreDirection::finish(const Options& options) const {
   if (options.given("scores")) require_one_of("scores", given_, {"log-probabilities", "costs"});
 }
 
-void ScoreDirection::orient(HypothesisList* list) {
+bool ScoreDirection::orient(HypothesisList* list) {
   std::vector<Hypothesis>& all = list->hypotheses;
   int64_t rises = 0, falls = 0;
   for (size_t i = 0; i < all.size(); ++i) {
@@ -22,11 +22,12 @@ void ScoreDirection::orient(HypothesisList* list) {
     rises += i > 0 && all[i].scores[kRecogniser] > all[i - 1].scores[kRecogniser];
     falls += i > 0 && all[i].scores[kRecogniser] < all[i - 1].scores[kRecogniser];
   }
-  if (rises + falls == 0) return;
+  if (rises + falls == 0) return false;
   ++lists_;
-  if (falls > 0 || all[0].scores[kRecogniser] < 0) return;
+  if (falls > 0 || all[0].scores[kRecogniser] < 0) return false;
   ++rising_lists_;
   rises_ += rises;
+  return true;
 }
 
 void ScoreDirection::refuse_costs(std::string_view input, bool more_to_come) const {

@@ -21,8 +21,8 @@ class ScoreDirection {
   void assume_costs() {
     if (given_.empty()) given_ = "costs";
   }
-  // Makes higher scores the better ones, and notes how the list runs.
-  void orient(HypothesisList* list);
+  // Makes higher scores the better ones, and notes how the list runs: true if as costs do.
+  bool orient(HypothesisList* list);
   // Without the option, it is an Error if the scores are positive and rise down nearly every list.
   // With `more_to_come`, only if chance could hardly have put them in that order.
   void refuse_costs(std::string_view input, bool more_to_come) const;

@@ -47,6 +47,26 @@ bool is_reserved(std::string_view field) {
   return symbol_of(field) != Symbol::kNone || is_other_unknown(field);
 }
 
+// Leaves only the text of [text](target) and of <b>text</b>.
+std::string without_markup(std::string text) {
+  constexpr size_t kFarthest = 256;  // keeps the time linear
+  for (size_t at = 0; (at = text.find_first_of("]<", at)) != text.npos; ++at) {
+    const std::string_view ahead = std::string_view(text).substr(at, kFarthest);
+    if (starts_with(ahead, "](")) {
+      const size_t end = ahead.find_first_of(") "), from = at - std::min(at, kFarthest);
+      const size_t open = std::string_view(text).substr(from, at - from).rfind('[');
+      if (end == ahead.npos || ahead[end] != ')' || open == ahead.npos) continue;
+      text[from + open] = '"';
+      text.replace(at, end + 1, end + 1, '"');
+    } else if (const size_t end = ahead.find_first_not_of("/abcdefghijklmnopqrstuvwxyz", 1);
+               ahead[0] == '<' && end != ahead.npos && ahead[end] == '>' &&
+               !is_reserved(ahead.substr(0, end + 1))) {
+      text.replace(at, end + 1, end + 1, '"');  // both forms drop quotes
+    }
+  }
+  return text;
+}
+
 void begin_word(std::string* words) {
   if (!words->empty() && words->back() != ' ') words->push_back(' ');
 }
@@ -117,11 +137,11 @@ std::string rewritten(std::string_view text, void (*add)(std::string_view, std::
 }  // namespace
 
 std::string spoken_form(std::string_view text) {
-  return rewritten(spell_english_numbers(with_typewriter_marks(text)), add_spoken);
+  return rewritten(spell_english_numbers(without_markup(with_typewriter_marks(text))), add_spoken);
 }
 
 std::string written_form(std::string_view text) {
-  return rewritten(with_typewriter_marks(text), add_written);
+  return rewritten(without_markup(with_typewriter_marks(text)), add_written);
 }
 
 }  // namespace buna

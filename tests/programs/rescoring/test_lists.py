@@ -151,9 +151,15 @@ def test_scores_that_are_means_are_told_from_sums_and_weigh_as_sums(buna):
     flags = logged_weights(default.stderr)
     assert flags.endswith(" --averaged-scores=true")
     assert buna(command.format(flags, "means")).stdout == default.stdout
-    assert buna(command.format(flags.rpartition(" ")[0], "sums")).stdout == default.stdout
-    for given, source in ("", "sums"), ("", "tsv"), ("--weight=0.1", "means"):
-        assert "averaged" not in logged_weights(buna(command.format(given, source)).stderr)
+    assert (
+        buna(command.format(flags.replace("scores=true", "scores=false"), "sums")).stdout
+        == default.stdout
+    )
+    assert buna(command.format(flags.split()[0], "means")).stdout == default.stdout
+    for source in "sums", "tsv":
+        assert "--averaged-scores=false" in logged_weights(buna(command.format("", source)).stderr)
+    write(buna, "marked", '{"averaged_scores": true, ' + GOOD_JSON[1:])
+    assert "--averaged-scores=true" in buna("rnnlm-rescore --input=jsonl model marked -").stderr
     assert "is not for" in buna.refuses(
         "rnnlm-rescore --input=nbest --averaged-scores model nbest -"
     )
@@ -306,6 +312,27 @@ def test_a_bad_request_is_answered_and_the_next_is_served(buna, threads):
             assert answer(good)["hypotheses"][0]["text"] == "a"
         rest, log = process.communicate()
     assert (rest, process.returncode) == (b"", 255) and b"7 requests were bad" in log
+
+
+def test_a_request_is_not_refused_for_earlier_ones(buna):
+    costs = jsonl(changed(LISTS, score=lambda score: 20 - score))
+    write(
+        buna,
+        "requests",
+        costs + jsonl({"good": LISTS["u0"]}) + GOOD_JSON.replace(', "score": -1', ""),
+    )
+    result = buna.run("cat requests | rnnlm-rescore --input=jsonl --output=jsonl model - -")
+    answers = [json.loads(line) for line in result.stdout.splitlines()]
+    assert ["error" in answer for answer in answers[-3:]] == [True, False, False]
+
+
+def test_a_few_lists_earn_less_weight(buna):
+    weights = []
+    for count in 1, 4, 10, 20:
+        write(buna, "few", tsv({f"u{n}": LISTS["u0"] for n in range(count)}))
+        log = buna("rnnlm-rescore --input=tsv model few -").stderr
+        weights.append(float(re.search(r"are --weight=(\S+)", log)[1]))
+    assert [w / weights[-1] for w in weights] == pytest.approx([0.1**0.5, 0.4**0.5, 1, 1], rel=1e-3)
 
 
 def test_a_boosted_name_wins_on_any_scale_though_the_model_lacks_it(buna):
