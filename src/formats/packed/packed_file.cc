@@ -67,8 +67,10 @@ void transfer_version_5(Transfer& file, Model& model, StoredVocabulary& vocabula
   if (auto& weights = model.output_weights; file.has(Path("/output_weights"), weights) && weights) {
     file.weights(Path("/output_weights"), "output_weights.", *weights);
   }
-  const auto size = static_cast<int64_t>(model.first_state.size());
-  file.tensor_if_any("first_state", {file.agreed(Path("/first_state"), size)}, model.first_state);
+  const auto size =
+      file.agreed(Path("/first_state"), static_cast<int64_t>(model.first_state.size()));
+  if (size != 0) return file.tensor("first_state", {size}, model.first_state);
+  file.tensor_if_any("first_state", {size}, model.first_state);  // refuses one that is there
 }
 
 // All but the network, which must be valid.

@@ -286,7 +286,7 @@ def test_a_bad_request_is_answered_and_the_next_is_served(buna, threads):
         (b'{"x": {"id": 2}, "id": "cut", "hypotheses": [{"te', "cut", "cut short"),
         (good.replace(b'"a"', b'"caf\xe9"'), "u", "not UTF-8"),
         (good.replace(b"-1", b"-1e308"), "u", "too large"),
-        (good.replace(b', "score": -1', b""), "u", 'no "score"'),
+        (good.replace(b"}]", b'}, {"text": "b"}]'), "u", 'no "score"'),
         (b"[" * 100000, None, "cut short"),
     ]
     flags = ["--input=jsonl", "--output=jsonl", f"--num-threads={threads}"]

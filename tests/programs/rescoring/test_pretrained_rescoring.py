@@ -106,7 +106,7 @@ def test_shortlists_spare_the_large_model_and_keep_the_choice(buna, models):
     wanted = [f"{key} {found[0]['text']}" for key, found in zip(lists, everything, strict=True)]
 
     def choose(beam):
-        flags = f"--input=tsv --weight=0.2 --shortlist-beam={beam}"
+        flags = f"--input=tsv --weight=0.2 --averaged-scores=false --shortlist-beam={beam}"
         result = buna(f"rnnlm-rescore {flags} {models} in -")
         return result.stdout.splitlines(), int(re.search(r"left out (\d+)", result.stderr)[1])
 

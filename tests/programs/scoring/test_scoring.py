@@ -327,9 +327,9 @@ def test_version_1_is_still_read(buna):
 
 def test_a_newer_version_is_refused_by_name(buna, packed):
     file = PackedFile(packed)
-    file.metadata["version"] = "5"
+    file.metadata["version"] = "9"
     file.write(packed)
-    assert "version 5" in buna.refuses("rnnlm-score packed text")
+    assert "version 9" in buna.refuses("rnnlm-score packed text")
 
 
 def test_other_and_cut_short_files_are_refused(buna, packed):

@@ -308,8 +308,8 @@ def test_a_directory_of_each_format_version_opens_and_resumes(buna, tmp_path, ch
     assert "Resuming after 20.00 epochs" in log.stderr
     assert summary(buna, "model", "text")["log_prob"] > sum(expected)
 
-    buna("""sed -i 's/"version": 1/"version": 4/' model/model.json""")
-    assert "format version 4" in buna.refuses("rnnlm-score model text")
+    buna("""sed -i 's/"version": 1/"version": 9/' model/model.json""")
+    assert "format version 9" in buna.refuses("rnnlm-score model text")
     buna("""sed -i 's/"version":"3"/"version":"9"/' model/checkpoint.safetensors""")
     assert "format version 9" in buna.refuses("rnnlm-fit --resume text model")
 
