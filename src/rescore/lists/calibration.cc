@@ -12,7 +12,7 @@ constexpr double kPriorShare = 0.7, kPriorPerWord = 2.24, kUnknownPenalty = 7.4,
                  kMissingPenalty = 10;
 constexpr double kGainOfNoTrust = 0.9, kGainOfFullTrust = 1.5, kUnitsOfFullWeight = 1.3;
 constexpr double kUnitsOfFullWeightIfAveraged = 0.7, kEnoughLists = 10;
-constexpr double kFullWeightsOfPretrained = 2, kUnitsOfBoost = 10;
+constexpr double kFullWeightsOfPretrained = 2, kUnitsOfBoost = 10, kConfidenceSlope = 0.4;
 
 double median_of(std::vector<double> values) {
   const auto middle = values.begin() + static_cast<std::ptrdiff_t>(values.size() / 2);
@@ -151,6 +151,7 @@ Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given,
   weights.prior_per_word = kPriorPerWord;
   weights.unknown_penalty = kUnknownPenalty;
   weights.missing_penalty = kMissingPenalty;
+  weights.confidence_slope = kConfidenceSlope;
   if (weights.has_arpa) {
     weights.arpa_weight = given.value_of(&Weights::arpa_weight).value_or(arpa_weight_for(lists));
     for (HypothesisList& list : lists) list.mix_scores(weights.arpa_weight);

@@ -205,7 +205,10 @@ def test_every_field_is_kept(buna):
     (best,) = result.pop("hypotheses")
     assert result == {"id": 7, "audio": "a b.wav"}
     assert [best[name] for name in ("text", "score", "tokens", "input_total")] == [*item.values()]
-    assert (best["confidence"], best["word_confidences"]) == (1, [1, 1])
+    assert (best["confidence"], best["word_confidences"]) == (
+        1,
+        [pytest.approx(1 / (1 + 999**-0.4), abs=1e-3)] * 2,
+    )
 
 
 def test_a_total_is_the_weighted_sum_of_its_named_scores(buna):
