@@ -108,7 +108,8 @@ def main() -> None:
     clips = Clips(args.folder)
 
     def report(name: str, decoder: BeamSearchDecoderCTC, weights: list[Weights]) -> None:
-        start, texts = time.process_time(), {}
+        start = time.process_time()
+        texts: dict[str, str] = {}
         for pair, keys in zip(weights, clips.halves, strict=True):
             texts |= clips.decode(decoder, pair, keys)
         seconds = time.process_time() - start

@@ -80,6 +80,7 @@ std::vector<float> balancing_scales(ConstView weights, std::vector<float> deviat
     for (int i = 0; i < weights.cols; ++i) squares[i] += double{weights(o, i)} * weights(o, i);
   }
   std::vector<float> sizes;
+  sizes.reserve(squares.size());
   for (const double sum : squares) sizes.push_back(static_cast<float>(std::sqrt(sum)));
   // An input that was quiet in the sample may not stay so.
   for (std::vector<float>* values : {&deviations, &sizes}) {

@@ -17,6 +17,8 @@ struct SavedState {
   SavedState() = default;
   SavedState(const SavedState&) = default;
   SavedState& operator=(const SavedState&) = default;
+  SavedState(SavedState&&) = default;
+  SavedState& operator=(SavedState&&) = default;
   // Lets go of a long chain without recursion.
   ~SavedState() {
     while (before.use_count() == 1) before = std::shared_ptr(before->before);

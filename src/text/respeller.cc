@@ -107,7 +107,8 @@ void Spelling::add(std::string word, bool shouted, std::vector<std::string>* wor
       std::string_view rest = word;
       take_character(&rest);
       const std::array<std::string, 3> cases{
-          lower_case(word), upper_case(word.substr(0, word.size() - rest.size())) + lower_case(rest),
+          lower_case(word),
+          upper_case(word.substr(0, word.size() - rest.size())) + lower_case(rest),
           upper_case(word)};
       const auto* known =
           std::find_if(cases.begin(), cases.end(), [&](const auto& one) { return has(one); });

@@ -47,7 +47,8 @@ def _quietest_place(samples: Samples) -> int:
 
 def stretches(blocks: Iterable[Samples]) -> Iterator[Stretch]:
     """At least one. Together they hold every sample once."""
-    held, length, start = [np.zeros(0, np.float32)], 0, 0
+    held: list[Samples] = [np.zeros(0, np.float32)]
+    length = start = 0
     for block in blocks:
         held.append(block)
         length += len(block)

@@ -18,6 +18,13 @@ class Heard(NamedTuple):
     scores: dict[str, float]  # each text's mean log-probability of its tokens, best first
 
 
+class _Cache(transformers.EncoderDecoderCache):  # type: ignore[misc]
+    """All beams hear the same audio. Reordering their copies of it would take most of the time."""
+
+    def reorder_cache(self, beam_idx: torch.Tensor) -> None:
+        self.self_attention_cache.reorder_cache(beam_idx)
+
+
 class Recogniser:
     def __init__(self, name: str, device: str, beams: int) -> None:
         kind = transformers.AutoConfig.from_pretrained(name).model_type
@@ -46,6 +53,7 @@ class Recogniser:
             encoder_outputs=encoded,
             decoder_input_ids=torch.tensor([prompt], device=self._model.device),
             logits_processor=[] if fusion is None else [fusion],
+            cache=_Cache(transformers.DynamicCache(), transformers.DynamicCache()),
             num_beams=self._beams,
             num_return_sequences=self._beams,
             max_new_tokens=min(room, _SPARE_TOKENS + round(_TOKENS_A_SECOND * seconds)),

@@ -22,7 +22,8 @@ std::vector<AddedTokens::Part> AddedTokens::split(std::string_view text) const {
     int32_t found = kNoWord;
     if (first_bytes_[static_cast<unsigned char>(text[at])]) {
       for (const size_t length : lengths_) {
-        if ((found = texts_.find(text.substr(at, length))) != kNoWord) break;
+        found = texts_.find(text.substr(at, length));
+        if (found != kNoWord) break;
       }
     }
     const size_t end = at + (found == kNoWord ? 1 : texts_[found].size());
