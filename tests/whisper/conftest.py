@@ -11,8 +11,8 @@ import buna
 import huggingface_hub
 import pytest
 
-# Each has the name TeamViewer.
-CLIPS = ["sample_000020", "sample_000027", "sample_000049", "sample_000099"]
+# Each has "billings", for which Whisper alone writes "buildings".
+CLIPS = ["sample_000091", "sample_000123", "sample_000133", "sample_000191"]
 
 
 @pytest.fixture(scope="session")

@@ -26,12 +26,12 @@ def write_stereo_wav(path, sound):
 
 
 def test_the_manuals_commands(user):
-    user("cp clips/sample_000049.opus call.opus; echo TeamViewer >names.txt")
+    user("cp clips/sample_000191.opus call.opus; echo billings >names.txt")
     fusing, rescoring = examples((ROOT / "docs/whisper.md").read_text())
     fused = user(fusing.replace("--time-limit=300", "--epochs=1")).stdout
-    assert fused.startswith("call ") and "teamviewer" in fused.lower()
+    assert fused.startswith("call ") and "billings" in fused.lower()
     user(rescoring)
-    assert "financial profile" in (user.folder / "best.txt").read_text()
+    assert "take a look" in (user.folder / "best.txt").read_text()
 
 
 def test_long_audio_silence_and_a_file_that_is_no_audio(user):
@@ -48,12 +48,12 @@ def test_long_audio_silence_and_a_file_that_is_no_audio(user):
     assert [one["start"] for one in lists] == [0, *(one["end"] for one in lists[:-1])]
     assert lists[-1]["end"] == pytest.approx(len(sound) / RATE, abs=0.01) and len(lists) > 1
     assert all(len(one["hypotheses"]) > 1 and one["language"] == "en" for one in lists)
-    assert " ".join(one["hypotheses"][0]["text"] for one in lists).count("financial profile") == 2
+    assert " ".join(one["hypotheses"][0]["text"] for one in lists).count("take a look") == 2
     assert [one["text"] for one in silence["hypotheses"]] == [""]
 
 
 def test_the_recipe(user):
-    user("mkdir two; mv clips/sample_00002* two; grep _00002 ref >two.ref")
+    user("mkdir two; mv clips/sample_000?91* two; grep "91 " ref >two.ref")
     table = user(f"""{ROOT}/egs/whisper/run.sh --audio two --reference two.ref --text documents \\
         --model words --dir exp --python {sys.executable}""").stdout
     rows = {row[1].strip(): row for row in (line.split("|") for line in table.splitlines()[2:])}

@@ -7,9 +7,10 @@
 namespace buna {
 namespace {
 
-// Most tokens begin some phrase of a long list. Lending to them early would fill a narrow beam.
+// Most tokens begin some phrase of a long list. Lending to them early would fill a narrow beam,
+// and a text that ends within a phrase keeps its loan.
 float patience_for(const Phrases& phrases) {
-  return std::clamp(2 * std::log10(static_cast<float>(phrases.size()) + 1), 1.F, 6.F);
+  return std::clamp(2 * std::log10(static_cast<float>(phrases.size()) + 1), 3.F, 6.F);
 }
 
 class PhraseJudge final : public TokenJudge {
