@@ -20,7 +20,7 @@ from ._model import LN10, Model
 
 __all__ = ["Boosted", "LanguageModel", "build_ctcdecoder"]
 
-DEFAULT_BOOST_WEIGHT = 4.0  # egs/ctc/RESULTS.md says how it was chosen
+DEFAULT_BOOST_WEIGHT = 4.0  # egs/ctc/RESULTS.md shows its effect
 
 # An exact score needs a product with the whole vocabulary, which costs the same for this many
 # states as for one.

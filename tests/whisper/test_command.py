@@ -53,7 +53,7 @@ def test_long_audio_silence_and_a_file_that_is_no_audio(user):
 
 
 def test_the_recipe(user):
-    user("mkdir two; mv clips/sample_000?91* two; grep "91 " ref >two.ref")
+    user("mkdir two; mv clips/sample_000?91* two; grep '91 ' ref >two.ref")
     table = user(f"""{ROOT}/egs/whisper/run.sh --audio two --reference two.ref --text documents \\
         --model words --dir exp --python {sys.executable}""").stdout
     rows = {row[1].strip(): row for row in (line.split("|") for line in table.splitlines()[2:])}
