@@ -97,16 +97,17 @@ def test_long_audio_is_cut_at_its_pauses_and_loses_nothing():
 def test_the_leading_beam_of_each_utterance_gains_nothing_in_all(fusion):
     """Two utterances of two beams, which change places once."""
     draw = np.random.default_rng(0)
+    words = [encode(word)[0] for word in (" the", " cat", " in", " sleeps")]
     histories, totals, gaps = np.full((4, 1), START), np.zeros(4), []
-    for step in range(8):
-        candidates = np.tile(draw.permutation(START)[:4], (4, 1))
+    for step in range(3):
+        candidates = np.tile(draw.permutation(words), (4, 1))
         scores = np.tile(np.array([-1, -2, -3, -4], np.float32), (4, 1))
         special = np.full(4, -1e4, np.float32)
         gains, _ = fusion.changes(histories, candidates, scores, special, lambda: 2)
         best = (scores + gains).max(axis=1) + totals
         np.testing.assert_allclose(best[::2], -1, atol=1e-3)
         gaps.append(abs(best[1] - best[0]))
-        parents = np.array([1, 0, 3, 2] if step == 5 else [0, 1, 2, 3])
+        parents = np.array([1, 0, 3, 2] if step == 1 else [0, 1, 2, 3])
         picks = draw.permutation(4)
         histories = np.column_stack([histories[parents], candidates[parents, picks]])
         totals = totals[parents] + gains[parents, picks]
