@@ -59,6 +59,13 @@ TEST(Phrases, ForeseesMoreAsAPhraseIsSpelt) {
   EXPECT_EQ(worth("Red-Hat"), 2);
 }
 
+TEST(Phrases, LendsNoMoreThanItMay) {
+  const Phrases phrases({"billings"});
+  EXPECT_FLOAT_EQ(phrases.foresee(Phrases::kStart, "bill", 3, 0.25), 0.125);
+  EXPECT_FLOAT_EQ(phrases.foresee(Phrases::kStart, "billing", 3, 0.25), 0.25);
+  EXPECT_FLOAT_EQ(phrases.foresee(Phrases::kStart, "billings", 3, 0.25), 1);
+}
+
 TEST(Phrases, RefusesWhatCouldNeverMatch) {
   EXPECT_REFUSED(Phrases({"Acme :2.5"}), "ends in a weight");
   EXPECT_REFUSED(Phrases({"Acme\t10"}), "ends in a weight");

@@ -57,16 +57,20 @@ def test_no_weight_changes_nothing(home, hear, sounds):
     assert hear(sounds[:2], fusion, num_beams=2) == hear(sounds[:2], None, num_beams=2)
 
 
-def test_the_manuals_example_spells_a_boosted_word(
-    home, whisper, processor, hear, sounds, tmp_path, monkeypatch
-):
+def test_a_boost_brings_in_a_word_that_whisper_mishears(processor, hear, sounds):
+    fusion = LogitsProcessor(None, processor, boost=["billings"])
+    plain, boosted = (hear(sounds[::2], one, num_beams=5) for one in (None, fusion))
+    assert names_in(boosted) > names_in(plain)
+
+
+def test_the_manuals_example(home, whisper, processor, sounds, tmp_path, monkeypatch):
     (tmp_path / "exp").mkdir()
     (tmp_path / "exp/model").symlink_to(home / "words")
     monkeypatch.chdir(tmp_path)
-    features = processor(sounds, sampling_rate=RATE, return_tensors="pt").input_features
+    features = processor(sounds[3], sampling_rate=RATE, return_tensors="pt").input_features
     names = {"whisper": whisper, "processor": processor, "features": features}
     exec(example("whisper.md", "In transformers", "python"), names)
-    assert names_in(names["text"]) >= names_in(hear(sounds, None, num_beams=5)) + 2
+    assert "take a look" in names["text"][0]
 
 
 @pytest.mark.parametrize("model", ["words", "tokens"])

@@ -156,7 +156,7 @@ int Phrases::count(std::string_view text) const {
   return advance(&state, form_of(text));
 }
 
-float Phrases::foresee(State state, std::string_view text, float patience) const {
+float Phrases::foresee(State state, std::string_view text, float patience, float most_lent) const {
   const std::string form = form_of(text);
   size_t whole = form.size();
   if (whole > 0 && ends_within_word(text)) whole = form.rfind(' ', whole - 2) + 1;
@@ -168,8 +168,8 @@ float Phrases::foresee(State state, std::string_view text, float patience) const
     const Node& begun = nodes_[node];
     const int counted = count_bits(state >> kNodeBits & last_words(begun.words));
     const float share = static_cast<float>(begun.depth) / static_cast<float>(begun.goal_depth);
-    promise = std::max(promise,
-                       std::pow(share, patience) * static_cast<float>(begun.goal_words - counted));
+    const float worth = std::pow(share, patience) * static_cast<float>(begun.goal_words - counted);
+    promise = std::max(promise, share < 1 ? std::min(worth, most_lent) : worth);
   }
   return static_cast<float>(gain) + promise;
 }

@@ -35,8 +35,9 @@ class Phrases {
   int count(std::string_view text) const;
   // What advance() would give for `text`, whose last word may be unfinished, and a share of what
   // it would give if the text went on to complete a phrase. That is the share of its letters so
-  // far, to the power `patience`.
-  float foresee(State state, std::string_view text, float patience = 1) const;
+  // far, to the power `patience`; and until the last letter, it gives no more than `most_lent`.
+  float foresee(State state, std::string_view text, float patience = 1,
+                float most_lent = kMostWords) const;
 
  private:
   // Stands for a beginning of some phrase. Node 0 is the empty one, at the start of a word.

@@ -7,8 +7,7 @@
 namespace buna {
 namespace {
 
-// Most tokens begin some phrase of a long list. Lending to them early would fill a narrow beam,
-// and a text that ends within a phrase keeps its loan.
+// Most tokens begin some phrase of a long list. Lending to them early would fill a narrow beam.
 float patience_for(const Phrases& phrases) {
   return std::clamp(2 * std::log10(static_cast<float>(phrases.size()) + 1), 3.F, 6.F);
 }
@@ -23,7 +22,7 @@ class PhraseJudge final : public TokenJudge {
     const bool begins = tokens_.begins_word(token, before.word);
     Node node{begins ? before.after_word : before.before_word};
     node.word = (begins ? "" : before.word) + tokens_.texts[token];
-    node.lent = phrases_.foresee(node.before_word, node.word, patience_);
+    node.lent = foresee(node.before_word, node.word);
     node.after_word = node.before_word;
     node.earned = phrases_.advance(&node.after_word, Phrases::form_of(node.word));
     nodes_.push_back(std::move(node));
@@ -34,10 +33,9 @@ class PhraseJudge final : public TokenJudge {
     for (size_t i = 0; i < questions.size(); ++i) {
       const Node& node = nodes_[states[questions[i].state]];
       const std::string& text = tokens_.texts[questions[i].token];
-      const float worth =
-          tokens_.begins_word(questions[i].token, node.word)
-              ? static_cast<float>(node.earned) + phrases_.foresee(node.after_word, text, patience_)
-              : phrases_.foresee(node.before_word, node.word + text, patience_);
+      const float worth = tokens_.begins_word(questions[i].token, node.word)
+                              ? static_cast<float>(node.earned) + foresee(node.after_word, text)
+                              : foresee(node.before_word, node.word + text);
       gains[i] += weight_ * (worth - node.lent);
     }
   }
@@ -51,6 +49,12 @@ class PhraseJudge final : public TokenJudge {
     float lent = 0;
     int earned = 0;  // if it does not
   };
+
+  // A text that ends within a phrase keeps its loan, which must not be worth stopping for.
+  float foresee(Phrases::State state, std::string_view text) const {
+    constexpr float kMostNatsLent = 1.5;
+    return phrases_.foresee(state, text, patience_, kMostNatsLent / std::max(weight_, 1e-3F));
+  }
 
   const Phrases& phrases_;
   const TokenTexts& tokens_;
