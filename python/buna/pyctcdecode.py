@@ -33,10 +33,6 @@ def _case_of(words: Iterable[str]) -> Callable[[str], str]:
     return str.lower if letters.islower() else str.upper if letters.isupper() else str
 
 
-def _beginnings_of(words: Iterable[str]) -> frozenset[str]:
-    return frozenset(word[:length] for word in words for length in range(len(word) + 1))
-
-
 class _Node:
     """A state as the decoder holds it."""
 
@@ -71,11 +67,7 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
         self._spells_words = len(self.model.ids_of_pieces) > 0
         if unigrams is None and not self._spells_words:
             unigrams = (word for word in self.model.vocabulary if not word.startswith("<"))
-        self.unigrams = sorted(
-            filter(self.model.__contains__, set(map(self._spelt, unigrams or ())))
-        )
-        self._listed = frozenset(self.unigrams)
-        self._beginnings = _beginnings_of(self.unigrams)
+        self._list(filter(self.model.__contains__, set(map(self._spelt, unigrams or ()))))
         self._newest: deque[_Node] = deque(maxlen=_FREE_BATCH - 1)
 
     def __getstate__(self) -> dict[str, object]:
@@ -84,12 +76,17 @@ class LanguageModel(AbstractLanguageModel):  # type: ignore[misc]
     def _spelt(self, word: str) -> str:
         return word if word.startswith(("<", "[")) else self.fold(word)
 
+    def _list(self, words: Iterable[str]) -> None:
+        self._listed = frozenset(words)
+        self.unigrams = sorted(self._listed)
+        self._beginnings = frozenset(
+            word[:length] for word in self.unigrams for length in range(len(word) + 1)
+        )
+
     def expect(self, words: Iterable[str]) -> None:
         """Stops steering the decoder away from these, though the model may not know them."""
         if self.unigrams:
-            self._listed = self._listed.union(map(self._spelt, words))
-            self.unigrams = sorted(self._listed)
-            self._beginnings = _beginnings_of(self.unigrams)
+            self._list(self._listed.union(map(self._spelt, words)))
 
     def reset_params(self, **params: Any) -> None:
         for name in ("alpha", "beta", "unk_score_offset", "score_boundary"):

@@ -41,24 +41,27 @@ Scores only(InputScore score) {
 // between means shrink as fast as the length grows.
 bool look_averaged(Span<const HypothesisList> lists) {
   constexpr double kFewestLists = 20, kSlopeOfGaps = -0.9;
-  std::vector<const HypothesisList*> telling;
-  const auto log_length = [](const HypothesisList& list) {
-    return std::log(list.first_choice().scores[kLength] + 1);
+  struct Point {
+    double log_length, score, log_gap;
   };
+  const Scores recogniser = only(kRecogniser);
+  std::vector<Point> points;
   double sum = 0;
   for (const HypothesisList& list : lists) {
     if (list.averaged_scores) return true;
-    if (list.hypotheses.empty() || spread_of(list, only(kRecogniser)) <= 0) continue;
-    telling.push_back(&list);
-    sum += log_length(list);
+    const double gap = spread_of(list, recogniser);
+    if (gap <= 0) continue;
+    const Scores& best = list.first_choice().scores;
+    points.push_back({std::log(best[kLength] + 1), best[kRecogniser], std::log(gap)});
+    sum += points.back().log_length;
   }
-  const auto count = static_cast<double>(telling.size());
+  const auto count = static_cast<double>(points.size());
   double variance = 0, with_score = 0, with_gap = 0;
-  for (const HypothesisList* list : telling) {
-    const double longer = log_length(*list) - sum / count;
+  for (const Point& point : points) {
+    const double longer = point.log_length - sum / count;
     variance += longer * longer;
-    with_score += longer * list->first_choice().scores[kRecogniser];
-    with_gap += longer * std::log(spread_of(*list, only(kRecogniser)));
+    with_score += longer * point.score;
+    with_gap += longer * point.log_gap;
   }
   constexpr double kLeastVariance = 0.01;
   return count >= kFewestLists && variance > kLeastVariance * count && with_score > 0 &&
@@ -165,7 +168,8 @@ Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given,
   share_out(1, result.trusts, &weights);
   Scores models = weights.factors();
   std::fill_n(models.begin(), kInputScoreCount, 0);
-  const bool averaged = given.averaged_scores().value_or(look_averaged(lists));
+  const std::optional<bool> stated = given.averaged_scores();
+  const bool averaged = stated ? *stated : look_averaged(lists);
   weights.averaged_scores = averaged;
   result.unit = unit_of(lists, only(averaged ? kRecogniserSum : kRecogniser), models);
   double trust = 0;
