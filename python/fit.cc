@@ -37,13 +37,14 @@ nb::object number_or_none(std::optional<double> value) {
 void run_fit(const nb::tuple& texts, nb::handle directory, const nb::tuple& list, bool draw_bar,
              const nb::callable& report) {
   FitOptions options;
-  DeviceOptions device{"optional"};
+  DeviceOptions device = DeviceOptions::for_training();
   Flags flags(texts_of<std::string>(list));
   options.add_to(flags);
   device.add_to(flags);
   flags.apply();
   options.texts = texts_of<std::string>(texts);
   options.directory = text_of(directory);
+  options.threads = device.num_threads;
   options.check(flags);
 
   StatusQueue queue;

@@ -8,7 +8,6 @@
 #include "base/log.h"
 #include "io/fields.h"
 #include "io/options.h"
-#include "matrix/cpu_device.h"
 
 namespace buna {
 namespace {
@@ -60,7 +59,8 @@ std::unique_ptr<Device> select_gpu(const DeviceOptions& options, GpuPrecision by
   const bool given = !options.precision.empty();
   const GpuPrecision precision = given ? parse_precision(options.precision) : by_default;
   std::unique_ptr<Device> gpu = find_gpu(options, precision, source);
-  if (!gpu && given && precision != GpuPrecision::kFp32) {
+  if (!gpu && given && precision != GpuPrecision::kFp32 &&
+      options.cpu_precision == CpuPrecision::kFp32) {
     BUNA_LOG("--precision={} is for a GPU; the CPU computes in fp32", options.precision);
   }
   return gpu;
@@ -91,10 +91,11 @@ void DeviceOptions::add_to(Options& options) {
   options.add("num-threads", &num_threads,
               "Threads that compute on the CPU. 0 means OMP_NUM_THREADS, else the scheduler's "
               "allotment, else all cores");
-  options.add("precision", &precision,
-              "Of the operands of a GPU's matrix products: fp32, tf32 or bf16. By default tf32 on "
-              "examples and in training, and fp32 on text and lattices. Weights, sums and all that "
-              "the CPU computes stay fp32");
+  options.add(
+      "precision", &precision,
+      "Of the operands of matrix products: fp32, tf32 or bf16. By default tf32 on examples and in "
+      "training, and fp32 on text and lattices. A CPU trains a language model with 16-bit integers "
+      "in place of tf32 or bf16, and does all else in fp32. Weights and sums stay fp32");
 }
 
 std::unique_ptr<Device> select_device(const DeviceOptions& options) {
@@ -109,7 +110,9 @@ std::unique_ptr<Device> select_gpu(const DeviceOptions& options) {
 
 std::unique_ptr<Device> select_device(const DeviceOptions& options, const GpuSource& open_gpu) {
   std::unique_ptr<Device> device = select_gpu(options, GpuPrecision::kTf32, open_gpu);
-  if (!device) device = make_cpu_device(options.num_threads);
+  const CpuPrecision cpu =
+      options.precision == "fp32" ? CpuPrecision::kFp32 : options.cpu_precision;
+  if (!device) device = make_cpu_device(options.num_threads, cpu);
   BUNA_LOG("Computing on {}", device->description());
   return device;
 }

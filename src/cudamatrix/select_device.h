@@ -6,6 +6,7 @@
 #include <string>
 
 #include "cudamatrix/cuda_device.h"
+#include "matrix/cpu_device.h"
 
 namespace buna {
 
@@ -16,7 +17,12 @@ struct DeviceOptions {
   // optional: a GPU if one is usable, else the CPU. wait: as yes, but waits for a busy card.
   std::string use_gpu = "no";
   int num_threads = 0;         // of the CPU back end; 0 means default_thread_count()
-  std::string precision = {};  // of a GPU's products: fp32, tf32 or bf16; empty for the default
+  std::string precision = {};  // of products: fp32, tf32 or bf16; empty for the default
+  // Unless that is fp32. Rounding suits only values of like sizes, as a language model's are.
+  CpuPrecision cpu_precision = CpuPrecision::kFp32;
+
+  // For training a language model.
+  static DeviceOptions for_training() { return {"optional", 0, {}, CpuPrecision::kInt16}; }
 
   void add_to(Options& options);
 };

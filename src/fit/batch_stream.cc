@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <utility>
 
 #include "base/error.h"
@@ -50,13 +51,15 @@ std::vector<double> streamed_counts(const Corpus& corpus) {
 }
 
 BatchStream::BatchStream(const Corpus& corpus, const SparseMatrix& word_features,
-                         const StreamOptions& options, StreamPosition start)
-    : BatchStream(corpus, streamed_counts(corpus), word_features, options, start) {}
+                         const InputNgrams& ngrams, const StreamOptions& options,
+                         StreamPosition start)
+    : BatchStream(corpus, streamed_counts(corpus), word_features, ngrams, options, start) {}
 
 BatchStream::BatchStream(const Corpus& corpus, const std::vector<double>& counts,
-                         const SparseMatrix& word_features, const StreamOptions& options,
-                         StreamPosition start)
+                         const SparseMatrix& word_features, const InputNgrams& ngrams,
+                         const StreamOptions& options, StreamPosition start)
     : corpus_(corpus),
+      ngrams_{ngrams.order, 0, ngrams.keys},
       options_(options),
       position_(start),
       log_unigram_(log_unigram(corpus.vocabulary(), counts)),
@@ -142,27 +145,43 @@ void BatchStream::fill_example(Span<const Piece> pieces) {
   example_.output_weights.assign(positions, 0);
   for (size_t n = 0; n < pieces.size(); ++n) {
     const Span<const int32_t> words = window_[pieces[n].sentence];
-    if (pieces[n].first > 0) example_.input_words[n] = vocabulary.brk();
     for (int t = 0; t < pieces[n].length; ++t) {
       const size_t position = t * pieces.size() + n, target = pieces[n].first + t;
-      if (t > 0) example_.input_words[position] = words[target - 1];
+      int step = t + 1;
+      const auto earlier = [&] {
+        if (--step <= 0) return pieces[n].first > 0 ? vocabulary.brk() : vocabulary.bos();
+        const int32_t word = words[pieces[n].first + step - 1];
+        return word == vocabulary.eos() ? vocabulary.bos() : word;
+      };
+      example_.input_words[position] = ngrams_.input_for(earlier(), vocabulary.size(), earlier);
       if (target < words.size()) example_.output_words[position] = words[target];
       example_.output_weights[position] = 1;
     }
   }
 }
 
+// An example without a sample makes every word active, but no n-gram.
+void BatchStream::take_all_words() {
+  if (ngrams_.size() == 0) return;
+  example_.num_samples = example_.vocab_size - 1;
+  example_.sample_group_size = example_.chunk_length;
+  example_.sampled_words.resize(example_.num_samples);
+  std::iota(example_.sampled_words.begin(), example_.sampled_words.end(), 1);
+  example_.sample_inv_probs.assign(example_.num_samples, 1);
+  for (int32_t& word : example_.output_words) --word;
+}
+
 // One sample serves the whole minibatch, so the output layer is a single product.
 void BatchStream::sample(Random& random) {
   example_.sampled_words.clear();
   example_.sample_inv_probs.clear();
-  if (options_.samples == 0) return;
+  if (options_.samples == 0) return take_all_words();
   // Every rank goes through the whole minibatch here, so this must be quicker than a sort.
   int64_t size = options_.samples;
   is_target_.resize(example_.vocab_size);
   for (const int32_t word : example_.output_words) size += 1 - std::exchange(is_target_[word], 1);
   for (const int32_t word : example_.output_words) is_target_[word] = 0;
-  if (size >= sampler_.max_sample_size()) return;
+  if (size >= sampler_.max_sample_size()) return take_all_words();
   example_.num_samples = static_cast<int>(size);
   example_.sample_group_size = example_.chunk_length;
   const Sample& drawn =

@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <vector>
 
+#include "nnet/input_ngrams.h"
 #include "rnnlm/examples/sampler.h"
 #include "rnnlm/training/minibatch.h"
 #include "text/corpora/corpus.h"
@@ -47,9 +48,9 @@ std::vector<double> streamed_counts(const Corpus& corpus);
 // words and how to go on after one.
 class BatchStream {
  public:
-  // The corpus and the features must outlive the stream.
-  BatchStream(const Corpus& corpus, const SparseMatrix& word_features, const StreamOptions& options,
-              StreamPosition start);
+  // The corpus and the features, which have rows for the n-grams, must outlive the stream.
+  BatchStream(const Corpus& corpus, const SparseMatrix& word_features, const InputNgrams& ngrams,
+              const StreamOptions& options, StreamPosition start);
 
   void next(StreamedBatch* batch);
   void seek(StreamPosition position);
@@ -63,14 +64,16 @@ class BatchStream {
   };
 
   BatchStream(const Corpus& corpus, const std::vector<double>& counts,
-              const SparseMatrix& word_features, const StreamOptions& options,
-              StreamPosition start);
+              const SparseMatrix& word_features, const InputNgrams& ngrams,
+              const StreamOptions& options, StreamPosition start);
 
   void load_window();
   void fill_example(Span<const Piece> pieces);
+  void take_all_words();
   void sample(Random& random);
 
   const Corpus& corpus_;
+  InputNgrams ngrams_;
   StreamOptions options_;
   StreamPosition position_;
   std::vector<float> log_unigram_;

@@ -23,6 +23,9 @@ constexpr int64_t kCheckInterval = 8;
 constexpr double kCheckpointSeconds = 120;
 constexpr double kEvaluationShare = 0.03;  // of the work, about
 constexpr double kMaxEvaluations = 40;
+constexpr double kEvaluationTime =
+    0.7;  // for the same arithmetic as training, which has more besides
+constexpr double kStepsToWarmUp = 32;
 constexpr double kRateAfterRollback = 0.25;
 
 std::optional<Recipe> earlier_recipe(const RunDirectory& directory) {
@@ -126,11 +129,14 @@ class Fitter {
 
   double fraction_used() const {
     if (progress_.step == 0) return 0;
-    const double estimate = evaluation_cost_ * progress_.seconds_trained / progress_.tokens;
+    // The first steps are slow, as they touch the memory, and would make evaluation seem hopeless.
+    const double trusted = std::min(progress_.step / kStepsToWarmUp, 1.0);
+    const double estimate =
+        trusted * kEvaluationTime * evaluation_cost_ * progress_.seconds_trained / progress_.tokens;
     const double last_evaluation = progress_.evaluated_tokens > 0 ? progress_.evaluation_seconds
                                                                   : estimate + checkpoint_seconds_;
     const double step = progress_.seconds_trained / progress_.step;
-    const double other = seconds() - progress_.seconds_trained + 1.5 * last_evaluation + step;
+    const double other = seconds() - progress_.seconds_trained + 1.25 * last_evaluation + step;
     return budget_.fraction_used(progress_.tokens, progress_.seconds_trained, other);
   }
 

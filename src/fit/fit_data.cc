@@ -3,12 +3,14 @@
 #include <unistd.h>
 
 #include <numeric>
-#include <tuple>
 #include <utility>
 
 #include "base/log.h"
 #include "base/random.h"
 #include "fit/setup/adaptation.h"
+#include "fit/setup/auto_preset.h"
+#include "fit/setup/ngram_choice.h"
+#include "fit/setup/rehearsal.h"
 #include "text/text_encoder.h"
 
 namespace buna {
@@ -29,6 +31,9 @@ std::optional<BaseModel> read_base(const FitOptions& options) {
   BaseModel base = with_context("--init", [&] { return BaseModel::read(options.init); });
   if (options.reverse && !base.reversed) {
     fail("--reverse cannot turn {}, which is a forward model", options.init);
+  }
+  if (options.running_text && base.reversed) {
+    fail("--running-text cannot go with {}, which reads backwards", options.init);
   }
   return base;
 }
@@ -79,6 +84,7 @@ Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& ba
   if (base) corpus.known_words = &base->vocabulary;
   corpus.characters = options.characters;
   corpus.prose = options.prose || (base && base->vocabulary.reads_prose());
+  corpus.running_text = options.running_text;
   corpus.text_version = text_version;
   std::optional<Vocabulary> fixed = fixed_vocabulary(options, base, text_version);
   if (fixed) fixed->set_reads_prose(corpus.prose);
@@ -88,16 +94,31 @@ Corpus read_corpus(const FitOptions& options, const std::optional<BaseModel>& ba
   return {options.texts, corpus, std::move(fixed)};
 }
 
-// Also gives the number of words, which is less than that of the ids if those are pieces.
-std::pair<Sentences, int64_t> read_dev(const FitOptions& options, const Corpus& corpus,
-                                       int32_t text_version) {
-  if (options.dev.empty()) return {corpus.dev(), corpus.dev_words()};
+struct DevText {
+  Sentences sentences;
+  int64_t words;  // fewer than the ids if those are pieces
+  DocumentStarts starts;
+};
+
+DevText read_dev(const FitOptions& options, const Corpus& corpus, int32_t text_version) {
+  if (options.dev.empty()) return {corpus.dev(), corpus.dev_words(), corpus.dev_starts()};
   const Spelling spelling(corpus.vocabulary());
   std::vector<int32_t> lengths;
+  DocumentStarts starts;
   Sentences dev = read_sentences(plain_path(options.dev), corpus.vocabulary(),
-                                 text_version == 1 ? nullptr : &spelling, &lengths);
+                                 text_version == 1 ? nullptr : &spelling, &lengths, &starts);
   if (dev.empty()) fail("the dev text {} has no sentences", options.dev);
-  return {std::move(dev), lengths.size()};
+  return {std::move(dev), static_cast<int64_t>(lengths.size()), std::move(starts)};
+}
+
+// A long document is cut, so that evaluation has many passages to take side by side.
+Sentences as_passages(const Sentences& text, const DocumentStarts& starts, int32_t eos) {
+  constexpr int64_t kMostTokens = 512;
+  Sentences passages;
+  for (int64_t i = 0; i < text.size(); ++i) {
+    add_to_passage(text[i], eos, starts.has(i) ? 0 : kMostTokens, &passages);
+  }
+  return passages;
 }
 
 double epochs_of(const FitOptions& options) {
@@ -118,8 +139,7 @@ Recipe choose_recipe(const FitOptions& options, const JobSize& job,
   if (options.preset != "auto") return preset_recipe(options.preset, job);
   if (base) return adaptation_recipe(base->from_fit);
   if (!options.xconfig.empty()) return {};  // the presets' settings suit only their own sizes
-  BUNA_LOG("Choosing the preset small");    // no other has been measured to win at any budget
-  return preset_recipe("small", job);
+  return auto_recipe(job, epochs_of(options), options);
 }
 
 template <typename Values>
@@ -140,15 +160,15 @@ FitData::FitData(const FitOptions& options, double device_speed,
       corpus(read_corpus(options, base, text_version_of(earlier))),
       training_sample(corpus.beginning(kSampleTokens)),
       epochs(epochs_of(options)) {
-  int64_t dev_words = 0;
-  std::tie(dev, dev_words) = read_dev(options, corpus, text_version_of(earlier));
+  DevText dev_text = read_dev(options, corpus, text_version_of(earlier));
+  dev = std::move(dev_text.sentences);
   const int64_t words =
       std::accumulate(corpus.counts().begin(), corpus.counts().end(), -corpus.sentence_count());
   if (corpus.counts()[corpus.vocabulary().unk()] == words) {
     fail("every word of the text is unknown; check --words, --min-count and --max-words");
   }
   const Subwords* subwords = corpus.vocabulary().subwords();
-  if (subwords) dev_word_tokens = dev_words + dev.size();
+  if (subwords) dev_word_tokens = dev_text.words + dev.size();
   BUNA_LOG("Training on {} sentences with {} {}; the vocabulary has {}", corpus.sentence_count(),
            words, subwords ? "pieces" : "words", corpus.vocabulary().size());
   const double share = corpus.share_in_training(dev);
@@ -156,6 +176,7 @@ FitData::FitData(const FitOptions& options, double device_speed,
               "Of the {} dev sentences, {:.1f}% are also in the training text", dev.size(),
               100 * share);
   if (options.dev.empty()) corpus.hide_held_out_words(&dev);
+  if (options.running_text) dev = as_passages(dev, dev_text.starts, corpus.vocabulary().eos());
   recipe = choose_recipe(options, {corpus.token_count(), corpus.vocabulary().size(), device_speed},
                          base, earlier);
   recipe.text_version = text_version_of(earlier);
@@ -166,7 +187,13 @@ FitData::FitData(const FitOptions& options, double device_speed,
   }
   recipe.override_with(options);
   if (!given_xconfig.empty()) recipe.xconfig = given_xconfig;
-  if (base) recipe.xconfig = base->xconfig;
+  if (base) {
+    recipe.xconfig = base->xconfig;
+    const double used = epochs * corpus.token_count() * recipe.rehearse / (1 - recipe.rehearse);
+    if (!earlier) recipe.rehearsed_tokens = rehearsed_tokens(*base, used, options.time_limit);
+    add_rehearsal(*base, recipe.rehearsed_tokens, recipe.rehearse, mix(options.seed, 4),
+                  options.threads, corpus);
+  }
   inputs = {
       {"options", options.flags()},  // first, since some of them change how the text is read
       {"text or words", fmt::format("{:016x}", corpus.fingerprint())},
@@ -181,8 +208,10 @@ FitData::FitData(const FitOptions& options, double device_speed,
 InitialModel FitData::make_model(const FitOptions& options) {
   const std::vector<double> counts = streamed_counts(corpus);
   if (!base) {
-    return make_initial_model(corpus.vocabulary(), counts, recipe.xconfig, options.xconfig,
-                              options.seed);
+    InitialModel model = make_initial_model(corpus.vocabulary(), counts, recipe.xconfig,
+                                            options.xconfig, options.seed);
+    choose_ngrams(corpus, reverse, model.network);
+    return model;
   }
   InitialModel model =
       adapt_model(std::move(*base), corpus.vocabulary(), counts, recipe.text_version == 1);

@@ -7,6 +7,7 @@
 #include "fit/setup/trainer_setup.h"
 #include "formats/directory/model_directory.h"
 #include "formats/kaldi/nnet3_file.h"
+#include "rnnlm/training/ngram_embedding.h"
 
 namespace buna {
 namespace {
@@ -35,12 +36,17 @@ FitModel::FitModel(Device& device, const FitOptions& options, FitData& data, int
     : device_(device),
       data_(data),
       parts_(data.make_model(options)),
-      trainer_(device, fit_training_network(parts_.network, options, data.recipe), parts_.embedding,
+      inputs_(with_ngrams(parts_.embedding, parts_.network.ngrams)),
+      trainer_(device, fit_training_network(parts_.network, options, data.recipe), inputs_,
                fit_trainer_options(options, data.recipe, parts_, minibatch_size)),
-      scorer_(trainer_.network(), data.corpus.vocabulary().bos(), data.corpus.vocabulary().eos()) {
+      scorer_(trainer_.network(), trainer_.embedding(),
+              {parts_.network.ngrams.order, 0, parts_.network.ngrams.keys},
+              data.corpus.vocabulary().bos(), data.corpus.vocabulary().eos()) {
   BUNA_LOG("The network has {} parameters, and the embedding {} features of dimension {}",
            parts_.network.parameter_count(), parts_.features.size(), parts_.network.input_dim);
-  parts_.embedding.table = Matrix();
+  if (inputs_.ngrams > 0) BUNA_LOG("The input has {} n-grams", inputs_.ngrams);
+  parts_.embedding.table = inputs_.table = Matrix();
+  parts_.network.ngrams.vectors = {};
   set_test_mode(parts_.network);
   TrainingState trained = trained_values(trainer_);
   if (trained.views.empty())
@@ -74,8 +80,7 @@ ScoreSummary FitModel::score_dev(int part, int parts) {
 
 ScoreSummary FitModel::score(const Sentences& text) {
   ScoreSummary summary;
-  summary.add(text, scorer_.score(text, trainer_.embedding().all_words(), true),
-              data_.corpus.vocabulary().unk());
+  summary.add(text, scorer_.score(text, true), data_.corpus.vocabulary().unk());
   return summary;
 }
 
@@ -86,7 +91,12 @@ void FitModel::save_as_best(const RunDirectory& directory, const ScoreSummary& d
   if (parts_.has_constant_column && learns(trainer_, output)) {
     shift_scores(parts_.network, static_cast<float>(-dev.log_z_mean()));
   }
-  parts_.embedding.table = download(device_, trainer_.embedding().table());
+  const ConstView table = trainer_.embedding().table();
+  const int features = table.rows - inputs_.ngrams;
+  parts_.embedding.table = download(device_, table.row_range(0, features));
+  InputNgrams& ngrams = parts_.network.ngrams;
+  ngrams.vectors =
+      ngram_vectors(ngrams, download(device_, table.row_range(features, ngrams.size())));
   ModelDescription description =
       ModelDescription::of(data_.corpus.vocabulary(), parts_.network, parts_.embedding);
   description.reversed = data_.reverse;
@@ -97,6 +107,7 @@ void FitModel::save_as_best(const RunDirectory& directory, const ScoreSummary& d
   description.dev_perplexity = dev.perplexity();
   directory.replace_best(parts_.network, std::exchange(parts_.embedding.table, {}).view(),
                          description);
+  ngrams.vectors = {};
 }
 
 }  // namespace buna

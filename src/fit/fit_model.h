@@ -17,8 +17,10 @@ class FitModel {
  public:
   FitModel(Device& device, const FitOptions& options, FitData& data, int minibatch_size);
 
-  // Without the embedding's table.
+  // Without the embedding's table or the n-grams' vectors.
   const InitialModel& parts() const { return parts_; }
+  // Of the words and the n-grams.
+  const SparseMatrix& input_features() const { return *inputs_.features_or_null(); }
   Trainer& trainer() { return trainer_; }
   // What a checkpoint holds.
   TrainingState state() const;
@@ -38,6 +40,7 @@ class FitModel {
   Device& device_;
   const FitData& data_;
   InitialModel parts_;
+  EmbeddingSpec inputs_;  // without its table
   Trainer trainer_;
   SequenceScorer scorer_;
   std::optional<WeightAverage> average_;

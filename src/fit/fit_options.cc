@@ -14,6 +14,9 @@ void FitOptions::add_to(Options& options) {
               "The text is as people type it, and may be a folder. It is split into sentences; for "
               "a word model, case and punctuation go, and numbers are spelt out. The model then "
               "reads all text so");
+  options.add("running-text", &running_text,
+              "Sentences follow each other, up to a blank line or the end of a file. The model "
+              "learns to use those before, for rnnlm-rescore --recordings");
   options.add("words", &words,
               "The vocabulary: `word id` lines, such as a recogniser's words.txt or tokens.txt, or "
               "a word a line; by default the text's words");
@@ -27,10 +30,16 @@ void FitOptions::add_to(Options& options) {
   options.add("weights", &weights,
               "How often each TEXT is seen in an epoch, such as 1,0.5,3; by default once");
   options.add("preset", &preset,
-              "small, medium or large; auto is small, the only one that has been tuned");
+              "auto fits the network to the text and --time-limit; small, medium and large are "
+              "plain LSTMs of set sizes");
+  options.add("kaldi-compatible", &kaldi_compatible,
+              "False lets auto choose a better network, which Kaldi and Vosk cannot load");
   options.add("xconfig", &xconfig, "The network, in place of the preset's");
   options.add("init", &init,
               "A model to adapt: Buna's, Kaldi's or packed. The text's new words are added");
+  options.add("rehearse", &rehearse,
+              "With --init, this share of every epoch is text that the old model writes, which "
+              "keeps it from forgetting; by default 0.3");
   options.add("freeze", &freeze,
               "Parts that are not trained, between commas: embedding, network, or the names of "
               "layers and components, with * and ?");
@@ -86,6 +95,8 @@ void FitOptions::check(const Options& options) const {
   require_fraction("word-dropout", word_dropout.value_or(0));
   require_fraction("weight-dropout", weight_dropout.value_or(0));
   require_fraction("average", average.value_or(0));
+  require_fraction("rehearse", rehearse.value_or(0));
+  if (rehearse && init.empty()) fail("--rehearse needs --init");
   require_at_least("dropout-epochs", dropout_epochs.value_or(0), 0);
   require_at_least("activation-penalty", activation_penalty.value_or(0), 0);
   require_at_least("temporal-penalty", temporal_penalty.value_or(0), 0);
@@ -100,6 +111,10 @@ void FitOptions::check(const Options& options) const {
   if (!init.empty() && (preset != "auto" || !xconfig.empty())) {
     fail("--init brings its own network, so --preset and --xconfig cannot choose one");
   }
+  if (!kaldi_compatible && !(init.empty() && preset == "auto")) {
+    fail("--kaldi-compatible=false chooses the network, so it cannot go with --init or --preset");
+  }
+  if (running_text && reverse) fail("--running-text cannot go with --reverse");
   if (!words.empty() && (vocabulary.min_count > 1 || vocabulary.max_size > 0)) {
     fail("--words fixes the vocabulary, so --min-count and --max-words cannot limit it");
   }
@@ -128,6 +143,8 @@ std::string FitOptions::flags() const {
   std::string text = fmt::format("--seed={} --reverse={} {}", seed, reverse, learners.flags());
   if (!weights.empty()) text += fmt::format(" --weights={}", fmt::join(text_weights(), ","));
   if (prose) text += " --prose";
+  if (!kaldi_compatible) text += " --kaldi-compatible=false";
+  if (running_text) text += " --running-text";
   if (characters) text += " --characters";
   if (!freeze.empty()) text += " --freeze=" + freeze;
   return text;

@@ -13,7 +13,7 @@ constexpr float kLeastNorm = 1e-12F;
 
 // Of square matrices, one below the other.
 Gemm stacked_product(ConstView a, ConstView b, View c, float alpha = 1, float beta = 0) {
-  return {a, false, b, false, c, alpha, beta, true, c.rows / c.cols};
+  return {a, false, b, false, c, alpha, beta, false, c.rows / c.cols, /*fine=*/true};
 }
 
 }  // namespace
@@ -40,7 +40,8 @@ void Orthogonalizer::finish() {
 
 // An iteration multiplies the matrix by a polynomial in its Gram matrix. So the iterations run on
 // that smaller square, and the matrix itself is multiplied once, by the product of the polynomials.
-// Squaring the singular values is what needs precise products.
+// Each iteration makes a small eigenvalue twelve times as large, and so too one that rounding has
+// made negative. So the first products with the Gram matrix are precise.
 void Orthogonalizer::run(Span<const Job> jobs) {
   const int size = jobs[0].size(), count = static_cast<int>(jobs.size());
   const View grams = gram_.resize(count * size, size);
@@ -58,7 +59,8 @@ void Orthogonalizer::run(Span<const Job> jobs) {
     const View x = copy_.resize(matrix.rows, matrix.cols), total = totals.row_range(j * size, size);
     const bool tall = jobs[j].tall();
     device_.copy(matrix, x);
-    device_.run(Gemm{tall ? x : total, false, tall ? total : x, false, matrix, scale, 0, true});
+    device_.run(Gemm{tall ? x : total, false, tall ? total : x, false, matrix, scale, 0, false, 1,
+                     /*fine=*/true});
   }
 }
 
@@ -69,8 +71,10 @@ View Orthogonalizer::iterate(View grams) {
   polynomial(grams, total);
   for (int i = 1; i < kIterations; ++i) {
     const View last = i == 1 ? total : step;
-    device_.run(stacked_product(last, grams, spare));
-    device_.run(stacked_product(spare, last, grams));
+    for (Gemm op : {stacked_product(last, grams, spare), stacked_product(spare, last, grams)}) {
+      op.precise = i == 1;
+      device_.run(op);
+    }
     polynomial(grams, step);
     device_.run(stacked_product(step, total, spare));
     std::swap(total, spare);

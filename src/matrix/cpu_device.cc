@@ -35,7 +35,8 @@ void free_zeros(void* memory, size_t /*bytes*/) { operator delete(memory, kAlign
 
 class CpuDevice final : public Device {
  public:
-  explicit CpuDevice(int threads) : context_(*this, threads) {}
+  CpuDevice(int threads, CpuPrecision precision)
+      : context_(*this, threads, precision == CpuPrecision::kInt16) {}
 
   std::string description() const override {
     const int threads = context_.pool.size();
@@ -85,8 +86,8 @@ class CpuDevice final : public Device {
 
 }  // namespace
 
-std::unique_ptr<Device> make_cpu_device(int threads) {
-  return std::make_unique<CpuDevice>(threads);
+std::unique_ptr<Device> make_cpu_device(int threads, CpuPrecision precision) {
+  return std::make_unique<CpuDevice>(threads, precision);
 }
 
 }  // namespace buna

@@ -6,7 +6,11 @@
 
 namespace buna {
 
+// Of the operands of the products that need not be precise; see cpu/rounding-inl.h. Only AVX2 and
+// AVX-512 round them.
+enum class CpuPrecision { kFp32, kInt16 };
+
 // 0 threads means default_thread_count().
-std::unique_ptr<Device> make_cpu_device(int threads);
+std::unique_ptr<Device> make_cpu_device(int threads, CpuPrecision precision = CpuPrecision::kFp32);
 
 }  // namespace buna

@@ -76,10 +76,11 @@ struct Gemm {
   float beta = 0;
   bool precise = false;  // forbids rounding the operands to less than single precision
   int count = 1;         // a, b and c are each so many matrices, one below the other
+  bool fine = false;     // forbids rounding them to less than TF32
 
   Gemm part(int i) const {
     const auto of = [&](auto all) { return all.row_range(all.rows / count * i, all.rows / count); };
-    return {of(a), transpose_a, of(b), transpose_b, of(c), alpha, beta, precise};
+    return {of(a), transpose_a, of(b), transpose_b, of(c), alpha, beta, precise, 1, fine};
   }
 };
 

@@ -140,6 +140,7 @@ int64_t Network::parameter_count() const {
 
 void Network::validate() const {
   check_range("the input dimension", input_dim, 1, kMaxDim);
+  ngrams.validate(input_dim);
   for (size_t i = 0; i < layers.size(); ++i) {
     with_context("layer " + layers[i].name, [&] { check_layer(*this, layers[i], i); });
   }

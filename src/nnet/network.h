@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/span.h"
+#include "nnet/input_ngrams.h"
 #include "nnet/layer_kind.h"
 
 namespace buna {
@@ -88,6 +89,7 @@ struct Network {
   int input_dim = 0;
   std::vector<Layer> layers = {};  // each reads only the input and the layers before it
   InputSpec output = {};
+  InputNgrams ngrams = {};  // who gives the network its input adds these
 
   // Returns its index. Throws Error as validate() does.
   int add(Layer layer);

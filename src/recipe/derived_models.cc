@@ -123,18 +123,26 @@ void change_vocabulary(const std::string& words_path, const std::string& in, con
   write_word_features(plain_path(to / kWordFeatures), word_features);
   write_matrix(plain_path(to / kWordEmbedding),
                word_embedding(word_features, embedding.table.view()).view());
+  copy_files(from, to, {kFeatures, kDataWeights, kXconfig, kFeatureEmbedding});
+  const char* network_file = network_file_in(in);
+  if (InputNgrams& ngrams = old.network.ngrams; ngrams.size() > 0) {
+    ngrams = ngrams.renumbered(old_ids);
+    network_file = write_directory_network(to, old.network);
+  } else {
+    copy_files(from, to, {network_file});
+  }
   if (fs::exists(from / kDescription)) {
     const ModelDescription before = ModelDescription::read(from / kDescription);
     ModelDescription after = ModelDescription::of(vocabulary, old.network, embedding);
     after.reversed = before.reversed;
     after.file_checksums = before.file_checksums;
     after.file_checksums[kUnigram] = checksum_of(probs);
+    after.file_checksums[network_file] = file_checksum(to / network_file);
     after.step = before.step;
     after.epochs = before.epochs;
     after.dev_perplexity = before.dev_perplexity;
     after.write(to / kDescription);
   }
-  copy_files(from, to, {kFeatures, kDataWeights, kXconfig, kFeatureEmbedding, network_file_in(in)});
   staged.commit();
 }
 

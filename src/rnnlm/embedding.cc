@@ -16,12 +16,16 @@ ConstView Embedding::look_up(const DeviceArray<int32_t>& words) {
   if (!has_features_ && words.size() == 0) return table();
   const int count = words.size() == 0 ? vocab_size_ : static_cast<int>(words.size());
   const View rows = rows_.resize(count, table().cols);
-  if (has_features_) {
-    device_.run(SparseProduct{word_features_.view(), table(), rows, 0, words.data()});
-  } else {
-    device_.combine(table(), words.data(), 1, 0, rows);
-  }
+  look_up(words.data(), rows);
   return rows;
+}
+
+void Embedding::look_up(const int32_t* words, View rows) {
+  if (has_features_) {
+    device_.run(SparseProduct{word_features_.view(), table(), rows, 0, words});
+  } else {
+    device_.combine(table(), words, 1, 0, rows);
+  }
 }
 
 }  // namespace buna

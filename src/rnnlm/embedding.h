@@ -11,8 +11,9 @@ namespace buna {
 struct EmbeddingSpec {
   Matrix table;
   std::optional<SparseMatrix> word_features;
+  int ngrams = 0;  // so many last rows of the features are only inputs; see ngram_embedding.h
 
-  int vocab_size() const { return word_features ? word_features->rows() : table.rows(); }
+  int vocab_size() const { return word_features ? word_features->rows() - ngrams : table.rows(); }
   const SparseMatrix* features_or_null() const { return word_features ? &*word_features : nullptr; }
 };
 
@@ -26,6 +27,7 @@ class Embedding {
 
   // The rows for `words`, or for every word if that is empty. Valid until the next call.
   ConstView look_up(const DeviceArray<int32_t>& words);
+  void look_up(const int32_t* words, View rows);
   ConstView all_words() { return look_up(DeviceArray<int32_t>(device_)); }
 
  private:

@@ -9,7 +9,7 @@ namespace {
 // As Model::first_state has it, or -1 if it cannot.
 int64_t state_size_of(const Network& network) {
   int64_t size = network.output_dim();
-  bool delays = false;
+  bool delays = network.ngrams.order > 1;
   const auto note_delay = [&](const Term& term) { delays |= term.delay > 0; };
   for (const Layer& layer : network.layers) {
     const LayerShape shape = network.shape(layer);
@@ -28,6 +28,13 @@ const Vocabulary& Model::words() const {
   return *vocabulary;  // NOLINT(bugprone-unchecked-optional-access)
 }
 
+void Model::look_up_input(int32_t input, float* out) const {
+  const int32_t ngram = input - vocab_size();
+  if (ngram < 0) return embedding.look_up(input, out);
+  embedding.look_up(network.ngrams.last_word(ngram), out);
+  network.ngrams.add_vector(ngram, 1, out);
+}
+
 void Model::look_up_output(int32_t word, float* out) const {
   if (output_weights) return unpack_output(*output_weights, word, out);
   output_vectors().look_up(word, out);
@@ -36,6 +43,7 @@ void Model::look_up_output(int32_t word, float* out) const {
 
 void Model::validate() const {
   network.validate();
+  network.ngrams.validate(network.input_dim, vocab_size());
   const int reads = embedding.table.cols, scores = output_vectors().table.cols;
   if (network.input_dim != reads || network.output_dim() != scores) {
     fail("the network takes {} values and gives {}, but the words' vectors have {} and {}",
@@ -68,6 +76,7 @@ void compact(Model& model, bool int8) {
   if (model.output_table) model.output_table->compact(int8);
   pack(model.network);
   if (!int8) return;
+  if (PackedTable& table = model.network.ngrams.vectors; table.rows > 0) table = quantize(table);
   for (Tensor* tensor : model.network.tensors()) {
     for (PackedWeights& piece : tensor->pieces) piece = quantize(piece);
   }

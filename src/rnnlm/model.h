@@ -46,6 +46,10 @@ struct Model {
   const Vocabulary& words() const;
   int32_t vocab_size() const { return embedding.vocab_size(); }
 
+  // The network's inputs are the words and then its n-grams.
+  int32_t input_count() const { return vocab_size() + network.ngrams.size(); }
+  void look_up_input(int32_t input, float* out) const;
+
   const WordVectors& output_vectors() const { return output_table ? *output_table : embedding; }
   WordVectors& output_vectors() { return output_table ? *output_table : embedding; }
   // A word's output vector, followed by its bias if the model has those.

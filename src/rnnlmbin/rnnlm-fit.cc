@@ -19,7 +19,7 @@ Example: rnnlm-fit --dev=dev.txt --time-limit=300 train.txt exp/model
 
 void run(Options& options) {
   FitOptions fit_options;
-  DeviceOptions device{"optional"};
+  DeviceOptions device = DeviceOptions::for_training();
   fit_options.add_to(options);
   device.add_to(options);
   const std::vector<std::string> args = options.parse(kUsage, 2, Options::kUnlimited);
@@ -27,6 +27,7 @@ void run(Options& options) {
   fit_options.directory = args.back();
   fit_options.check(options);
   const std::unique_ptr<Ranks> ranks = join_ranks();
+  fit_options.threads = device.num_threads;
   fit(*select_device(device), *ranks, fit_options);
 }
 

@@ -24,8 +24,8 @@ class Arithmetic {
 
   // out = x * weights' + bias. With `accumulate` it is added, and the bias must be zero.
   virtual void affine(const PackedWeights& weights, ConstView x, bool accumulate, View out) = 0;
+  // As Model::look_up_input() and look_up_output().
   virtual void look_up(Span<const int32_t> words, View out) = 0;
-  // As Model::look_up_output().
   virtual void look_up_outputs(Span<const int32_t> words, View out) = 0;
   // For each row of `outputs`, which has Model::output_width(), log Z over all words but <eps>.
   // `out` is in host memory. Unless it is empty, `scores`, in host memory too, gets the terms of

@@ -32,7 +32,7 @@ class CpuArithmetic final : public Arithmetic {
   }
 
   void look_up(Span<const int32_t> words, View out) override {
-    for (int r = 0; r < out.rows; ++r) model_.embedding.look_up(words[r], out.row(r));
+    for (int r = 0; r < out.rows; ++r) model_.look_up_input(words[r], out.row(r));
   }
 
   void look_up_outputs(Span<const int32_t> words, View out) override {

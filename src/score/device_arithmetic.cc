@@ -19,22 +19,25 @@ class DeviceModel {
         scores(on),
         word_ids(on, kDeviceBatchSize),
         log_normalizers(on, kDeviceBatchSize),
-        words_(on, model.vocab_size(), model.embedding.table.cols),
+        vocab_size_(model.vocab_size()),
+        inputs_(on, model.input_count(), model.embedding.table.cols),
         own_outputs_(on) {
     for (const Tensor* tensor : model.network.tensors()) {
       for (const PackedWeights& piece : tensor->pieces) {
         copies_.try_emplace(&piece, device, unpack(piece).view());
       }
     }
-    fill(words_.view(), [&](int32_t word, float* out) { model.embedding.look_up(word, out); });
-    if (!model.output_table && model.output_width() == words().cols) return;
+    fill(inputs(), [&](int32_t input, float* out) { model.look_up_input(input, out); });
+    if (!model.output_table && model.output_width() == inputs().cols) return;
     fill(own_outputs_.resize(model.vocab_size(), model.output_width()),
          [&](int32_t word, float* out) { model.look_up_output(word, out); });
   }
 
   ConstView copy_of(const PackedWeights& weights) const { return copies_.at(&weights).view(); }
-  ConstView words() const { return words_.view(); }
-  ConstView outputs() const { return own_outputs_.view().empty() ? words() : own_outputs_.view(); }
+  View inputs() const { return inputs_.view(); }
+  ConstView outputs() const {
+    return own_outputs_.view().empty() ? inputs().row_range(0, vocab_size_) : own_outputs_.view();
+  }
 
   Device& device;
   std::mutex mutex;
@@ -52,7 +55,8 @@ class DeviceModel {
     }
   }
 
-  DeviceMatrix words_, own_outputs_;
+  int vocab_size_;
+  DeviceMatrix inputs_, own_outputs_;
   std::unordered_map<const PackedWeights*, DeviceMatrix> copies_;
 };
 
@@ -71,7 +75,9 @@ class DeviceArithmetic final : public Arithmetic {
       device().run(Gemm{x, false, values.col_range(0, x.cols), true, out, 1, 1, true});
   }
 
-  void look_up(Span<const int32_t> words, View out) override { gather(model_.words(), words, out); }
+  void look_up(Span<const int32_t> words, View out) override {
+    gather(model_.inputs(), words, out);
+  }
   void look_up_outputs(Span<const int32_t> words, View out) override {
     gather(model_.outputs(), words, out);
   }

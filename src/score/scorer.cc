@@ -22,7 +22,9 @@ class Scorer::Workspace {
         identity_(device_),
         results_(device_, arithmetic.batch_size()),
         outputs_(device_, arithmetic.batch_size(), model.output_width()),
-        words_(device_, arithmetic.batch_size(), model.output_width()) {
+        words_(device_, arithmetic.batch_size(), model.output_width()),
+        listed_vectors_(device_),
+        products_(device_) {
     std::vector<int32_t> identity(arithmetic.batch_size());
     std::iota(identity.begin(), identity.end(), 0);
     identity_.upload(identity);
@@ -53,6 +55,27 @@ class Scorer::Workspace {
     return totals;
   }
 
+  void all_products(Span<const int32_t> states, Span<const int32_t> words, View out) {
+    const size_t most = identity_.size();
+    if (!std::equal(words.begin(), words.end(), listed_.begin(), listed_.end())) {
+      listed_.assign(words.begin(), words.end());
+      const View vectors = listed_vectors_.resize(out.cols, words_.view().cols);
+      for (size_t first = 0; first < words.size(); first += most) {
+        const size_t count = std::min(most, words.size() - first);
+        arithmetic_.look_up_outputs(
+            words.subspan(first, count),
+            vectors.row_range(static_cast<int>(first), static_cast<int>(count)));
+      }
+    }
+    for (size_t first = 0; first < states.size(); first += most) {
+      const ConstView outputs =
+          outputs_of(states.subspan(first, std::min(most, states.size() - first)));
+      const View products = products_.resize(outputs.rows, out.cols);
+      device_.run(Gemm{outputs, false, listed_vectors_.view(), true, products, 1, 0, true});
+      device_.download(out.row_range(static_cast<int>(first), outputs.rows), products);
+    }
+  }
+
   TreeExecutor tree;
 
  private:
@@ -69,7 +92,8 @@ class Scorer::Workspace {
   Device& device_;
   DeviceArray<int32_t> rows_, identity_;
   DeviceArray<float> results_;
-  DeviceMatrix outputs_, words_;
+  DeviceMatrix outputs_, words_, listed_vectors_, products_;
+  std::vector<int32_t> listed_;
 };
 
 Scorer::Scorer(const ScoringModel& model) : model_(model), arithmetic_(model.make_arithmetic()) {
@@ -129,6 +153,27 @@ void Scorer::distributions(Span<const HistoryId> histories, Span<float> out, flo
     row[0] = -std::numeric_limits<float>::infinity();
     for (int32_t word = 1; word < words; ++word) row[word] = std::min(row[word] - total, 0.F);
   }
+}
+
+Matrix Scorer::score_each(Span<const HistoryId> histories, Span<const int32_t> words) {
+  const auto lock = arithmetic_->lock();
+  advance(histories);
+  if (model_.normalizes()) normalize(histories);
+  Matrix scores(static_cast<int>(histories.size()), static_cast<int>(words.size()));
+  workspace_->all_products(states_of(histories), words, scores.view());
+  for (int r = 0; r < scores.rows() && model_.normalizes(); ++r) {
+    const float total = log_normalizer(histories[r]);
+    for (float& score : Span(scores.row(r), words.size())) score -= total;
+  }
+  return scores;
+}
+
+Scorer::Ending Scorer::ending(HistoryId history) const {
+  const auto word_of = [&](HistoryId id) {
+    return histories_[id].word == model_.bos() ? 0 : histories_[id].word;
+  };
+  const int32_t last = word_of(history);
+  return {last, last == 0 ? 0 : word_of(histories_[history].parent)};
 }
 
 void Scorer::expect_only(Span<const HistoryId> histories) {

@@ -31,6 +31,11 @@ class Scorer {
   // `history` followed by `word`. It costs a look-up in a hash table, and equal histories get one
   // id. A word outside [1, vocab_size) is an Error, here and in score().
   HistoryId successor(HistoryId history, int32_t word);
+  // Its last two words, as far as they are after its last `<s>` and after start(). The rest are 0.
+  struct Ending {
+    int32_t last, second_last;
+  };
+  Ending ending(HistoryId history) const;
   // How many histories have been named.
   int32_t size() const { return static_cast<int32_t>(histories_.size()); }
 
@@ -42,6 +47,8 @@ class Scorer {
   // after it, exact whether or not the model normalizes. That of <eps> is minus infinity. The
   // scores are divided by `temperature` before they are normalized.
   void distributions(Span<const HistoryId> histories, Span<float> out, float temperature = 1);
+  // A row for each history, of the scores of all of `words`. It is quickest if they stay the same.
+  Matrix score_each(Span<const HistoryId> histories, Span<const int32_t> words);
   // What score() subtracted after `history`: log Z, or 0 if the model does not normalize.
   float log_normalizer(HistoryId history) const {
     return histories_[history].log_normalizer.value_or(0);

@@ -30,6 +30,7 @@ TreeExecutor::TreeExecutor(const Model& model, Arithmetic& arithmetic)
       device_(arithmetic.device()),
       context_(network_.context()),
       bos_(model.bos),
+      vocab_size_(model.vocab_size()),
       rows_(device_),
       lineage_rows_(device_),
       input_(device_),
@@ -199,7 +200,7 @@ std::vector<int32_t> TreeExecutor::lineage(int32_t state, int steps) const {
 // How many steps of a lineage later ones can read.
 int TreeExecutor::reach() const {
   return std::max({1, context_, delays_.empty() ? 0 : delays_.back(),
-                   word_delays_.empty() ? 0 : word_delays_.back()});
+                   (word_delays_.empty() ? 0 : word_delays_.back()) + network_.ngrams.order - 1});
 }
 
 void TreeExecutor::keep_only(const std::vector<int32_t*>& states) {
@@ -300,6 +301,12 @@ void TreeExecutor::reserve(int states) {
   states_.emplace(std::move(larger));
 }
 
+// As Model::look_up_input() takes it.
+int32_t TreeExecutor::input_of(int32_t state) const {
+  const auto earlier = [&] { return links_[state = links_[state].parent].word; };
+  return network_.ngrams.input_for(links_[state].word, vocab_size_, earlier);
+}
+
 // Lists the batch's ancestors at each of delays_, then their words' rows at each of word_delays_.
 void TreeExecutor::find_rows() {
   host_rows_.resize((delays_.size() + word_delays_.size()) * count_);
@@ -317,7 +324,7 @@ void TreeExecutor::find_rows() {
                             word_delays_.size() * count_);
   list_ancestors(delays_, host_rows_.data());
   list_ancestors(word_delays_, words.data());
-  for (int32_t& state : words) state = links_[state].word;
+  for (int32_t& state : words) state = input_of(state);
   words_->find(words);
   rows_.upload(host_rows_);
 }

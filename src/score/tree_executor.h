@@ -85,6 +85,7 @@ class TreeExecutor final : private TreeStep {
   int32_t upload(int32_t parent, const SavedState& saved);
   void find_lineages();
   void reserve(int states);
+  int32_t input_of(int32_t state) const;
   void find_rows();
   // For each state of the batch, in device memory.
   const int32_t* ancestors(int delay) const;
@@ -102,7 +103,7 @@ class TreeExecutor final : private TreeStep {
   Arithmetic& arithmetic_;
   Device& device_;
   const int context_;
-  const int32_t bos_;
+  const int32_t bos_, vocab_size_;
   std::optional<SavedState> first_state_;
   std::vector<Stage> stages_;
   std::vector<DeviceMatrix> buffers_;  // for their values

@@ -23,8 +23,8 @@ WordCache::WordCache(const Model& model, Arithmetic& arithmetic, std::vector<Wor
     cols += padded_stride(columns_.back().count);
   }
   const int room = std::max(kCacheFloats / checked_width(cols), 2 * most_words + 1);
-  holds_all_ = room >= model.vocab_size();
-  rows_.resize(std::min(room, model.vocab_size()), checked_width(cols));
+  holds_all_ = room >= model.input_count();
+  rows_.resize(std::min(room, model.input_count()), checked_width(cols));
 }
 
 void WordCache::find(Span<int32_t> words) {

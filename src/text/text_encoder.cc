@@ -97,11 +97,16 @@ void TextEncoder::begin_text() {
 }
 
 Sentences read_sentences(const FileName& name, const Vocabulary& vocabulary,
-                         const Spelling* spelling, std::vector<int32_t>* lengths) {
+                         const Spelling* spelling, std::vector<int32_t>* lengths,
+                         DocumentStarts* starts) {
   TextEncoder encoder(vocabulary);
   Sentences sentences;
   read_training_text(name.text, spelling, "", [&](SentenceReader& reader) {
-    while (reader.next_line()) encoder.encode_line(reader, &sentences, lengths);
+    for (bool more = true; more;) {
+      more = reader.next_line();
+      if (starts && reader.sentences().empty()) starts->add(sentences.size());
+      encoder.encode_line(reader, &sentences, lengths);
+    }
     encoder.warn_of_mismatch(reader.lines().name());
     encoder.begin_text();
   });

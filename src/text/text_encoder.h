@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "text/passages.h"
 #include "text/sentence_reader.h"
 #include "text/sentences.h"
 #include "text/words/subwords.h"
@@ -46,9 +47,10 @@ class TextEncoder {
 };
 
 // All the sentences of a text that fits in memory, such as a dev set. Warns of a mismatch.
-// `spelling` is as for read_training_text(), and `lengths` as for encode_line().
+// `spelling` is as for read_training_text(), and `lengths` as for encode_line(). `starts` gets the
+// places of blank lines and of the files' ends.
 Sentences read_sentences(const FileName& name, const Vocabulary& vocabulary,
                          const Spelling* spelling = nullptr,
-                         std::vector<int32_t>* lengths = nullptr);
+                         std::vector<int32_t>* lengths = nullptr, DocumentStarts* starts = nullptr);
 
 }  // namespace buna

@@ -106,7 +106,7 @@ void BackEnd::perform(const Gemm& op) {
   if (op.a.empty()) return op.beta == 0 ? fill(op.c, 0) : combine(op.c, nullptr, op.beta, 0, op.c);
   const Gemm first = op.part(0);
   const Batch batch{op.count, first.a.rows, first.b.rows, first.c.rows};
-  if (uses_bf16() && !op.precise) {
+  if (uses_bf16() && !op.precise && !op.fine) {
     const auto [a, b] = operands_.round(op.a, op.b);
     blas_.multiply(
         Bf16Gemm{a.row_range(0, first.a.rows), op.transpose_a, b.row_range(0, first.b.rows),

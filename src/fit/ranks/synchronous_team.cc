@@ -19,8 +19,7 @@ class SynchronousTeam final : public TeamOfRanks, private StepPartners, private 
   explicit SynchronousTeam(const TeamParts& parts)
       : TeamOfRanks(parts),
         exchange_(device_, ranks_),
-        embedding_(share_embedding(trainer_, *model_.parts().embedding.features_or_null(), ranks_,
-                                   exchange_)),
+        embedding_(share_embedding(trainer_, model_.input_features(), ranks_, exchange_)),
         orthogonalization_(device_, ranks_, exchange_.collectives()) {
     stream_options_.part = ranks_.rank();
     stream_options_.parts = ranks_.size();

@@ -43,7 +43,7 @@ Team::Team(const TeamParts& parts)
       objective_(parts.device) {}
 
 BatchStream Team::stream_from(StreamPosition start) const {
-  return {corpus_, *model_.parts().embedding.features_or_null(), stream_options_, start};
+  return {corpus_, model_.input_features(), model_.parts().network.ngrams, stream_options_, start};
 }
 
 void Team::train(const StreamedBatch& batch, const FitStep& step) {

@@ -117,6 +117,7 @@ InitialModel adapt_model(BaseModel base, const Vocabulary& vocabulary,
     extend_words(base, vocabulary, old_ids, model);
   }
   model.network = std::move(base.network);
+  model.network.ngrams = model.network.ngrams.renumbered(old_ids);
   model.has_constant_column = base.from_fit;
   return model;
 }

@@ -116,11 +116,16 @@ void start_output_layer(Network& network) {
   const std::vector<float>& values = weights.values();
   // An output layer of zeros would pass no gradient down at first.
   if (std::all_of(values.begin(), values.end(), [](float x) { return x == 0; })) {
-    auto below = network.layers.rbegin() + 1;
-    while (below != network.layers.rend() && below->as<DropoutKind>()) ++below;
+    const auto first_source = [&](const Layer& layer) {
+      return layer.input.front().front().source;
+    };
+    int below = first_source(network.layers.back());
+    while (below >= 0 && network.layers[below].as<DropoutKind>()) {
+      below = first_source(network.layers[below]);
+    }
     // Feed-forward layers give values several times as large as a recurrent one's or the
     // embedding's.
-    const bool large = below != network.layers.rend() && !network.shape(*below).is_recurrent();
+    const bool large = below >= 0 && !network.shape(network.layers[below]).is_recurrent();
     for (int r = 0; r < weights.rows(); ++r) weights(r, r % inputs) = large ? 0.2F : 1;
   }
   for (const int r : {kConstantColumn, kBiasColumn}) std::fill_n(weights.row(r), inputs, 0.F);

@@ -49,10 +49,15 @@ LearnerFlags::Defaults network_defaults(double scale = 1) {
 }
 
 // No momentum: a row is touched too seldom for its past gradients to tell anything.
-LearnerFlags::Defaults embedding_defaults(double scale) {
-  return [scale](LearnerKind kind) {
+LearnerFlags::Defaults embedding_defaults(const DefaultRates& rates) {
+  return [rates, scale = rates.scale](LearnerKind kind) {
     LearnerOptions options = network_defaults(scale)(kind);
     options.momentum = 0;
+    if (kind == LearnerKind::kMuon) {
+      options.rate = default_rate(kind) * scale * rates.embedding_scale;
+      if (rates.embedding_variance_momentum > 0)
+        options.variance_momentum = rates.embedding_variance_momentum;
+    }
     // Features that most words share have gradients far larger than the network's.
     if (follows_gradient_size(kind)) options.rate = default_rate(kind) * std::min(scale, 1.0) / 8;
     return options;
@@ -105,13 +110,13 @@ float FitLearners::peak_rate(const UpdateTime& time, double default_scale) const
   return static_cast<float>(options.rate.at(time) * options.rate_factor);
 }
 
-TrainerOptions FitLearners::trainer_options(int minibatch_size, double default_scale) const {
+TrainerOptions FitLearners::trainer_options(int minibatch_size, const DefaultRates& rates) const {
   TrainerOptions trainer;
   trainer.minibatch_samples = minibatch_size;
   trainer.backstitch_interval = backstitch_interval;
 
   NetworkOptimizerOptions& network = trainer.core.optimizer;
-  static_cast<OptimizerOptions&>(network) = resolve(network_defaults(default_scale));
+  static_cast<OptimizerOptions&>(network) = resolve(network_defaults(rates.scale));
   network.natural_gradient = natural_gradient;
   network.component_max_change = false;
   network.l2_factor = 0;
@@ -120,8 +125,7 @@ TrainerOptions FitLearners::trainer_options(int minibatch_size, double default_s
   of_embedding.all.momentum.clear();
   of_embedding.all.prune = 0;
   EmbeddingTrainerOptions& embedding = trainer.embedding.emplace();
-  static_cast<OptimizerOptions&>(embedding) =
-      of_embedding.resolve(embedding_defaults(default_scale));
+  static_cast<OptimizerOptions&>(embedding) = of_embedding.resolve(embedding_defaults(rates));
   embedding.natural_gradient = natural_gradient;
   return trainer;
 }

@@ -11,6 +11,13 @@ namespace buna {
 
 struct TrainerOptions;
 
+// What a recipe makes of the settings that the user did not give.
+struct DefaultRates {
+  double scale = 1;  // of every rate
+  // For the Adam that trains the embedding beside Muon. A variance momentum of 0 is the usual one.
+  double embedding_scale = 1, embedding_variance_momentum = 0;
+};
+
 struct FitLearners : LearnerFlags {
   FitLearners();
 
@@ -23,11 +30,10 @@ struct FitLearners : LearnerFlags {
   std::string flags() const;
   WarmUp warm_up() const;
 
-  // In these two, `default_scale` multiplies the rates that the user did not give.
-  // As --learning-rate gives it, before the warm-up and the decay.
+  // As --learning-rate gives it, before the warm-up and the decay. See DefaultRates::scale.
   float peak_rate(const UpdateTime& time, double default_scale) const;
   // Sets all but the objective and the weight decay.
-  TrainerOptions trainer_options(int minibatch_size, double default_scale = 1) const;
+  TrainerOptions trainer_options(int minibatch_size, const DefaultRates& rates = {}) const;
 };
 
 }  // namespace buna

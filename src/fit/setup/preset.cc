@@ -25,7 +25,11 @@ void for_settings(R& recipe, const FitOptions& options, const Visit& visit) {
   visit("weight-decay", recipe.weight_decay, options.weight_decay);
   visit("embedding-decay", recipe.embedding_decay, options.embedding_decay);
   visit("average", recipe.average, options.average);
+  visit("rehearse", recipe.rehearse, options.rehearse);
+  visit("rehearsed-tokens", recipe.rehearsed_tokens, std::optional<int32_t>());
   visit("default-rate-scale", recipe.default_rate_scale, std::optional<float>());
+  visit("embedding-rate-scale", recipe.embedding_rate_scale, std::optional<float>());
+  visit("embedding-variance-momentum", recipe.embedding_variance_momentum, std::optional<float>());
   visit("text-version", recipe.text_version, std::optional<int32_t>());
 }
 
@@ -68,15 +72,6 @@ std::string xconfig_of(const Preset& preset) {
          fmt::format("output-layer name=output include-log-softmax=false dim={}\n", preset.dim);
 }
 
-// A network needs more passes to learn a longer text by heart. So its dropout can come
-// later, and its rate can fall further before averaging begins.
-void ease_for_long_text(int64_t epoch_tokens, float most_ease, Recipe* recipe) {
-  constexpr float kLongText = 5e5F;
-  const float ease = std::clamp(static_cast<float>(epoch_tokens) / kLongText, 1.F, most_ease);
-  recipe->dropout_epochs *= ease;
-  recipe->average /= ease;
-}
-
 }  // namespace
 
 void Recipe::override_with(const FitOptions& options) {
@@ -107,6 +102,18 @@ void Recipe::read_flags(std::string_view text) {
   }
 }
 
+void ease_for_long_text(int64_t epoch_tokens, float most_ease, Recipe* recipe) {
+  constexpr float kLongText = 5e5F;
+  const float ease = std::clamp(static_cast<float>(epoch_tokens) / kLongText, 1.F, most_ease);
+  recipe->dropout_epochs *= ease;
+  recipe->average /= ease;
+}
+
+void use_full_softmax_if_cheap(int dim, const JobSize& job, Recipe* recipe) {
+  const double softmax_operations = 6 * kTypicalMinibatch * dim * job.vocab_size;
+  if (softmax_operations <= kFullSoftmaxSeconds * job.speed) recipe->num_samples = 0;
+}
+
 void check_preset_name(std::string_view name) {
   if (name != "auto") find_preset(name);
 }
@@ -118,8 +125,7 @@ Recipe preset_recipe(std::string_view name, const JobSize& job) {
   recipe.read_flags(kFlagsOfEveryPreset);
   recipe.read_flags(preset.flags);
   ease_for_long_text(job.epoch_tokens, preset.most_ease, &recipe);
-  const double softmax_operations = 6 * kTypicalMinibatch * preset.dim * job.vocab_size;
-  if (softmax_operations <= kFullSoftmaxSeconds * job.speed) recipe.num_samples = 0;
+  use_full_softmax_if_cheap(preset.dim, job, &recipe);
   return recipe;
 }
 
@@ -128,9 +134,10 @@ Recipe preset_recipe(std::string_view name, const JobSize& job) {
 // embedding is a large one of the scores.
 Recipe adaptation_recipe(bool from_fit) {
   Recipe recipe;
-  recipe.read_flags(from_fit
-                        ? "--dropout=0.3 --weight-decay=0 --average=0.99 --default-rate-scale=0.5"
-                        : "--dropout=0 --weight-decay=0 --default-rate-scale=0.05");
+  recipe.read_flags(
+      from_fit
+          ? "--dropout=0.3 --weight-decay=0 --average=0.99 --rehearse=0.3 --default-rate-scale=0.5"
+          : "--dropout=0 --weight-decay=0 --rehearse=0.3 --default-rate-scale=0.05");
   return recipe;
 }
 

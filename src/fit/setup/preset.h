@@ -22,8 +22,11 @@ struct Recipe {
   float activation_penalty = 0, temporal_penalty = 0;
   float weight_decay = 0.1F, embedding_decay = 0;
   float average = 0;
+  float rehearse = 0;
+  int32_t rehearsed_tokens = 0;  // see rehearsal.h
   float default_rate_scale = 1;  // times the learner's default rate
-  int32_t text_version = 1;      // see CorpusOptions; a new run has the latest
+  float embedding_rate_scale = 1, embedding_variance_momentum = 0;  // see DefaultRates
+  int32_t text_version = 1;  // see CorpusOptions; a new run has the latest
 
   // Takes the settings that the user gave, apart from the xconfig.
   void override_with(const FitOptions& options);
@@ -40,6 +43,12 @@ struct JobSize {
   int32_t vocab_size = 0;
   double speed = 0;  // Device::nominal_speed()
 };
+
+// Sets the full softmax where it is cheap.
+void use_full_softmax_if_cheap(int dim, const JobSize& job, Recipe* recipe);
+// A network needs more passes to learn a longer text by heart. So its dropout can come later, and
+// its rate can fall further before averaging begins, by a factor of at most `most_ease`.
+void ease_for_long_text(int64_t epoch_tokens, float most_ease, Recipe* recipe);
 
 // Throws Error unless `name` is auto, small, medium or large.
 void check_preset_name(std::string_view name);

@@ -61,8 +61,9 @@ int fit_minibatch_size(const Recipe& recipe, int64_t epoch_tokens) {
 
 TrainerOptions fit_trainer_options(const FitOptions& options, const Recipe& recipe,
                                    const InitialModel& model, int minibatch_size) {
-  TrainerOptions trainer =
-      options.learners.trainer_options(minibatch_size, recipe.default_rate_scale);
+  TrainerOptions trainer = options.learners.trainer_options(
+      minibatch_size,
+      {recipe.default_rate_scale, recipe.embedding_rate_scale, recipe.embedding_variance_momentum});
   trainer.self_repair = false;
   trainer.core.objective = {Objective::kSoftmax, 0, kLogZPenalty};
   // A preset's decay is only for the learners that have one. The user's is refused with others.
@@ -85,6 +86,7 @@ TrainerOptions fit_trainer_options(const FitOptions& options, const Recipe& reci
 }
 
 Network fit_training_network(Network network, const FitOptions& options, const Recipe& recipe) {
+  network.ngrams = {};  // they are trained with the embedding
   freeze(network, options);
   RecurrentRegularizers* last = nullptr;
   for (Layer& layer : network.layers) {

@@ -21,10 +21,10 @@ constexpr const char* kFormat = "buna-rnnlm";
 // Stored models depend on this staying as it is.
 class Checksum {
  public:
-  template <typename T>
-  Checksum& add(const std::vector<T>& values) {
-    static_assert(sizeof(T) == sizeof(uint32_t));
-    for (const T& value : values) {
+  template <typename Values>
+  Checksum& add(const Values& values) {
+    for (const auto& value : values) {
+      static_assert(sizeof(value) == sizeof(uint32_t));
       uint32_t bits = 0;
       std::memcpy(&bits, &value, sizeof(bits));
       sum_ += mix(bits, count_++);
@@ -66,6 +66,7 @@ ModelDescription ModelDescription::of(const Vocabulary& vocabulary, const Networ
                                       const EmbeddingSpec& embedding) {
   Checksum parameters, features;
   for (const Tensor* tensor : network.tensors()) parameters.add(tensor->values.values());
+  parameters.add(network.ngrams.vectors.values);
   if (const SparseMatrix* sparse = embedding.features_or_null()) {
     features.add(sparse->offsets).add(sparse->columns).add(sparse->values);
   }

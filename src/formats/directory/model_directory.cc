@@ -123,6 +123,8 @@ Model read_model_directory(const std::string& directory) {
          vocabulary.size());
   }
   check_symbol_options(root, vocabulary);
+  with_context(network_path,
+               [&] { network.ngrams.validate(network.input_dim, vocabulary.size()); });
   if (description) {
     check_description(root, *description, ModelDescription::of(vocabulary, network, embedding),
                       !by_word);

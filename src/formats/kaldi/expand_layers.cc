@@ -209,13 +209,17 @@ class Expander {
 
 }  // namespace
 
-Graph expand_layers(const Network& network) { return Expander(network).run(); }
+Graph expand_layers(const Network& network) {
+  if (network.ngrams.order > 1) fail("its input has n-grams, which Kaldi has no form for");
+  return Expander(network).run();
+}
 
 }  // namespace buna::nnet3
 
 namespace buna {
 
 bool has_nnet3_form(const Network& network) {
+  if (network.ngrams.order > 1) return false;
   return std::all_of(network.layers.begin(), network.layers.end(), [](const Layer& layer) {
     return nnet3::visit_kaldi_kind(layer, [](const auto& /*kind*/) {});
   });

@@ -33,7 +33,8 @@ class NetworkWriter {
         delays_(longest_delays(network)),
         state_(std::move(state)) {}
 
-  OnnxNetworkResult run(Value values) {
+  OnnxNetworkResult run(const Value& words, Value values) {
+    if (network_.ngrams.size() > 0) values = graph_.op("Add", {values, add_ngrams(words)});
     int source = Term::kNetworkInput;
     set_values(source, values);
     for (const Layer& layer : network_.layers) {
@@ -55,6 +56,39 @@ class NetworkWriter {
   // To be called in the order of recall().
   void remember(const Value& steps) {
     next_state_.push_back(graph_.op("Flatten", {graph_.swap_axes(steps)}));
+  }
+
+  // As InputNgrams::input_for(), but gives the vectors, which are zeros where there is no n-gram.
+  Value add_ngrams(const Value& words) {
+    using Type = OnnxGraph::Type;
+    const InputNgrams& ngrams = network_.ngrams;
+    const int64_t past = ngrams.order - 1;
+    const auto number = [&](int64_t value) { return graph_.ints({}, {value}); };
+    const Value column = graph_.op("Unsqueeze", {words, graph_.list({2})});
+    const Value all = graph_.concat({graph_.cast(recall(past, 1), Type::kInt64), column}, 0);
+    remember(graph_.cast(graph_.slice(all, 0, -past, OnnxGraph::kEnd), Type::kFloat));
+
+    const Value keys = graph_.list({ngrams.keys.begin(), ngrams.keys.end()});
+    Value rest = column, row = number(ngrams.size());
+    for (int64_t back = 1; back <= past; ++back) {
+      const Value key =
+          graph_.op("Add", {graph_.op("Mul", {rest, number(InputNgrams::key_of(0, 1))}),
+                            graph_.slice(all, 0, past - back, -back)});
+      Value low = number(0);
+      for (int32_t count = ngrams.size(); count > 1; count -= count / 2) {
+        const Value middle = graph_.op("Add", {low, number(count / 2)});
+        const Value beyond = graph_.op("Greater", {graph_.op("Gather", {keys, middle}), key});
+        low = graph_.op("Where", {beyond, low, middle});
+      }
+      const Value found = graph_.op("Equal", {graph_.op("Gather", {keys, low}), key});
+      row = graph_.op("Where", {found, low, row});
+      const Value longer = graph_.op("Add", {low, number(InputNgrams::kFirstNgram)});
+      rest = graph_.op("Where", {found, longer, number(0)});
+    }
+    Matrix table(ngrams.size() + 1, network_.input_dim);
+    for (int32_t i = 0; i < ngrams.size(); ++i) ngrams.add_vector(i, 1, table.row(i));
+    return graph_.op("Gather", {graph_.floats({table.rows(), table.cols()}, table.values()),
+                                graph_.op("Squeeze", {row, graph_.list({2})})});
   }
 
   void set_values(int source, const Value& values) {
@@ -105,7 +139,7 @@ class NetworkWriter {
 }  // namespace
 
 int64_t onnx_state_size(const Network& network) {
-  int64_t size = 0;
+  int64_t size = network.ngrams.size() > 0 ? network.ngrams.order - 1 : 0;
   for (const auto& [source, delay] : longest_delays(network)) {
     size += int64_t{delay} * network.dim(source);
   }
@@ -116,9 +150,9 @@ int64_t onnx_state_size(const Network& network) {
   return size;
 }
 
-OnnxNetworkResult add_onnx_network(OnnxGraph& graph, const Network& network, const Value& input,
-                                   const Value& state) {
-  return NetworkWriter(graph, network, state).run(input);
+OnnxNetworkResult add_onnx_network(OnnxGraph& graph, const Network& network, const Value& words,
+                                   const Value& input, const Value& state) {
+  return NetworkWriter(graph, network, state).run(words, input);
 }
 
 }  // namespace buna

@@ -9,7 +9,7 @@
 namespace buna {
 
 // The state of a sequence is one row of numbers: the cells and recurrent values of the layers, and
-// the past values that delays read. It starts as zeros.
+// the past values and words that delays and n-grams read. It starts as zeros.
 int64_t onnx_state_size(const Network& network);
 
 struct OnnxNetworkResult {
@@ -17,9 +17,10 @@ struct OnnxNetworkResult {
   OnnxGraph::Values state;  // in blocks of columns
 };
 
-// `input` is steps x sequences x dim, with a step or more. `state` has a row for each sequence, of
-// which the first onnx_state_size() columns are read.
+// `input` is steps x sequences x dim, with a step or more, and the embedding of the ids `words`.
+// `state` has a row for each sequence, of which the first onnx_state_size() columns are read.
 OnnxNetworkResult add_onnx_network(OnnxGraph& graph, const Network& network,
-                                   const OnnxGraph::Value& input, const OnnxGraph::Value& state);
+                                   const OnnxGraph::Value& words, const OnnxGraph::Value& input,
+                                   const OnnxGraph::Value& state);
 
 }  // namespace buna

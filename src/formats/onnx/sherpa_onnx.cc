@@ -138,10 +138,10 @@ void write_without_state(const Model& model, const Tokens& tokens, const std::st
   const Value targets = g.op("Where", {g.op("Less", {steps, lengths}), rows, g.list({model.eos})});
 
   const Value state_shape = g.concat({sequences, g.list({onnx_state_size(model.network)})}, 0);
-  const Value outputs =
-      add_onnx_network(g, model.network, g.embed(g.concat({starts, g.slice(rows, 0, 0, -1)}, 0)),
-                       g.op("ConstantOfShape", {state_shape}))
-          .output;
+  const Value inputs = g.concat({starts, g.slice(rows, 0, 0, -1)}, 0);
+  const Value outputs = add_onnx_network(g, model.network, inputs, g.embed(inputs),
+                                         g.op("ConstantOfShape", {state_shape}))
+                            .output;
   const Value logits = g.logits(g.widened(outputs));
   const Value picked = g.op("GatherElements", {logits, g.reshape(targets, {-1, 1})}, {{"axis", 1}});
   const Value costs =
@@ -168,7 +168,7 @@ void write_with_state(const Model& model, const Tokens& tokens, const std::strin
   const Value state = g.reshape(g.concat({h0, c0}, 2), {-1, 2 * half});
 
   const Value rows = g.op("Gather", {g.list(tokens.read_as), g.op("Transpose", {x})});
-  auto [outputs, next_state] = add_onnx_network(g, model.network, g.embed(rows), state);
+  auto [outputs, next_state] = add_onnx_network(g, model.network, rows, g.embed(rows), state);
   outputs = g.widened(outputs);
   const Value logits = g.logits(outputs);
   const Value log_z = g.op("Reshape", {g.log_z(logits), g.op("Shape", {rows})});

@@ -9,7 +9,7 @@ namespace buna {
 namespace {
 
 constexpr const char* kNetworkFormat = "buna-network";
-constexpr int kNetworkVersion = 1;
+constexpr int kNetworkVersion = 2;  // 1 has no n-grams
 
 void transfer_options(Transfer& file, const Transfer::Path& path, const OptionFields& fields) {
   const std::string text = file.agreed(path / "options", format_fields(fields));
@@ -50,6 +50,14 @@ void transfer_layer(Transfer& file, const Transfer::Path& path, Layer& layer) {
   }
 }
 
+void transfer_ngrams(Transfer& file, int dim, InputNgrams& ngrams) {
+  const Transfer::Path path("/ngrams");
+  if (file.reads() ? !file.contains(path) : ngrams.order == 1) return;
+  file.value(path / "order", ngrams.order);
+  file.table("ngrams", dim, ngrams.vectors);
+  file.tensor("ngrams.keys", {ngrams.vectors.rows}, ngrams.keys);
+}
+
 }  // namespace
 
 void transfer_network(Transfer& file, Network& network) {
@@ -63,6 +71,7 @@ void transfer_network(Transfer& file, Network& network) {
     if (file.reads()) network.add(std::move(layers[i]));
   }
   file.input(Transfer::Path("/output"), network.output);
+  transfer_ngrams(file, network.input_dim, network.ngrams);
 }
 
 void write_network_file(Network network, const std::string& path) {

@@ -16,23 +16,12 @@ using Path = Transfer::Path;
 
 constexpr const char* kFormat = "buna-packed";
 constexpr const char* kProse = "/vocabulary/prose";
-constexpr int kVersion = 6;
+constexpr int kVersion = 7;
 
 void transfer_vectors(Transfer& file, const std::string& name, int64_t words, int dim,
                       WordVectors& vectors) {
   const Path path("/" + name);
-  PackedTable& table = vectors.table;
-  table.cols = dim;
-  file.value(path / "rows", table.rows);
-  if (table.rows < 1) fail("the {} has no rows", name);
-  if (file.agreed(path / "int8", table.quantized())) {
-    file.tensor(name + ".levels", {table.rows, dim}, table.levels);
-    file.tensor(name + ".centers", {dim}, table.centers);
-    file.tensor(name + ".col_scales", {dim}, table.col_scales);
-    file.tensor(name + ".row_scales", {table.rows}, table.row_scales);
-  } else {
-    file.tensor(name + ".values", {table.rows, dim}, table.values);
-  }
+  file.table(name, dim, vectors.table);
   if (!file.agreed(path / "has_features", vectors.has_features())) return;
   const int64_t entries =
       file.agreed(path / "entries", static_cast<int64_t>(vectors.features.size()));

@@ -47,6 +47,21 @@ void Transfer::weights(const Path& path, const std::string& prefix, PackedWeight
   if (w.balanced()) tensor(prefix + "input_centers", {w.inputs}, w.input_centers);
 }
 
+void Transfer::table(const std::string& name, int cols, PackedTable& table) {
+  const Path path("/" + name);
+  table.cols = cols;
+  value(path / "rows", table.rows);
+  if (table.rows < 1) fail("the {} has no rows", name);
+  if (agreed(path / "int8", table.quantized())) {
+    tensor(name + ".levels", {table.rows, cols}, table.levels);
+    tensor(name + ".centers", {cols}, table.centers);
+    tensor(name + ".col_scales", {cols}, table.col_scales);
+    tensor(name + ".row_scales", {table.rows}, table.row_scales);
+  } else {
+    tensor(name + ".values", {table.rows, cols}, table.values);
+  }
+}
+
 std::string Transfer::name_of(const Path& path) {
   std::string name = path.to_string().substr(1);
   std::replace(name.begin(), name.end(), '/', '.');

@@ -68,6 +68,8 @@ class Transfer {
   void input(const Path& path, InputSpec& input);
   // The names of its tensors begin with `prefix`.
   void weights(const Path& path, const std::string& prefix, PackedWeights& weights);
+  // `name` is its place in the description too.
+  void table(const std::string& name, int cols, PackedTable& table);
 
   // A place in the description, as in `layers.0.dim`.
   static std::string name_of(const Path& path);

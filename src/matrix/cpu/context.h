@@ -43,8 +43,13 @@ class ThreadScratch {
 };
 
 struct Context {
-  Context(Device& device, int threads)
-      : pool(threads), packed(device), per_thread(device), general(device), block(device) {}
+  Context(Device& device, int threads, bool rounds)
+      : pool(threads),
+        rounds(rounds),
+        packed(device),
+        per_thread(device),
+        general(device),
+        block(device) {}
 
   // Calls body(first, end, thread) on ranges that cover [0, rows). The ranges depend only on the
   // shape, and are large enough to be worth a thread.
@@ -66,6 +71,7 @@ struct Context {
   static int64_t rows_per_range(int64_t cols) { return divide_up(32768, cols + 16); }
 
   ThreadPool pool;
+  bool rounds;         // whether products that need not be precise take 16-bit operands
   Scratch packed;      // the right operand of a product
   Scratch per_thread;  // through ThreadScratch
   Scratch general;     // Gemm leaves these two alone

@@ -44,36 +44,87 @@ void copy_left_block(ConstView a, float* block) {
   }
 }
 
-template <int Rows, bool Transposed>
-HWY_NOINLINE void multiply_tile(const float* a, const float* b, int depth, float alpha, float beta,
+// The same in pairs. Fills whole vectors of `steps`, with one for each row of the product.
+template <bool Transposed>
+void round_left_block(ConstView a, float* block, float* steps) {
+  if (!Transposed) {
+    for (int r = 0; r < a.rows; ++r) {
+      steps[r] = step_of_row(a.row(r), a.cols);
+      round_row(a.row(r), a.cols, steps[r], block + left_index<false>(r, 0));
+    }
+    return;
+  }
+  float inverses[kBlockRows], pairs[kBlockRows];
+  measure_columns(a, steps, inverses);
+  for (int k = 0; k < pairs_in(a.rows); ++k) {
+    round_two_rows(a, k, inverses, pairs);
+    float* to = block + left_index<true>(0, k);
+    for (int r = 0; r < a.cols; r += kTileRows) {
+      hwy::CopyBytes<kTileRows * sizeof(float)>(pairs + r, to + int64_t{r} * kBlockDepth);
+    }
+  }
+}
+
+// The two kinds of arithmetic.
+struct Floats {
+  static constexpr bool kRounded = false;
+  using Vector = Lanes;
+  static HWY_INLINE Lanes from_bits(Lanes bits) { return bits; }
+  static HWY_INLINE Lanes add(Lanes sums, Lanes a, Lanes b) { return mul_add(a, b, sums); }
+  static HWY_INLINE Lanes value_of(Lanes sums) { return sums; }
+};
+
+template <typename Products>
+struct Pairs : Products {
+  static constexpr bool kRounded = true;
+  using Vector = Ints;
+  static HWY_INLINE Ints from_bits(Lanes bits) { return hn::BitCast(IntTag(), bits.v); }
+  static HWY_INLINE Lanes value_of(Ints sums) { return hn::ConvertTo(Tag(), sums); }
+};
+
+// What a tile's sums are multiplied by. The steps are only for pairs.
+struct TileScales {
+  float alpha, beta;
+  const float *row_steps, *col_steps;
+};
+
+template <int Rows, bool Transposed, typename Kind>
+HWY_NOINLINE void multiply_tile(const float* a, const float* b, int depth, const TileScales& scales,
                                 float* c, int64_t stride, int cols) {
-  Lanes sums[Rows][kTileVectors];
+  typename Kind::Vector sums[Rows][kTileVectors];
 #pragma GCC unroll 8
   for (int r = 0; r < Rows; ++r) {
+#pragma GCC unroll 4
+    for (int v = 0; v < kTileVectors; ++v) sums[r][v] = Kind::from_bits({});
     for (int col = 0; col < kPanelCols; col += 16) hwy::Prefetch(c + r * stride + col);
     hwy::Prefetch(c + r * stride + kPanelCols - 1);
   }
 #pragma GCC unroll 4
   for (int k = 0; k < depth; ++k, a += left_index<Transposed>(0, 1), b += kPanelCols) {
-    Lanes right[kTileVectors];
+    typename Kind::Vector right[kTileVectors];
 #pragma GCC unroll 4
-    for (int v = 0; v < kTileVectors; ++v) right[v] = WholeVector{v * kLanes}.load(b);
+    for (int v = 0; v < kTileVectors; ++v) {
+      right[v] = Kind::from_bits(WholeVector{v * kLanes}.load(b));
+    }
 #pragma GCC unroll 8
     for (int r = 0; r < Rows; ++r) {
-      const Lanes left = a[left_index<Transposed>(r, 0)];
+      const auto left = Kind::from_bits(a[left_index<Transposed>(r, 0)]);
 #pragma GCC unroll 4
-      for (int v = 0; v < kTileVectors; ++v) sums[r][v] = mul_add(left, right[v], sums[r][v]);
+      for (int v = 0; v < kTileVectors; ++v) sums[r][v] = Kind::add(sums[r][v], left, right[v]);
     }
   }
   float edge[Rows][kPanelCols];
   const bool whole = cols == kPanelCols;
+  const auto [alpha, beta, row_steps, col_steps] = scales;
 #pragma GCC unroll 8
   for (int r = 0; r < Rows; ++r) {
     float* out = whole ? c + r * stride : edge[r];
+    const Lanes factor = Kind::kRounded ? alpha * row_steps[r] : alpha;
 #pragma GCC unroll 4
     for (int v = 0; v < kTileVectors; ++v) {
       const WholeVector at{v * kLanes};
-      const Lanes product = alpha * sums[r][v];
+      Lanes product = factor * Kind::value_of(sums[r][v]);
+      if (Kind::kRounded) product = product * at.load(col_steps);
       at.store(whole && beta != 0 ? mul_add(beta, at.load(out), product) : product, out);
     }
   }
@@ -81,110 +132,57 @@ HWY_NOINLINE void multiply_tile(const float* a, const float* b, int depth, float
   for (int r = 0; r < Rows; ++r) combine_row(edge[r], 1, beta, c + r * stride, cols);
 }
 
-template <bool Transposed>
+template <bool Transposed, typename Kind>
 void multiply_blocks(ConstView a, const PackedMatrix& b, float alpha, float beta, View c,
                      float* block) {
-  constexpr decltype(&multiply_tile<1, Transposed>) kTiles[kTileRows] = {
-      multiply_tile<1, Transposed>, multiply_tile<2, Transposed>, multiply_tile<3, Transposed>,
-      multiply_tile<4, Transposed>, multiply_tile<5, Transposed>, multiply_tile<6, Transposed>};
+  constexpr decltype(&multiply_tile<1, Transposed, Kind>) kTiles[kTileRows] = {
+      multiply_tile<1, Transposed, Kind>, multiply_tile<2, Transposed, Kind>,
+      multiply_tile<3, Transposed, Kind>, multiply_tile<4, Transposed, Kind>,
+      multiply_tile<5, Transposed, Kind>, multiply_tile<6, Transposed, Kind>};
+  constexpr int kInFloat = Kind::kRounded ? 2 : 1;
   const int block_rows = even_part(c.rows, kBlockRows, kTileRows);
-  const int block_depth = even_part(b.depth, kBlockDepth, 4);
+  const int block_depth = even_part(b.depth, int64_t{kInFloat} * kBlockDepth, 4);
+  float row_steps[kBlockRows];
   for (int row = 0; row < c.rows; row += block_rows) {
     const int rows = std::min(block_rows, c.rows - row);
     for (int k = 0; k < b.depth; k += block_depth) {
       const int depth = std::min(block_depth, b.depth - k);
-      copy_left_block<Transposed>(Transposed ? a.row_range(k, depth).col_range(row, rows)
-                                             : a.row_range(row, rows).col_range(k, depth),
-                                  block);
+      const ConstView left = Transposed ? a.row_range(k, depth).col_range(row, rows)
+                                        : a.row_range(row, rows).col_range(k, depth);
+      Kind::kRounded ? round_left_block<Transposed>(left, block, row_steps)
+                     : copy_left_block<Transposed>(left, block);
       for (int col = 0; col < c.cols; col += kPanelCols) {
-        const float* panel = b.panel(col / kPanelCols) + int64_t{k} * kPanelCols;
+        const float* panel = b.panel(col / kPanelCols) + int64_t{k} / kInFloat * kPanelCols;
         for (int r = 0; r < rows; r += kTileRows) {
-          kTiles[std::min(kTileRows, rows - r) - 1](block + int64_t{r} * kBlockDepth, panel, depth,
-                                                    alpha, k == 0 ? beta : 1, &c(row + r, col),
-                                                    c.stride, std::min(kPanelCols, c.cols - col));
+          kTiles[std::min(kTileRows, rows - r) - 1](
+              block + int64_t{r} * kBlockDepth, panel, (depth + kInFloat - 1) / kInFloat,
+              {alpha, k == 0 ? beta : 1, row_steps + r, b.steps(col / kPanelCols)},
+              &c(row + r, col), c.stride, std::min(kPanelCols, c.cols - col));
         }
       }
     }
   }
 }
 
-// Writes the transpose of a 4 x 4 block.
-HWY_INLINE void transpose_block(const float* from, int64_t stride, float* to) {
-#if HWY_TARGET == HWY_SCALAR
-  for (int i = 0; i < 16; ++i) to[i % 4 * kPanelCols + i / 4] = from[i / 4 * stride + i % 4];
-#else
-  const hn::Full128<float> four;
-  const auto a = hn::LoadU(four, from), b = hn::LoadU(four, from + stride);
-  const auto c = hn::LoadU(four, from + 2 * stride), d = hn::LoadU(four, from + 3 * stride);
-  const auto ac_low = hn::InterleaveLower(four, a, c), ac_high = hn::InterleaveUpper(four, a, c);
-  const auto bd_low = hn::InterleaveLower(four, b, d), bd_high = hn::InterleaveUpper(four, b, d);
-  constexpr int64_t kRow = kPanelCols;
-  hn::StoreU(hn::InterleaveLower(four, ac_low, bd_low), four, to);
-  hn::StoreU(hn::InterleaveUpper(four, ac_low, bd_low), four, to + kRow);
-  hn::StoreU(hn::InterleaveLower(four, ac_high, bd_high), four, to + 2 * kRow);
-  hn::StoreU(hn::InterleaveUpper(four, ac_high, bd_high), four, to + 3 * kRow);
-#endif
-}
-
-// `source` has at most kPanelCols rows.
-void pack_transposed_panel(ConstView source, float* panel) {
-  const int rows = source.rows / 4 * 4;
-  const int depth = source.cols / 4 * 4;
-  const View to{panel, source.cols, kPanelCols, kPanelCols};
-  for (int k = 0; k < depth; k += 4) {
-    for (int r = 0; r < rows; r += 4) transpose_block(&source(r, k), source.stride, &to(k, r));
-  }
-  for (int r = 0; r < kPanelCols; ++r) {
-    for (int k = r < rows ? depth : 0; k < source.cols; ++k) {
-      to(k, r) = r < source.rows ? source(r, k) : 0;
-    }
-  }
+template <typename Kind>
+auto blocks_of(bool transposed) {
+  return transposed ? multiply_blocks<true, Kind> : multiply_blocks<false, Kind>;
 }
 
 }  // namespace
 
-void pack_panels(ConstView source, bool transposed, const PackedMatrix& packed, int first,
-                 int end) {
-  if (transposed) {
-    for (int p = first; p < end; ++p) {
-      const int col = p * kPanelCols;
-      pack_transposed_panel(source.row_range(col, std::min(kPanelCols, packed.cols - col)),
-                            packed.panel(p));
-    }
-    return;
-  }
-  // A few rows at a time, so that both sides are read and written in runs.
-  constexpr int kRun = 8;
-  for (int start = 0; start < packed.depth; start += kRun) {
-    for (int p = first; p < end; ++p) {
-      const int cols = std::min(kPanelCols, packed.cols - p * kPanelCols);
-      for (int k = start; k < std::min(start + kRun, packed.depth); ++k) {
-        const float* from = &source(k, p * kPanelCols);
-        float* to = packed.panel(p) + int64_t{k} * kPanelCols;
-        hwy::Prefetch(from + kRun * source.stride);
-        if (cols == kPanelCols) {
-          hwy::CopyBytes<kPanelCols * sizeof(float)>(from, to);
-        } else {
-          std::fill(std::copy_n(from, cols, to), to + kPanelCols, 0.F);
-        }
-      }
-    }
-  }
-}
-
-void pack(Context& context, ConstView source, bool transposed, const PackedMatrix& packed) {
-  const int panels = packed.panels();
-  const int64_t worthwhile = divide_up(source.size(), 16384);
-  const int64_t tasks = std::min<int64_t>({panels, worthwhile, context.pool.size()});
-  context.pool.for_each(tasks, [&](int64_t task, int) {
-    pack_panels(source, transposed, packed, panels * task / tasks, panels * (task + 1) / tasks);
-  });
-}
-
 void multiply_packed(ConstView a, bool transpose_a, const PackedMatrix& b, float alpha, float beta,
                      View c, float* scratch) {
   if (c.empty()) return;
-  (transpose_a ? multiply_blocks<true> : multiply_blocks<false>)(a, b, alpha, beta, c, scratch);
+  auto blocks = blocks_of<Floats>(transpose_a);
+#if BUNA_HAS_SHORT_PRODUCTS
+  static const bool fused = FusedByteProducts::available();
+  if (b.rounded) {
+    blocks = fused ? blocks_of<Pairs<FusedShortProducts>>(transpose_a)
+                   : blocks_of<Pairs<ShortProducts>>(transpose_a);
+  }
+#endif
+  blocks(a, b, alpha, beta, c, scratch);
 }
 
 // Every element is summed in one order, so the result does not depend on the number of threads.
@@ -192,9 +190,12 @@ void gemm_impl(Context& context, const Gemm& op) {
   const int depth = op.transpose_a ? op.a.rows : op.a.cols;
   const int threads = context.pool.size();
   const ThreadScratch scratch(context.per_thread, threads, kLeftBlockSize);
-  const int part_depth = even_part(depth, kPackedDepth, 4);
-  const int part_cols = even_part(op.c.cols, kPackedSize / part_depth, kPanelCols);
-  float* memory = context.packed.get(PackedMatrix::size(part_depth, part_cols));
+  const bool rounded = BUNA_HAS_SHORT_PRODUCTS && context.rounds && !op.precise;
+  if (!rounded && gemm_by_blas(context, op)) return;
+  const int64_t in_float = rounded ? 2 : 1;
+  const int part_depth = even_part(depth, in_float * kPackedDepth, 4);
+  const int part_cols = even_part(op.c.cols, in_float * kPackedSize / part_depth, kPanelCols);
+  float* memory = context.packed.get(PackedMatrix{nullptr, part_depth, part_cols, rounded}.size());
 
   for (int col = 0; col < op.c.cols; col += part_cols) {
     const View c = op.c.col_range(col, std::min(part_cols, op.c.cols - col));
@@ -208,7 +209,7 @@ void gemm_impl(Context& context, const Gemm& op) {
     const int64_t col_tasks = divide_up(c.cols, task_cols);
 
     for (int k = 0; k < depth; k += part_depth) {
-      const PackedMatrix b{memory, std::min(part_depth, depth - k), c.cols};
+      const PackedMatrix b{memory, std::min(part_depth, depth - k), c.cols, rounded};
       pack(context,
            op.transpose_b ? op.b.row_range(col, b.cols).col_range(k, b.depth)
                           : op.b.row_range(k, b.depth).col_range(col, b.cols),
@@ -251,7 +252,7 @@ void run(Context& context, const Gemm& op) {
   if (op.c.empty()) return;
   if (depth == 0 && op.beta == 0) return run(context, Fill{op.c, 0});
   if (depth == 0) return run(context, Combine{op.c, nullptr, op.beta, 0, op.c});
-  if (!gemm_by_blas(context, op)) HWY_DYNAMIC_DISPATCH(gemm_impl)(context, op);
+  HWY_DYNAMIC_DISPATCH(gemm_impl)(context, op);
 }
 
 const char* instruction_set() { return HWY_DYNAMIC_DISPATCH(instruction_set_impl)(); }

@@ -48,9 +48,8 @@ void gru_row_backward(const Gru& op, int row, float* earlier_gradient) {
 }
 
 PackedMatrix pack_recurrence(Context& context, ConstView weights, bool transposed) {
-  const int depth = transposed ? weights.cols : weights.rows,
-            cols = transposed ? weights.rows : weights.cols;
-  const PackedMatrix packed{context.packed.get(PackedMatrix::size(depth, cols)), depth, cols};
+  PackedMatrix packed = PackedMatrix::shaped_like(context, weights, transposed);
+  packed.data = context.packed.get(packed.size());
   pack(context, weights, transposed, packed);
   return packed;
 }

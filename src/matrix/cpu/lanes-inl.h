@@ -82,6 +82,16 @@ struct WholeVector {
 // The same for an array's last few elements. Memory past them is not touched.
 struct PartialVector {
   int offset, count;
+#if HWY_TARGET == HWY_AVX3  // whose masks keep the other lanes from faulting
+  HWY_INLINE Lanes load(const float* array, float missing = 0) const {
+    const auto present = hn::FirstN(Tag(), count);
+    return hn::IfThenElse(present, hn::MaskedLoad(present, Tag(), array + offset),
+                          Lanes(missing).v);
+  }
+  HWY_INLINE void store(Lanes x, float* array) const {
+    hn::BlendedStore(x.v, hn::FirstN(Tag(), count), Tag(), array + offset);
+  }
+#else
   HWY_NOINLINE Lanes load(const float* array, float missing = 0) const {
     float buffer[kLanes];
     for (int i = 0; i < kLanes; ++i) buffer[i] = i < count ? array[offset + i] : missing;
@@ -92,6 +102,7 @@ struct PartialVector {
     hn::StoreU(x.v, Tag(), buffer);
     std::copy_n(buffer, count, array + offset);
   }
+#endif
   HWY_INLINE Lanes only_present(Lanes x) const {
     return hn::IfThenElseZero(hn::FirstN(Tag(), count), x.v);
   }

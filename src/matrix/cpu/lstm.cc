@@ -17,16 +17,12 @@ struct LstmWeights {
 
 // Forward multiplies by the transposes of the weights, and backward by the weights.
 LstmWeights pack_weights(Context& context, const Lstm& op, bool transposed) {
-  const auto shape = [&](ConstView w) {
-    return PackedMatrix{nullptr, transposed ? w.cols : w.rows, transposed ? w.rows : w.cols};
-  };
+  const auto shape = [&](ConstView w) { return PackedMatrix::shaped_like(context, w, transposed); };
   const ConstView projection =
       op.projection.col_range(0, op.projection.empty() ? 0 : op.cells.cols);
   LstmWeights packed{shape(op.recurrent_weights), shape(projection)};
-  const int64_t first_size = PackedMatrix::size(packed.recurrent.depth, packed.recurrent.cols);
-  packed.recurrent.data = context.packed.get(
-      first_size + PackedMatrix::size(packed.projection.depth, packed.projection.cols));
-  packed.projection.data = packed.recurrent.data + first_size;
+  packed.recurrent.data = context.packed.get(packed.recurrent.size() + packed.projection.size());
+  packed.projection.data = packed.recurrent.data + packed.recurrent.size();
   pack(context, op.recurrent_weights, transposed, packed.recurrent);
   pack(context, projection, transposed, packed.projection);
   return packed;

@@ -11,7 +11,7 @@
 #include <hwy/cache_control.h>
 
 #include "matrix/cpu/context.h"
-#include "matrix/cpu/lanes-inl.h"
+#include "matrix/cpu/rounding-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace buna::cpu::HWY_NAMESPACE {
@@ -22,31 +22,37 @@ constexpr int kTileVectors = kLanes >= 16 ? 4 : 2;  // AVX-512 has twice the reg
 constexpr int kPanelCols = kTileVectors * kLanes;
 // The left operand is copied in blocks that stay in the level 2 cache.
 constexpr int kBlockRows = 24 * kTileRows;
-constexpr int kBlockDepth = 336;
+constexpr int kBlockDepth = 336;  // in floats or in pairs
 // The floats of scratch that a thread needs for multiply_packed().
 constexpr int kLeftBlockSize = kBlockRows * kBlockDepth + kLanes;
 
-// A depth x cols matrix as panels of kPanelCols columns, each row-major and padded with zeros.
+// A depth x cols matrix as panels of kPanelCols columns, each row-major and padded with zeros. A
+// rounded panel has a row for each pair of rows, and then one of its columns' steps.
 struct PackedMatrix {
   float* data = nullptr;
   int depth = 0;
   int cols = 0;
+  bool rounded = false;
 
-  static int64_t size(int depth, int cols) {
-    return divide_up(cols, kPanelCols) * kPanelCols * depth;
+  // For `source` or its transpose, with no memory yet.
+  static PackedMatrix shaped_like(const Context& context, ConstView source, bool transposed) {
+    return {nullptr, transposed ? source.cols : source.rows, transposed ? source.rows : source.cols,
+            BUNA_HAS_SHORT_PRODUCTS && context.rounds};
+  }
+  int64_t panel_size() const {
+    return int64_t{kPanelCols} * (rounded ? pairs_in(depth) + 1 : depth);
   }
   int panels() const { return static_cast<int>(divide_up(cols, kPanelCols)); }
-  float* panel(int index) const { return data + int64_t{index} * kPanelCols * depth; }
+  int64_t size() const { return panels() * panel_size(); }
+  float* panel(int index) const { return data + index * panel_size(); }
+  float* steps(int index) const { return panel(index + 1) - kPanelCols; }
   // `first` is a multiple of kPanelCols.
   PackedMatrix col_range(int first, int count) const {
-    return {panel(first / kPanelCols), depth, count};
+    return {panel(first / kPanelCols), depth, count, rounded};
   }
 };
 
-// Fills panels [first, end) of `packed` from `source`, or from its transpose.
-void pack_panels(ConstView source, bool transposed, const PackedMatrix& packed, int first, int end);
-
-// Fills all of `packed` on the context's threads.
+// Fills `packed` from `source`, or from its transpose, on the context's threads.
 void pack(Context& context, ConstView source, bool transposed, const PackedMatrix& packed);
 
 // c = alpha * op(a) * b + beta * c on the calling thread. With beta 0, c is not read.

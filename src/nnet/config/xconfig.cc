@@ -61,6 +61,16 @@ void add_line(NetworkBuilder& builder, std::string_view type, Settings& settings
   }
 }
 
+InputNgrams take_ngrams(Settings& settings) {
+  InputNgrams ngrams;
+  ngrams.wanted = settings.take("ngrams", 0);
+  check_range("ngrams", ngrams.wanted, 0, InputNgrams::kMaxCount);
+  if (ngrams.wanted == 0) return ngrams;
+  ngrams.order = settings.take("ngram-order", 3);
+  check_range("ngram-order", ngrams.order, 2, InputNgrams::kMaxOrder);
+  return ngrams;
+}
+
 }  // namespace
 
 bool is_xconfig_layer(std::string_view type) { return !kinds_of(type).kinds.empty(); }
@@ -69,6 +79,7 @@ Network parse_xconfig(std::string_view text, const std::string& file_name, uint6
   Random random(seed);
   std::optional<NetworkBuilder> builder;
   std::vector<std::string> names;
+  InputNgrams ngrams;
   bool has_output = false;
   for_each_config_line(text, file_name, [&](std::string_view kind, Settings& settings) {
     if (!builder && kind != "input") fail("expected `input name=input dim=...` first");
@@ -76,6 +87,7 @@ Network parse_xconfig(std::string_view text, const std::string& file_name, uint6
     if (!builder) {
       if (name != "input") fail("the input must have name=input");
       builder.emplace(settings.require_dim("dim"));
+      ngrams = take_ngrams(settings);
     } else {
       if (kind == "input") fail("a network has only one input");
       if (has_output) fail("the output-layer must be the last");
@@ -87,7 +99,9 @@ Network parse_xconfig(std::string_view text, const std::string& file_name, uint6
     names.push_back(name);
   });
   if (!builder || !has_output) fail("{}: there is no output-layer", file_name);
-  return with_context(file_name, [&] { return builder->finish(plain_input("output")); });
+  Network network = with_context(file_name, [&] { return builder->finish(plain_input("output")); });
+  network.ngrams = ngrams;
+  return network;
 }
 
 Network parse_xconfig_layer(std::string_view kind, Settings& settings, const std::string& name,

@@ -134,17 +134,8 @@ void Ensemble::continue_after(Span<const int32_t> labels) {
   extend_context(std::move(text), &context_);
   forget_histories();
   for (size_t m = 0; m < scorers_.size(); ++m) {
-    WordScorer& scorer = scorers_[m];
-    if (scorer.model().is_pretrained()) {
-      scorer.clear();
-      model_states_[m] = scorer.after_sentences(context_);
-      continue;
-    }
-    WordScorer::State state = WordScorer::kStart;
-    for (const int32_t label : labels) {
-      for (const SpeltWord& word : reading_of(label).words[m]) state = scorer.after(state, word);
-    }
-    scorer.restart_after(state);
+    scorers_[m].clear();
+    model_states_[m] = scorers_[m].after_sentences(context_);
   }
 }
 

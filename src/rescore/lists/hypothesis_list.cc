@@ -48,9 +48,15 @@ void HypothesisList::compare_with(const Transcripts& references, const Compariso
 }
 
 void extend_context(std::string text, std::vector<std::string>* context) {
-  constexpr size_t kMostUtterances = 4;
-  if (context->size() == kMostUtterances) context->erase(context->begin());
+  // Some 2,000 words. Half goes at once, so that a scorer can mostly go on from what it has read.
+  constexpr size_t kMostBytes = 12'000;
   context->push_back(std::move(text));
+  size_t bytes = 0;
+  for (const std::string& one : *context) bytes += one.size() + 1;
+  if (bytes <= kMostBytes) return;
+  auto kept = context->begin();
+  for (; bytes > kMostBytes / 2 && kept + 1 != context->end(); ++kept) bytes -= kept->size() + 1;
+  context->erase(context->begin(), kept);
 }
 
 Ranking::Ranking(const HypothesisList& list, const Scores& factors)

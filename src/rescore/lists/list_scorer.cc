@@ -89,8 +89,10 @@ void ListScorer::score_with(size_t model, Span<HypothesisList> lists, bool skips
     bool is_settled = false;
     const size_t skipped = skips_shared_words ? count_shared_words(model, list, &is_settled) : 0;
     if (is_settled) continue;
-    const WordScorer::State start =
-        model < models_.forward_count() ? scorer.after_sentences(list.context) : WordScorer::kStart;
+    const Span<const std::string> context(
+        list.context.data(), model < models_.forward_count() ? list.context.size() : 0);
+    if (scorer.restarts_for(context)) collect(model);
+    const WordScorer::State start = scorer.after_sentences(context);
     for (Hypothesis& hypothesis : list.hypotheses) {
       if (!hypothesis.ruled_out) ask(model, start, skipped, &hypothesis);
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/cancellation.h"
 #include "base/random.h"
@@ -152,31 +153,81 @@ WordScorer::State WordScorer::after(State state, const SpeltWord& word) {
   return add_node(history, ngram_history_);
 }
 
-WordScorer::State WordScorer::after_sentences(Span<const std::string> texts) {
-  size_t left = 0;
-  for (const std::string& text : texts) left += text.size();
+// Every step of a pretrained model costs more as its text grows.
+WordScorer::State WordScorer::after_typed_sentences(Span<const std::string> texts) {
+  constexpr size_t kMostSentences = 4;
+  size_t first = texts.size();
+  for (size_t bytes = 0; first > 0 && texts.size() - first < kMostSentences; --first) {
+    if ((bytes += texts[first - 1].size()) > kMostUnscoredBytes) break;
+  }
   State state = kStart;
   std::vector<std::string> words;
   SpeltWord spelling;
-  for (const std::string& text : texts) {
-    const bool is_too_old = typist_ && left > kMostUnscoredBytes;
-    left -= text.size();
+  for (const std::string& text : texts.subspan(first, texts.size() - first)) {
     read(text, &words);
-    if (is_too_old || (typist_ && words.empty())) continue;
     for (const std::string& word : words) {
       spell(word, &spelling);
       state = after(state, spelling);
     }
-    state = next_sentence(state);
+    if (!words.empty()) state = after(state, end_);
   }
   return state;
 }
 
-WordScorer::State WordScorer::next_sentence(State state) {
-  if (typist_) return after(state, end_);
-  const HistoryId history =
-      scorer_ ? scorer_->successor(history_of(state), model_.network()->bos()) : 0;
-  return ngram_ ? add_node(history, ngram_->trie.start()) : history;
+// Goes on from Scorer::start(), and makes the end of the texts the new start.
+void WordScorer::read_context(Span<const std::string> texts) {
+  HistoryId history = Scorer::start();
+  std::vector<HistoryId> histories;
+  std::vector<int32_t> ids;
+  const auto remember = [&] {
+    throw_if_cancelled();
+    std::vector<float> scores(ids.size());
+    scorer_->score(histories, ids, scores);
+    context_.recent.add(*scorer_, histories, ids, scores);
+    scorer_->restart_from(std::exchange(history, Scorer::start()));
+    histories.clear();
+    ids.clear();
+  };
+  const auto take = [&](int32_t id, int32_t input) {
+    histories.push_back(history);
+    ids.push_back(id);
+    history = scorer_->successor(history, input);
+  };
+  std::vector<std::string> words;
+  SpeltWord spelling;
+  for (const std::string& text : texts) {
+    read(text, &words);
+    for (size_t i = 0; i < words.size(); ++i) {
+      spell(words[i], &spelling);
+      for (const int32_t id : spelling.ids) take(id, id);
+      if ((i + 1) % kMostTokensAtOnce == 0) remember();
+    }
+    take(model_.network()->eos(), model_.network()->bos());
+    context_.texts.push_back(text);
+  }
+  remember();
+  context_.state = scorer_->save(Scorer::start());
+}
+
+WordScorer::State WordScorer::after_sentences(Span<const std::string> texts) {
+  if (typist_) return after_typed_sentences(texts);
+  if (!restarts_for(texts)) return kStart;
+  BUNA_ASSERT(asked_.empty());
+  clear();
+  if (texts.empty()) return kStart;
+  const std::vector<std::string>& known = context_.texts;
+  if (std::mismatch(known.begin(), known.end(), texts.begin(), texts.end()).first != known.end()) {
+    context_ = {};
+  }
+  if (!known.empty()) scorer_->restart_from(context_.state);
+  try {
+    read_context(texts.subspan(known.size(), texts.size() - known.size()));
+  } catch (...) {
+    context_ = {};  // it is half read
+    throw;
+  }
+  has_context_ = true;
+  return kStart;
 }
 
 void WordScorer::ask(State state, const SpeltWord& word) {
@@ -204,6 +255,7 @@ void WordScorer::score_asked() {
     scorer_->score({&asked_histories_[done], count}, {&asked_ids_[done], count},
                    {&scores_[done], count});
   }
+  if (has_context_) context_.recent.mix(*scorer_, asked_histories_, asked_ids_, scores_);
 }
 
 Span<const WordTerms> WordScorer::answer() {
@@ -226,20 +278,12 @@ void WordScorer::expect_only(Span<const State> states) {
   scorer_->expect_only(histories);
 }
 
-void WordScorer::forget_nodes() {
+void WordScorer::clear() {
+  if (scorer_) scorer_->clear();
+  has_context_ = false;
   nodes_.clear();
   suffixes_.clear();
   if (ngram_) add_node(Scorer::start(), ngram_->trie.start());
-}
-
-void WordScorer::clear() {
-  if (scorer_) scorer_->clear();
-  forget_nodes();
-}
-
-void WordScorer::restart_after(State state) {
-  if (scorer_) scorer_->restart_from(history_of(next_sentence(state)));
-  forget_nodes();
 }
 
 }  // namespace buna

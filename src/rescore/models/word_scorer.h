@@ -10,7 +10,7 @@
 #include "rescore/models/typist.h"
 #include "rescore/models/word_model.h"
 #include "rescore/models/word_terms.h"
-#include "score/scorer.h"
+#include "score/recent_words.h"
 #include "text/words/subwords.h"
 
 namespace buna {
@@ -26,7 +26,7 @@ struct SpeltWord {
 // One thread's work with a WordModel: questions about words are gathered, and answered at once.
 class WordScorer {
  public:
-  // Numbers a history. States are valid until clear() or restart_after().
+  // Numbers a history. States are valid until clear() or after_sentences().
   using State = int32_t;
   static constexpr State kStart = 0;
   // The states of text that is not scored are computed together, so there may be only so much.
@@ -44,7 +44,12 @@ class WordScorer {
 
   // The state that follows, which takes no work from the network.
   State after(State state, const SpeltWord& word);
-  // The start of a sentence that follows these.
+  // The start of a sentence that follows these, whose words a network then favours; see
+  // RecentWords. If restarts_for() them, no question may be waiting, and all other states are lost.
+  // It is quickest if they begin with those of the last call.
+  bool restarts_for(Span<const std::string> texts) const {
+    return scorer_ && !typist_ && (has_context_ || !texts.empty());
+  }
   State after_sentences(Span<const std::string> texts);
   void ask(State state, const SpeltWord& word);
   // For each word that was asked about since the last call. Valid until the next one.
@@ -54,9 +59,6 @@ class WordScorer {
   bool crowded() const { return scorer_ && scorer_->crowded(); }
   void expect_only(Span<const State> states);
   void clear();
-  // Forgets all states. kStart then begins the sentence after the one that led to `state`. Not for
-  // a pretrained model, whose every step would cost more as the text grew.
-  void restart_after(State state);
 
  private:
   // Where a network and an n-gram model are both used.
@@ -71,13 +73,13 @@ class WordScorer {
   }
   Span<const int32_t> ids_at(State state, const SpeltWord& word);
   float prior_of_tokens(Span<const int32_t> ids) const;
-  State next_sentence(State state);
+  State after_typed_sentences(Span<const std::string> texts);
+  void read_context(Span<const std::string> texts);
   void score_asked();
   State add_node(HistoryId history, const ArpaTrie::History& suffixes);
   float advance_ngram(State state, const SpeltWord& word);
   void spell_for_network(std::string_view word, SpeltWord* spelling);
   float prior_of_pieces(Span<const int32_t> ids);
-  void forget_nodes();
 
   const WordModel& model_;
   const NgramModel* ngram_;
@@ -90,6 +92,14 @@ class WordScorer {
   int32_t gap_ = 0;  // the id that stands for an unknown word
   std::unordered_map<uint64_t, float> piece_priors_;
   SpeltWord end_;
+
+  // What after_sentences() has read. It outlasts clear(), which only puts it out of use.
+  struct Context {
+    std::vector<std::string> texts;
+    SavedState state;
+    RecentWords recent;
+  } context_;
+  bool has_context_ = false;
 
   std::vector<Node> nodes_;
   std::vector<int64_t> suffixes_;

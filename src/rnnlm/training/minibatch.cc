@@ -64,7 +64,7 @@ MinibatchBuilder::MinibatchBuilder(int vocab_size, const SparseMatrix* word_feat
     : vocab_size_(vocab_size),
       word_features_(word_features),
       gradient_(gradient),
-      words_(vocab_size),
+      words_(word_features ? word_features->rows() : vocab_size),
       features_(word_features ? word_features->cols : 0) {}
 
 void MinibatchBuilder::build_part(const Example& example, int first_sequence, int sequences,

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numeric>
+#include <utility>
 
 #include "base/error.h"
 
@@ -15,9 +16,12 @@ constexpr int64_t kMaxSteps = 64;
 
 }  // namespace
 
-SequenceScorer::SequenceScorer(SequenceExecutor& network, int32_t bos, int32_t eos)
+SequenceScorer::SequenceScorer(SequenceExecutor& network, Embedding& embedding, InputNgrams ngrams,
+                               int32_t bos, int32_t eos)
     : device_(network.device()),
       network_(network),
+      embedding_(embedding),
+      ngrams_(std::move(ngrams)),
       bos_(bos),
       eos_(eos),
       inputs_(device_),
@@ -27,7 +31,8 @@ SequenceScorer::SequenceScorer(SequenceExecutor& network, int32_t bos, int32_t e
       log_normalizers_(device_),
       outputs_(device_) {}
 
-TokenScores SequenceScorer::score(const Sentences& sentences, ConstView words, bool normalize) {
+TokenScores SequenceScorer::score(const Sentences& sentences, bool normalize) {
+  const ConstView words = embedding_.all_words();
   TokenScores result;
   result.scores.resize(sentences.tokens());
   result.log_normalizers.resize(normalize ? sentences.tokens() : 0);
@@ -53,6 +58,16 @@ TokenScores SequenceScorer::score(const Sentences& sentences, ConstView words, b
   return result;
 }
 
+int32_t SequenceScorer::input_at(Span<const int32_t> sentence, int64_t step) const {
+  const auto earlier = [&] {
+    const int64_t at = --step;
+    const bool is_word =
+        at >= 0 && at < static_cast<int64_t>(sentence.size()) && sentence[at] != eos_;
+    return is_word ? sentence[at] : bos_;
+  };
+  return ngrams_.input_for(earlier(), embedding_.vocab_size(), earlier);
+}
+
 void SequenceScorer::score_steps(const Sentences& sentences, Span<const int64_t> batch,
                                  int64_t first_step, int steps, ConstView words,
                                  TokenScores* result) {
@@ -67,7 +82,7 @@ void SequenceScorer::score_steps(const Sentences& sentences, Span<const int64_t>
         targets.push_back(step < length ? sentence[step] : eos_);
         tokens.push_back(sentences.offsets[index] + index + step);
       }
-      inputs.push_back(step > 0 && step <= length ? sentence[step - 1] : bos_);
+      inputs.push_back(input_at(sentence, step));
     }
   }
   inputs_.upload(inputs);
@@ -75,7 +90,7 @@ void SequenceScorer::score_steps(const Sentences& sentences, Span<const int64_t>
   targets_.upload(targets);
 
   const ForwardPass pass{{steps, static_cast<int>(batch.size())}, first_step > 0};
-  device_.combine(words, inputs_.data(), 1, 0, network_.begin(pass));
+  embedding_.look_up(inputs_.data(), network_.begin(pass));
   const View outputs = outputs_.resize(static_cast<int>(rows.size()), words.cols);
   device_.combine(network_.forward(), rows_.data(), 1, 0, outputs);
 

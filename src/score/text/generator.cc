@@ -174,8 +174,8 @@ class Generator {
     scorer_.restart_from(history);
   }
 
-  // The lines with the numbers from `first` on.
-  std::string lines(int64_t first, int64_t count) {
+  // Those with the numbers from `first` on, in the order in which their words were drawn.
+  Sentences sentences(int64_t first, int64_t count) {
     scorer_.restart_from(Scorer::start());
     std::vector<Draft> drafts;
     drafts.reserve(count);
@@ -190,9 +190,9 @@ class Generator {
       }
       open.erase(std::remove(open.begin(), open.end(), nullptr), open.end());
     }
-    std::string text;
-    for (Draft& draft : drafts) text += plan_.line_of(std::move(draft.ids));
-    return text;
+    Sentences all;
+    for (const Draft& draft : drafts) all.add(draft.ids);
+    return all;
   }
 
  private:
@@ -252,17 +252,18 @@ void GenerationOptions::check() const {
   if (valid_utf8_length(prompt) < prompt.size()) fail("--prompt is not UTF-8 text");
 }
 
-void generate_text(const ScoringModel& model, const GenerationOptions& options, int threads,
-                   Output& out) {
-  options.check();
-  if (model.model().is_pretrained()) fail("this is a pretrained model, which only scores");
-  const Plan plan(model, options);
+namespace {
+
+// Calls receive(sentences) on groups of them, in order, until it returns false.
+template <typename Receive>
+void generate(const Plan& plan, int threads, int groups_a_thread, const Receive& receive) {
+  const GenerationOptions& options = plan.options;
   ThreadPool pool(threads);
   std::vector<std::optional<Generator>> generators(pool.size());
   const int64_t group =
       std::clamp(std::min(options.count / pool.size() + 1, kGroupStates / options.max_length),
                  int64_t{1}, kMostInGroup);
-  std::vector<std::string> texts(size_t{4} * pool.size());
+  std::vector<Sentences> texts(size_t{1} * groups_a_thread * pool.size());
   for (int64_t done = 0; done < options.count;) {
     const int64_t count =
         std::min(options.count - done, group * static_cast<int64_t>(texts.size()));
@@ -270,12 +271,40 @@ void generate_text(const ScoringModel& model, const GenerationOptions& options, 
     pool.for_each(groups, [&](int64_t index, int thread) {
       std::optional<Generator>& generator = generators[thread];
       texts[index] = (generator ? *generator : generator.emplace(plan))
-                         .lines(done + index * group, std::min(group, count - index * group));
+                         .sentences(done + index * group, std::min(group, count - index * group));
     });
-    for (int64_t index = 0; index < groups; ++index) out.write(texts[index]);
-    out.flush();
+    for (int64_t index = 0; index < groups; ++index) {
+      if (!receive(texts[index])) return;
+    }
     done += count;
   }
+}
+
+}  // namespace
+
+void generate_text(const ScoringModel& model, const GenerationOptions& options, int threads,
+                   Output& out) {
+  options.check();
+  if (model.model().is_pretrained()) fail("this is a pretrained model, which only scores");
+  const Plan plan(model, options);
+  generate(plan, threads, 4, [&](const Sentences& text) {
+    for (int64_t i = 0; i < text.size(); ++i)
+      out.write(plan.line_of({text[i].begin(), text[i].end()}));
+    out.flush();
+    return true;
+  });
+}
+
+Sentences generate_tokens(const ScoringModel& model, int64_t tokens, uint64_t seed, int threads) {
+  GenerationOptions options;
+  options.count = tokens;
+  options.seed = seed;
+  Sentences all;
+  generate(Plan(model, options), threads, 1, [&](const Sentences& text) {
+    for (int64_t i = 0; i < text.size() && all.tokens() < tokens; ++i) all.add(text[i]);
+    return all.tokens() < tokens;
+  });
+  return all;
 }
 
 }  // namespace buna

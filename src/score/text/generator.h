@@ -5,6 +5,7 @@
 
 #include "io/output.h"
 #include "score/scoring_model.h"
+#include "text/sentences.h"
 
 namespace buna {
 
@@ -26,5 +27,8 @@ struct GenerationOptions {
 // not on the count or the threads. The prompt is its beginning or, for a reversed model, its end.
 void generate_text(const ScoringModel& model, const GenerationOptions& options, int threads,
                    Output& out);
+
+// The first such sentences that have so many tokens together, as ids in the model's direction.
+Sentences generate_tokens(const ScoringModel& model, int64_t tokens, uint64_t seed, int threads);
 
 }  // namespace buna

@@ -5,11 +5,11 @@
 namespace buna {
 
 LineScorer::LineScorer(const ScoringModel& model, int threads, const FileName& text,
-                       bool line_for_line, bool verbatim)
+                       bool line_for_line, bool verbatim, bool running_text)
     : model_(model),
       spelling_(model.vocabulary()),
       reader_(text, verbatim ? nullptr : &spelling_),
-      scorer_(model, threads),
+      scorer_(model, threads, running_text),
       encoder_(model.vocabulary()),
       line_for_line_(line_for_line) {}
 
@@ -42,8 +42,10 @@ Sentences LineScorer::read(ScoredLines* lines) {
     for (const std::string_view text : reader_.sentences_as_given())
       lines->sentences.emplace_back(text);
     if (reader_.sentences().empty()) {
+      scorer_.end_document(window);
       if (!line_for_line_) continue;
       window.end_sentence();
+      scorer_.end_document(window);
       lines->sentences.emplace_back();
       lines->respelt.emplace_back();
     }

@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "score/batch_scorer.h"
 #include "score/text/score_summary.h"
+#include "score/text/window_scorer.h"
 #include "text/text_encoder.h"
 
 namespace buna {
@@ -33,7 +33,7 @@ class LineScorer {
   // With `line_for_line`, a line without words is an empty sentence, and no line waits for a later
   // one. `model` must outlive this. `verbatim` takes words as Kaldi does, and not by a Spelling.
   LineScorer(const ScoringModel& model, int threads, const FileName& text, bool line_for_line,
-             bool verbatim = false);
+             bool verbatim = false, bool running_text = false);
 
   const std::string& name() const { return reader_.lines().name(); }
   // Makes a word that the model lacks an Error that ends in `advice`.
@@ -50,7 +50,7 @@ class LineScorer {
   const ScoringModel& model_;
   Spelling spelling_;
   SentenceReader reader_;
-  BatchScorer scorer_;
+  WindowScorer scorer_;
   TextEncoder encoder_;
   bool line_for_line_, more_ = true;
   std::optional<std::string> unknown_word_advice_;

@@ -22,7 +22,8 @@ std::unique_ptr<Interpolation> make_interpolation(const ScoringModel& model,
   }
   auto interpolation = std::make_unique<Interpolation>(options.arpa, options.arpa_weight);
   if (!options.dev.empty()) {
-    LineScorer dev(model, options.scoring.device.num_threads, plain_path(options.dev), false);
+    LineScorer dev(model, options.scoring.device.num_threads, plain_path(options.dev), false, false,
+                   options.running_text);
     interpolation->tune(dev);
   }
   return interpolation;
@@ -56,6 +57,9 @@ void TextScoringOptions::add_to(Options& options) {
   options.add("summary", &summary, "Print one JSON object with totals and perplexities instead");
   options.add("per-word", &per_word,
               "Print each word and its score instead, and then </s> and its");
+  options.add(
+      "running-text", &running_text,
+      "Score each line after those before it, and favour their words. A blank line starts afresh");
   options.add("normalize-probs", &scoring.normalize,
               "False trusts the model to normalize itself, which is nearly exact and much faster");
   options.add_data_file("arpa", &arpa, "An n-gram model to interpolate with");
@@ -88,9 +92,13 @@ void score_text(const std::string& model_path, const TextScoringOptions& options
   scoring.read_prompt();
   const ScoringModel model(model_path, scoring);
   require_reader_of_prompt(scoring, model.model().is_pretrained());
+  if (options.running_text && model.reversed()) {
+    fail("--running-text cannot go with {}, which reads backwards", model_path);
+  }
   const std::unique_ptr<Interpolation> interpolation = make_interpolation(model, options);
   if (model.model().is_pretrained()) return score_typed_text(model, options, text, out);
-  LineScorer scorer(model, options.scoring.device.num_threads, text, !options.summary);
+  LineScorer scorer(model, options.scoring.device.num_threads, text, !options.summary, false,
+                    options.running_text);
   ScoreSummary totals;
   for (ScoredLines lines; scorer.next(&lines, &totals);) {
     if (interpolation) interpolation->apply(&lines);

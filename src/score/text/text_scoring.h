@@ -12,7 +12,7 @@ class Options;
 
 struct TextScoringOptions {
   ScoringOptions scoring{true, {}};
-  bool summary = false, per_word = false;
+  bool summary = false, per_word = false, running_text = false;
   std::string arpa, dev;  // empty if not used
   double arpa_weight = 0.5;
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "io/line_reader.h"
-#include "score/batch_scorer.h"
 #include "score/text/score_summary.h"
+#include "score/text/window_scorer.h"
 #include "text/tokenizer/tokenizer.h"
 
 namespace buna {
@@ -22,16 +22,21 @@ struct TypedLines {
 };
 
 // No line waits for a later one.
-TypedLines read_typed_lines(LineReader& reader, const Tokenizer& tokenizer, bool skips_blanks) {
+TypedLines read_typed_lines(LineReader& reader, const Tokenizer& tokenizer, bool skips_blanks,
+                            WindowScorer& scorer) {
   TypedLines lines;
   while (lines.tokens.tokens() < kTypedWindowTokens && (lines.texts.empty() || reader.ready()) &&
-         (skips_blanks ? reader.next_nonblank() : reader.next())) {
+         reader.next()) {
+    const bool is_blank = trim(reader.line()).empty();
+    if (is_blank) scorer.end_document(lines.tokens);
+    if (is_blank && skips_blanks) continue;
     with_context(reader.where(), [&] {
       tokenizer.encode_words(lines.texts.emplace_back(reader.line()), &lines.tokens.ids,
                              &lines.lengths.ids);
     });
     lines.tokens.end_sentence();
     lines.lengths.end_sentence();
+    if (is_blank) scorer.end_document(lines.tokens);
   }
   return lines;
 }
@@ -41,12 +46,12 @@ TypedLines read_typed_lines(LineReader& reader, const Tokenizer& tokenizer, bool
 void score_typed_text(const ScoringModel& model, const TextScoringOptions& options,
                       const FileName& text, Output& out) {
   LineReader reader(text);
-  BatchScorer scorer(model, options.scoring.device.num_threads);
+  WindowScorer scorer(model, options.scoring.device.num_threads, options.running_text);
   const Tokenizer& tokenizer = *model.vocabulary().tokenizer();
   ScoreSummary totals;
   totals.has_pieces = true;
   for (TypedLines lines;
-       !(lines = read_typed_lines(reader, tokenizer, options.summary)).texts.empty();) {
+       !(lines = read_typed_lines(reader, tokenizer, options.summary, scorer)).texts.empty();) {
     const TokenScores scores = scorer.score(lines.tokens);
     totals.add_sentences(lines.tokens, scores);
     totals.predictions -= lines.tokens.size();  // the ends

@@ -17,6 +17,9 @@ namespace {
 
 constexpr int64_t kBlocksPerWindow = 1024;
 constexpr int kHoldOutRounds = 3;
+constexpr int64_t kRunSentences = 16;  // of running text, held out or left to chance together
+// A passage's limit is drawn from half of this to all of it, so that each epoch cuts elsewhere.
+constexpr int64_t kPassageTokens = 128;
 constexpr int64_t kLeastHeldOutEnd = 20;  // words
 constexpr uint64_t kHoldOutSeed = 0;      // not the user's seed, so that runs share a dev set
 
@@ -34,7 +37,8 @@ struct Corpus::Candidate {
 
 Corpus::Corpus(const std::vector<std::string>& paths, const CorpusOptions& options,
                std::optional<Vocabulary> vocabulary)
-    : spool_(options.spool_directory, options.window_tokens / kBlocksPerWindow),
+    : running_text_(options.running_text),
+      spool_(options.spool_directory, options.window_tokens / kBlocksPerWindow),
       vocabulary_(vocabulary ? spool_known_words(paths, options, std::move(*vocabulary))
                              : spool_new_words(paths, options)),
       weights_(options.weights),
@@ -57,6 +61,12 @@ Corpus::Corpus(const std::vector<std::string>& paths, const CorpusOptions& optio
   window_count_ = std::min((token_count_ - 1) / options.window_tokens + 1, spool_.block_count());
 }
 
+bool Corpus::next_line(SentenceReader& reader) {
+  const bool more = reader.next_line();
+  if (running_text_ && reader.sentences().empty()) starts_.add(spool_.added_sentences());
+  return more;
+}
+
 Vocabulary Corpus::spool_new_words(const std::vector<std::string>& paths,
                                    const CorpusOptions& options) {
   WordTable words;
@@ -67,7 +77,7 @@ Vocabulary Corpus::spool_new_words(const std::vector<std::string>& paths,
   const auto read = [&](SentenceReader& reader) {
     UnspacedTextCheck spaces(reader.lines().name());
     ProseCheck prose;
-    while (reader.next_line()) {
+    while (next_line(reader)) {
       if (!options.prose) prose.add(reader.lines().line());
       for (std::string_view text : reader.sentences()) {
         if (!verbatim) spaces.add(text);
@@ -110,7 +120,7 @@ Vocabulary Corpus::spool_known_words(const std::vector<std::string>& paths,
   TextEncoder encoder(vocabulary);
   const auto read = [&](SentenceReader& reader) {
     ProseCheck prose;
-    while (reader.next_line()) {
+    while (next_line(reader)) {
       if (!vocabulary.reads_prose()) prose.add(reader.lines().line());
       line.clear();
       encoder.encode_line(reader, &line);
@@ -175,16 +185,21 @@ void Corpus::hold_out(const CorpusOptions& options) {
   if (dev_.empty()) lend_beginning(options.max_dev_tokens);
 }
 
-// Each round takes one sentence at random from each of so many equal stretches of the text. The
-// later rounds are spares, and are shuffled so that the first few come from all over it too.
+// Each round takes one sentence at random from each of so many equal stretches of the text, or a
+// run from as many together. The later rounds are spares, and are shuffled so that the first few
+// come from all over it too.
 std::vector<Corpus::Candidate> Corpus::draw_candidates(int64_t stretches, int rounds) const {
   const int64_t sentences = spool_.sentence_count();
   Random random(kHoldOutSeed);
   std::vector<Candidate> candidates;
   Sentences scratch;
-  for (int64_t drawn = 0, block = -1; drawn < rounds * stretches; ++drawn) {
-    const int64_t stretch = drawn % stretches, begin = stretch * sentences / stretches;
-    const int64_t number = begin + random.below((stretch + 1) * sentences / stretches - begin);
+  const int64_t run = running_text_ ? kRunSentences : 1;
+  for (int64_t drawn = 0, block = -1, number = 0; drawn < rounds * stretches; ++drawn, ++number) {
+    if (const int64_t stretch = drawn % stretches; stretch % run == 0) {
+      const int64_t count = std::min(run, stretches - stretch);
+      const int64_t begin = stretch * sentences / stretches;
+      number = begin + random.below((stretch + count) * sentences / stretches - begin - count + 1);
+    }
     if (spool_.block_of(number) != block) {
       block = spool_.block_of(number);
       read_block(block, &scratch);
@@ -234,6 +249,8 @@ void Corpus::lend_beginning(int64_t max_tokens) {
 
 // `ids` are all or part of that sentence. A part is taken to have its share of the words.
 void Corpus::add_to_dev(Span<const int32_t> ids, int64_t sentence) {
+  if (std::exchange(last_in_dev_, sentence) + 1 != sentence || starts_.has(sentence))
+    dev_starts_.add(dev_.size());
   dev_.add(ids);
   if (!word_counts_) {
     dev_words_ += static_cast<int64_t>(ids.size());
@@ -282,7 +299,9 @@ Sentences Corpus::beginning(int64_t max_tokens) const {
 }
 
 uint64_t Corpus::fingerprint() const {
-  return mix(mix(spool_.checksum(), hash_of(id_of_spooled_)), vocabulary_.checksum());
+  const uint64_t words =
+      mix(mix(spool_.checksum(), hash_of(id_of_spooled_)), vocabulary_.checksum());
+  return std::accumulate(starts_.numbers.begin(), starts_.numbers.end(), words, mix);
 }
 
 void Corpus::read_block(int64_t block, Sentences* sentences) const {
@@ -332,6 +351,17 @@ void Corpus::weigh_counts() {
       std::llround(std::accumulate(weighted_counts_.begin(), weighted_counts_.end(), 0.0)), 1);
 }
 
+void Corpus::mix_in(Sentences sentences, double share) {
+  if (sentences.empty()) return;
+  mixed_in_ = std::move(sentences);
+  const double sentences_a_token = static_cast<double>(mixed_in_.size()) / mixed_in_.tokens();
+  mixed_in_a_window_ = std::llround(share * token_count_ / window_count_ * sentences_a_token);
+  const double weight = static_cast<double>(mixed_in_a_window_ * window_count_) / mixed_in_.size();
+  for (const int32_t id : mixed_in_.ids) weighted_counts_[id] += weight;
+  weighted_counts_[vocabulary_.eos()] += weight * mixed_in_.size();
+  token_count_ += std::llround(weight * mixed_in_.tokens());
+}
+
 void Corpus::find_singletons(const Vocabulary* known_words) {
   singletons_.resize(counts_.size());
   for (int32_t id = 0; id < vocabulary_.size(); ++id) {
@@ -364,16 +394,28 @@ void Corpus::read_window(uint64_t seed, int64_t epoch, int64_t index, Sentences*
   Sentences in_order, scratch;
   in_order.ids.reserve(token_count_ / window_count_);
   const double most = *std::max_element(weights_.begin(), weights_.end());
+  int64_t last = -1, limit = 0;
+  const auto take = [&](Span<const int32_t> sentence, int64_t number) {
+    if (!running_text_) return in_order.add(sentence);
+    if (std::exchange(last, number) + 1 != number || starts_.has(number)) limit = 0;
+    if (add_to_passage(sentence, vocabulary_.eos(), limit, &in_order)) return;
+    limit = kPassageTokens - static_cast<int64_t>(mix(epoch_seed, number) % (kPassageTokens / 2));
+  };
+  const int64_t together = running_text_ ? kRunSentences : 1;
   for (int deal = 0; deal < most; ++deal) {
     for (int64_t run = 0; run < spool_.block_count(); run += window_count_) {
       const int64_t block = run + (index + dealer.below(window_count_)) % window_count_;
       if (block >= spool_.block_count() || greatest_weight_in(block) <= deal) continue;
       visit_training_sentences(block, &scratch, [&](Span<const int32_t> sentence, int64_t number) {
         const double chance = weights_[text_of(number)] - deal;
-        if (chance >= 1 || Random(mix(~epoch_seed, number)).uniform() < chance)
-          in_order.add(sentence);
+        if (chance >= 1 || Random(mix(~epoch_seed, number / together)).uniform() < chance)
+          take(sentence, number);
       });
     }
+  }
+  for (int64_t i = 0; i < mixed_in_a_window_; ++i) {
+    in_order.add(
+        mixed_in_[((epoch * window_count_ + index) * mixed_in_a_window_ + i) % mixed_in_.size()]);
   }
   std::vector<int64_t> order(in_order.size());
   std::iota(order.begin(), order.end(), 0);

@@ -7,10 +7,13 @@
 #include <vector>
 
 #include "text/corpora/sentence_spool.h"
+#include "text/passages.h"
 #include "text/sentences.h"
 #include "text/words/vocabulary.h"
 
 namespace buna {
+
+class SentenceReader;
 
 constexpr int32_t kTextVersion = 2;
 
@@ -19,6 +22,8 @@ struct CorpusOptions {
   VocabularyLimits limits;            // when no vocabulary is given
   bool characters = false;            // whether each CJK character is a word
   bool prose = false;  // whether texts are documents; a given vocabulary says that itself
+  // Whether sentences follow each other, but for where a file begins or a line is blank.
+  bool running_text = false;
   // 1 takes words byte for byte, and holds out sentences whatever their copies. A checkpoint that
   // was made so can only go on so.
   int32_t text_version = kTextVersion;
@@ -56,10 +61,16 @@ class Corpus {
   // Whether the word occurs once, and is not one of the known words.
   bool is_singleton(int32_t word) const { return singletons_[word]; }
 
+  // Adds further sentences to every epoch, about `share` times as many tokens as it had. Each epoch
+  // takes the next ones, round and round. They count only in the weighted counts.
+  void mix_in(Sentences sentences, double share);
+
   // With `hold_out`, sentences from all over the text, of which training has no copy; never empty.
   // A few long sentences give the end of one. A text with nothing to spare lends its beginning,
   // which stays in training, and draws a warning.
   const Sentences& dev() const { return dev_; }
+  // In running text, it has runs of neighbours.
+  const DocumentStarts& dev_starts() const { return dev_starts_; }
   // How many words of the text its ids spell.
   int64_t dev_words() const { return dev_words_; }
   // Makes unknown the words that are in the vocabulary only thanks to the held-out text.
@@ -71,7 +82,7 @@ class Corpus {
 
   // An epoch's windows hold every training sentence as often as its weight says. Each takes small
   // blocks from all over the text, and is shuffled. The result, which may be empty, depends on the
-  // arguments alone, and threads may call this at the same time.
+  // arguments alone, and threads may call this at the same time. Running text comes as passages.
   int64_t window_count() const { return window_count_; }
   void read_window(uint64_t seed, int64_t epoch, int64_t index, Sentences* window) const;
 
@@ -89,6 +100,7 @@ class Corpus {
   void withhold(const std::unordered_set<uint64_t>& hashes);
   void weigh_counts();
   void find_singletons(const Vocabulary* known_words);
+  bool next_line(SentenceReader& reader);
   void end_text() { text_ends_.push_back(spool_.added_sentences()); }
   size_t text_of(int64_t sentence) const;
   double greatest_weight_in(int64_t block) const;
@@ -99,7 +111,9 @@ class Corpus {
   template <typename Visit>
   void visit_training_sentences(int64_t block, Sentences* scratch, const Visit& visit) const;
 
-  // The first five are filled while the vocabulary is made.
+  bool running_text_;
+  // These six are filled while the vocabulary is made.
+  DocumentStarts starts_;  // only of running text
   SentenceSpool spool_;
   std::optional<SentenceSpool> word_counts_;  // of each sentence, if its ids are pieces
   std::vector<int64_t> text_ends_;            // as numbers of sentences
@@ -108,7 +122,11 @@ class Corpus {
   Vocabulary vocabulary_;
   std::vector<double> weights_, weighted_counts_;
   std::vector<bool> singletons_;
+  Sentences mixed_in_;
+  int64_t mixed_in_a_window_ = 0;  // sentences
   Sentences dev_;
+  DocumentStarts dev_starts_;
+  int64_t last_in_dev_ = -1;
   std::vector<int64_t> held_out_;  // the rising numbers of the sentences that training skips
   size_t kept_words_ = 0;          // of each of those, which training has all the same
   // A word from this id on was taken into the vocabulary for having at least this count.

@@ -35,10 +35,29 @@ SortedWords WordTable::sorted() const {
           SharedArray(std::move(order))};
 }
 
-size_t WordTable::slot_of(std::string_view word, uint32_t hash) const {
-  const size_t mask = slots_.size() - 1;
+// One thread makes the index, while the others go on searching.
+int32_t WordTable::find_sorted(std::string_view word) const {
+  constexpr int32_t kWordsForASearch = 16;
+  std::vector<Slot>& slots = index_->slots;
+  if (index_->is_made) return slots[slot_of(slots, word, hash_of(word))].id;
+  if (index_->searches++ == size() / kWordsForASearch) {
+    size_t room = 16;
+    while (room < size_t{2} * size()) room *= 2;
+    slots.resize(room);
+    for (int32_t id = 0; id < size(); ++id) {
+      const uint32_t hash = hash_of((*this)[id]);
+      slots[slot_of(slots, (*this)[id], hash)] = {hash, id};
+    }
+    index_->is_made = true;
+  }
+  return sorted_->find(word);
+}
+
+size_t WordTable::slot_of(const std::vector<Slot>& slots, std::string_view word,
+                          uint32_t hash) const {
+  const size_t mask = slots.size() - 1;
   for (size_t at = hash & mask;; at = (at + 1) & mask) {
-    const Slot& slot = slots_[at];
+    const Slot& slot = slots[at];
     if (slot.id == kNoWord || (slot.hash == hash && (*this)[slot.id] == word)) return at;
   }
 }
@@ -46,7 +65,7 @@ size_t WordTable::slot_of(std::string_view word, uint32_t hash) const {
 int32_t WordTable::add(std::string_view word) {
   BUNA_ASSERT(!sorted_);
   const uint32_t hash = hash_of(word);
-  Slot& slot = slots_[slot_of(word, hash)];
+  Slot& slot = slots_[slot_of(slots_, word, hash)];
   if (slot.id != kNoWord) return slot.id;
   const int32_t id = size();
   if (id == std::numeric_limits<int32_t>::max()) fail("there are 2^31 different words or more");
@@ -59,7 +78,7 @@ int32_t WordTable::add(std::string_view word) {
 
 void WordTable::grow() {
   for (const Slot& slot : std::exchange(slots_, std::vector<Slot>(2 * slots_.size()))) {
-    if (slot.id != kNoWord) slots_[slot_of((*this)[slot.id], slot.hash)] = slot;
+    if (slot.id != kNoWord) slots_[slot_of(slots_, (*this)[slot.id], slot.hash)] = slot;
   }
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
 #include <memory>
 #include <string>
@@ -30,7 +31,8 @@ class WordTable {
   WordTable() = default;
   // Such a table takes no more words.
   explicit WordTable(SortedWords words)
-      : sorted_(std::make_shared<SortedWords>(std::move(words))) {}
+      : sorted_(std::make_shared<SortedWords>(std::move(words))),
+        index_(std::make_shared<LateIndex>()) {}
   SortedWords sorted() const;
 
   int32_t size() const {
@@ -43,7 +45,7 @@ class WordTable {
   }
   // The word's id, or kNoWord.
   int32_t find(std::string_view word) const {
-    return sorted_ ? sorted_->find(word) : slots_[slot_of(word, hash_of(word))].id;
+    return sorted_ ? find_sorted(word) : slots_[slot_of(slots_, word, hash_of(word))].id;
   }
   // The word's id, new or old.
   int32_t add(std::string_view word);
@@ -54,12 +56,21 @@ class WordTable {
     int32_t id = kNoWord;
   };
 
+  // A hash table of sorted words, made once searching them has cost about as much as making it.
+  struct LateIndex {
+    std::atomic<int32_t> searches{0};
+    std::atomic<bool> is_made{false};
+    std::vector<Slot> slots;
+  };
+
+  int32_t find_sorted(std::string_view word) const;
   static uint32_t hash_of(std::string_view word) { return std::hash<std::string_view>()(word); }
   // Where the word is, or the free slot where it would go.
-  size_t slot_of(std::string_view word, uint32_t hash) const;
+  size_t slot_of(const std::vector<Slot>& slots, std::string_view word, uint32_t hash) const;
   void grow();
 
   std::shared_ptr<const SortedWords> sorted_;  // if given, in place of the rest
+  std::shared_ptr<LateIndex> index_;
   std::string letters_;
   std::vector<size_t> offsets_{0};
   std::vector<Slot> slots_ = std::vector<Slot>(16);  // a power of two, at most half full

@@ -10,7 +10,7 @@
 #include <cmath>
 #include <cstring>
 
-#include "matrix/cpu/scoring/byte_products-inl.h"
+#include "matrix/cpu/integer_products-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace buna::cpu::HWY_NAMESPACE {

@@ -1,11 +1,12 @@
-// Sums of products of bytes, for which Highway has no operation. Each 32-bit lane of `sums` gains
-// the dot product of its four unsigned bytes in `x` and its four signed bytes in `weights`. Given
-// the limit on PackedWeights::levels, every way of doing so gives the same sums.
-#if defined(BUNA_BYTE_PRODUCTS_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef BUNA_BYTE_PRODUCTS_INL_H
-#undef BUNA_BYTE_PRODUCTS_INL_H
+// Sums of products of small integers, for which Highway has no operation. Each 32-bit lane of
+// `sums` gains the dot product of its four unsigned bytes in `x` and its four signed bytes in
+// `weights`, or of its two signed 16-bit numbers in each. Given the limit on PackedWeights::levels,
+// every way of doing so gives the same sums.
+#if defined(BUNA_INTEGER_PRODUCTS_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef BUNA_INTEGER_PRODUCTS_INL_H
+#undef BUNA_INTEGER_PRODUCTS_INL_H
 #else
-#define BUNA_BYTE_PRODUCTS_INL_H
+#define BUNA_INTEGER_PRODUCTS_INL_H
 #endif
 
 #include "matrix/cpu/lanes-inl.h"
@@ -20,6 +21,7 @@ namespace buna::cpu::HWY_NAMESPACE {
 using IntTag = hn::RebindToSigned<Tag>;
 using Ints = hn::Vec<IntTag>;
 
+#undef BUNA_HAS_SHORT_PRODUCTS
 #if HWY_TARGET == HWY_AVX2 || HWY_TARGET == HWY_AVX3
 
 // Given intrinsics, GCC interleaves a tile's products until its sums no longer fit in registers.
@@ -52,7 +54,33 @@ struct FusedByteProducts {
   }
 };
 
+#define BUNA_HAS_SHORT_PRODUCTS 1
+
+struct ShortProducts {
+  static HWY_INLINE Ints add(Ints sums, Ints x, Ints weights) {
+    Ints products;
+    asm("vpmaddwd %3, %2, %1; vpaddd %1, %0, %0"
+        : "+v"(sums.raw), "=&v"(products.raw)
+        : "v"(x.raw), "v"(weights.raw));
+    return sums;
+  }
+};
+
+// Where FusedByteProducts is available.
+struct FusedShortProducts {
+  static HWY_INLINE Ints add(Ints sums, Ints x, Ints weights) {
+#if HWY_TARGET == HWY_AVX2
+    asm("%{vex%} vpdpwssd %2, %1, %0" : "+x"(sums.raw) : "x"(x.raw), "x"(weights.raw));
 #else
+    asm("vpdpwssd %2, %1, %0" : "+v"(sums.raw) : "v"(x.raw), "v"(weights.raw));
+#endif
+    return sums;
+  }
+};
+
+#else
+
+#define BUNA_HAS_SHORT_PRODUCTS 0  // they would be no faster than floats
 
 struct ByteProducts {
   template <int kByte>

@@ -1,0 +1,83 @@
+#include "fit/setup/auto_preset.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/log.h"
+
+namespace buna {
+namespace {
+
+// The rule is scaled from ten minutes on two cores, which suit so many cells.
+constexpr double kUsualCells = 256, kUsualWork = 600 * 8e10, kUsualTokens = 2.1e7;
+constexpr int kCellsUnit = 64, kLeastCells = 128, kMostCells = 1024;
+// Beyond so many passes, time is better spent on a larger network.
+constexpr double kUsefulEpochs = 14;
+// N-grams learn by heart what they meet more often than this.
+constexpr double kMostEpochsForNgrams = 2.5, kTokensForAnNgram = 64, kMostNgrams = 1e6;
+
+// The output layer's share of the work grows only as fast as the width.
+double tokens_within(double work, double cells) {
+  const double width = cells / kUsualCells;
+  return kUsualTokens * work / kUsualWork / (0.6 * width * width + 0.4 * width);
+}
+
+// A larger network would learn the text by heart, whatever its dropout.
+double most_cells_for(double text_tokens) { return kUsualCells * std::cbrt(text_tokens / 3e5); }
+
+int cells_for(const JobSize& job, const FitOptions& options) {
+  const auto text = static_cast<double>(job.epoch_tokens);
+  const double work = options.time_limit * job.speed;
+  double cells = kUsualCells;
+  if (work > 0) {
+    cells *= std::pow(work / kUsualWork, 0.25);
+    while (cells < kMostCells && tokens_within(work, cells) > kUsefulEpochs * text) ++cells;
+    if (options.epochs > 0) cells = std::min(cells, kUsualCells);
+  }
+  const auto units =
+      static_cast<int>(std::lround(std::min(cells, most_cells_for(text)) / kCellsUnit));
+  return std::clamp(units * kCellsUnit, kLeastCells, kMostCells);
+}
+
+// The output layer is also the second half of a feed-forward block around the LSTM.
+std::string xconfig_of(int cells, int dim, int ngrams) {
+  return fmt::format(
+      "input dim={0} name=input{1}\n"
+      "fast-lstm-layer name=lstm1 cell-dim={2} clipping-threshold=0 zeroing-threshold=0\n"
+      "relu-layer name=relu1 dim={3}\n"
+      "output-layer name=output include-log-softmax=false dim={0} input=Append(lstm1, relu1)\n",
+      dim, ngrams > 0 ? fmt::format(" ngrams={}", ngrams) : "", cells, 3 * cells);
+}
+
+}  // namespace
+
+Recipe auto_recipe(const JobSize& job, double epochs, const FitOptions& options) {
+  const int cells = cells_for(job, options), dim = cells * 3 / 4 / kCellsUnit * kCellsUnit;
+  const auto text = static_cast<double>(job.epoch_tokens);
+  if (options.time_limit > 0) {
+    epochs = std::min(epochs, tokens_within(options.time_limit * job.speed, cells) / text);
+  }
+  const double tokens = epochs * text;
+  const bool has_ngrams = !options.kaldi_compatible && epochs <= kMostEpochsForNgrams;
+  const double ngrams = has_ngrams ? std::min(tokens / kTokensForAnNgram, kMostNgrams) : 0;
+
+  Recipe recipe;
+  recipe.xconfig = xconfig_of(cells, std::max(dim, kLeastCells), static_cast<int>(ngrams));
+  recipe.read_flags("--embedding-rate-scale=1.5 --embedding-variance-momentum=0.999 --average=0.3");
+  const auto fullness = static_cast<float>(std::min(cells / most_cells_for(text), 1.0));
+  if (epochs < 1.5) {  // text that is seen once cannot be learnt by heart
+    recipe.read_flags("--dropout=0 --weight-decay=0.08 --num-samples=1024");
+  } else {
+    recipe.read_flags("--weight-decay=0.4 --activation-penalty=2 --temporal-penalty=1");
+    recipe.dropout = std::round(40 * fullness) / 100;
+    recipe.word_dropout = recipe.dropout / 5;
+  }
+  if (tokens > 10 * kUsualTokens) recipe.minibatch_size = 4096;
+  recipe.default_rate_scale = static_cast<float>(std::min(std::sqrt(kUsualCells / cells), 1.0));
+  ease_for_long_text(job.epoch_tokens, std::min(1 / (fullness * fullness), 2.F), &recipe);
+  use_full_softmax_if_cheap(dim, job, &recipe);
+  BUNA_LOG("Choosing a network of {} cells, for about {:.2g} epochs", cells, epochs);
+  return recipe;
+}
+
+}  // namespace buna
