@@ -100,6 +100,13 @@ bool Input::line_ready() {
   }
 }
 
+bool Input::has_ready(size_t bytes) {
+  for (size_t size = 0; (size = look_ahead(0).size()) < bytes; fill(size + 1)) {
+    if (ended_ || !source_->ready()) return false;
+  }
+  return true;
+}
+
 void Input::close() {
   ended_ = true;
   source_->close();

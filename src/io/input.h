@@ -51,6 +51,8 @@ class Input {
   bool read_line(std::string_view* line);
   // Whether read_line() would return without waiting for a writer.
   bool line_ready();
+  // Whether so many more bytes are there to be read, without waiting.
+  bool has_ready(size_t bytes);
 
   // For a reader that stops before the end. Verifies the checksum of compressed input, unless a
   // pipe has yet to bring it. Waits for a command, and throws if it failed for any reason but our

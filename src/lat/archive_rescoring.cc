@@ -12,7 +12,8 @@
 namespace buna {
 namespace {
 
-using Rescore = std::function<Rescored(Rescorer, NetworkModel&, const Utterance&)>;
+using Group = std::vector<Utterance>;
+using Rescore = std::function<std::vector<Rescored>(Rescorer, NetworkModel&, const Group&)>;
 
 RescoringCounts rescore_archive(const ArchiveRescoring& job, const ScoringModel& model,
                                 const OldLm* old_lm, const CostScales& scales,
@@ -25,26 +26,37 @@ RescoringCounts rescore_archive(const ArchiveRescoring& job, const ScoringModel&
   MismatchEvidence evidence;
   process_in_order(
       pool,
-      [&]() -> std::optional<Utterance> {
-        auto* entry = input.next();
-        if (!entry) return std::nullopt;
-        return Utterance{entry->key, std::move(entry->value)};
+      [&] {
+        Group group;
+        while (group.empty() || (!is_full_group(group) && input.ready())) {
+          auto* entry = input.next();
+          if (!entry) break;
+          group.push_back({entry->key, std::move(entry->value)});
+        }
+        return group.empty() ? std::nullopt : std::optional(std::move(group));
       },
-      [&](const Utterance& utterance, int thread) {
+      [&](Group group, int thread) {
         if (!networks[thread]) networks[thread].emplace(model, job.order);
         NetworkModel& network = *networks[thread];
-        Rescored result = rescore({old_lm, nullptr, network}, network, utterance);
-        result.before = {};
-        fold_costs(scales, &result.after);
-        if (result.outcome == Rescored::Outcome::kKept) result.after = utterance.lattice;
-        return std::pair(utterance.key, std::move(result));
+        std::vector<Rescored> results = rescore({old_lm, nullptr, network}, network, group);
+        for (size_t i = 0; i < group.size(); ++i) {
+          Rescored& result = results[i];
+          result.before = {};
+          fold_costs(scales, &result.after);
+          if (result.outcome != Rescored::Outcome::kKept)
+            group[i].lattice = std::move(result.after);
+        }
+        return std::pair(std::move(group), std::move(results));
       },
-      [&](const std::pair<std::string, Rescored>& keyed) {
-        const auto& [key, result] = keyed;
-        ++(result.outcome == Rescored::Outcome::kRescored ? counts.succeeded : counts.failed);
-        counts.unrescored += result.outcome == Rescored::Outcome::kKept;
-        evidence += result.evidence;
-        write_lattice(output, key, result.after);
+      [&](const std::pair<Group, std::vector<Rescored>>& done) {
+        const auto& [group, results] = done;
+        for (size_t i = 0; i < group.size(); ++i) {
+          const Rescored::Outcome outcome = results[i].outcome;
+          ++(outcome == Rescored::Outcome::kRescored ? counts.succeeded : counts.failed);
+          counts.unrescored += outcome == Rescored::Outcome::kKept;
+          evidence += results[i].evidence;
+          write_lattice(output, group[i].key, group[i].lattice);
+        }
       });
   output.close();
   evidence.warn();
@@ -85,11 +97,14 @@ RescoringCounts add_rnnlm_to_archive(const ArchiveRescoring& job, const SearchLi
   const ScoringModel model(job.model, job.scoring);
   CostScales scales;
   scales.forward_lm = job.lm_scale;
-  return rescore_archive(job, model, nullptr, scales,
-                         [&](Rescorer rescorer, NetworkModel& network, const Utterance& utterance) {
-                           return rescorer.add_rnnlm_costs(utterance, network, job.lm_scale,
-                                                           limits);
-                         });
+  return rescore_archive(
+      job, model, nullptr, scales,
+      [&](Rescorer rescorer, NetworkModel& network, const Group& group) {
+        std::vector<Rescored> results;
+        for (const Utterance& one : group)
+          results.push_back(rescorer.add_rnnlm_costs(one, network, job.lm_scale, limits));
+        return results;
+      });
 }
 
 RescoringCounts interpolate_rnnlm_in_archive(const ArchiveRescoring& job,
@@ -102,11 +117,15 @@ RescoringCounts interpolate_rnnlm_in_archive(const ArchiveRescoring& job,
   const ScoringModel model(job.model, job.scoring);
   const std::unique_ptr<OldLm> old_lm = loading.get();
   const RescoringWeights weights{job.lm_scale, pruned.acoustic_scale};
-  return rescore_archive(
-      job, model, old_lm.get(), weights.scales(),
-      [&](Rescorer rescorer, NetworkModel& /*network*/, const Utterance& utterance) {
-        return rescorer.rescore(utterance, weights, pruned.limits);
-      });
+  return rescore_archive(job, model, old_lm.get(), weights.scales(),
+                         [&](Rescorer rescorer, NetworkModel& /*network*/, const Group& group) {
+                           std::vector<Rescored> results;
+                           for (const Utterance& one : group)
+                             results.push_back(rescorer.prepare(one, weights, pruned.limits));
+                           rescorer.search(group, weights, pruned.limits, /*continues=*/false,
+                                           results);
+                           return results;
+                         });
 }
 
 }  // namespace buna

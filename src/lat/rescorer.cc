@@ -1,6 +1,7 @@
 #include "lat/rescorer.h"
 
 #include <algorithm>
+#include <deque>
 
 #include "base/error.h"
 #include "base/log.h"
@@ -26,6 +27,13 @@ Rescored kept(const Utterance& utterance) {
 }
 
 }  // namespace
+
+bool is_full_group(Span<const Utterance> group) {
+  constexpr size_t kMostUtterances = 32, kMostArcs = 8000;
+  size_t arcs = 0;
+  for (const Utterance& utterance : group) arcs += utterance.lattice.arcs.size();
+  return group.size() >= kMostUtterances || arcs >= kMostArcs;
+}
 
 std::string Rescorer::describe_word(const Utterance& utterance, int32_t label) const {
   if (label == kEndOfSentence) return "the end of the sentence";
@@ -100,15 +108,14 @@ MismatchEvidence Rescorer::evidence_of(const Path& best) {
 
 Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& weights,
                            const SearchLimits& limits, bool continues) {
-  if (!continues) {
-    forward_.clear();
-  } else if (last_sentence_) {
-    forward_.continue_after(*last_sentence_);
-  }
-  last_sentence_.reset();
-  forward_.set_new_words(utterance.new_words);
-  if (backward_) backward_->set_new_words(utterance.new_words);
+  Rescored result = prepare(utterance, weights, limits);
+  search({&utterance, 1}, weights, limits, continues, {&result, 1});
+  return result;
+}
 
+Rescored Rescorer::prepare(const Utterance& utterance, const RescoringWeights& weights,
+                           const SearchLimits& limits) {
+  forward_.set_new_words(utterance.new_words);
   std::optional<Lattice> lattice = usable_lattice(utterance);
   if (!lattice) return kept(utterance);
   if (lattice->num_states == 0) return {};
@@ -123,20 +130,69 @@ Rescored Rescorer::rescore(const Utterance& utterance, const RescoringWeights& w
     BUNA_WARN("Keeping utterance {} as it is: no path is left", utterance.key);
     return kept(utterance);
   }
+  return {Rescored::Outcome::kRescored, std::move(*lattice), {}};
+}
+
+// Each utterance has its own labels for new words, so for the search they get common ones.
+std::vector<Lattice> Rescorer::search_forward(Span<const Utterance> utterances,
+                                              Span<const Rescored> results,
+                                              const SearchPass& pass) {
+  const auto relabel = [&](Lattice& lattice, const WordTable& from, const auto& number_of) {
+    for (Arc& arc : lattice.arcs) {
+      const int32_t listed = labels_->size();
+      if (arc.word >= listed) arc.word = listed + number_of(from[arc.word - listed]);
+    }
+  };
+  WordTable all_new;
+  std::deque<Lattice> copies;
+  std::vector<const Lattice*> lattices;
+  std::vector<const WordTable*> own_words;
+  for (size_t i = 0; i < utterances.size(); ++i) {
+    if (results[i].outcome != Rescored::Outcome::kRescored) continue;
+    const WordTable& own = *own_words.emplace_back(&utterances[i].new_words);
+    lattices.push_back(own.size() == 0 ? &results[i].before
+                                       : &copies.emplace_back(results[i].before));
+    if (own.size() > 0) relabel(copies.back(), own, [&](auto word) { return all_new.add(word); });
+  }
+  forward_.set_new_words(all_new);
+  std::vector<Lattice> searched = beam_search(lattices, forward_, pass);
+  for (size_t i = 0; i < searched.size(); ++i) {
+    const WordTable& own = *own_words[i];
+    if (own.size() > 0) relabel(searched[i], all_new, [&](auto word) { return own.find(word); });
+  }
+  return searched;
+}
+
+void Rescorer::search(Span<const Utterance> utterances, const RescoringWeights& weights,
+                      const SearchLimits& limits, bool continues, Span<Rescored> results) {
+  if (!continues) {
+    forward_.clear();
+  } else if (last_sentence_) {
+    forward_.set_new_words(last_new_words_);
+    forward_.continue_after(*last_sentence_);
+  }
+  last_sentence_.reset();
 
   RescoringWeights forward_only = weights;
   forward_only.backward_share = 0;
-  Lattice after = beam_search(*lattice, forward_,
-                              {&Arc::forward_lm, old_scales, forward_only.scales(), limits});
-  if (backward_) {
-    backward_->clear();
-    const SearchPass pass{&Arc::backward_lm, forward_only.scales(), weights.scales(), limits};
-    after = reversed(beam_search(reversed(std::move(after)), *backward_, pass));
+  std::vector<Lattice> searched = search_forward(
+      utterances, results,
+      {&Arc::forward_lm, weights.scales_without_rnnlm(), forward_only.scales(), limits});
+  for (size_t i = 0, next = 0; i < utterances.size(); ++i) {
+    if (results[i].outcome != Rescored::Outcome::kRescored) continue;
+    Lattice& after = results[i].after = std::move(searched[next++]);
+    last_new_words_ = utterances[i].new_words;
+    if (backward_) {
+      backward_->set_new_words(last_new_words_);
+      backward_->clear();
+      const SearchPass pass{&Arc::backward_lm, forward_only.scales(), weights.scales(), limits};
+      after = reversed(beam_search(reversed(std::move(after)), *backward_, pass));
+    }
+    const Path best = best_path(after, weights.scales());
+    last_sentence_ = words_of(best);
+    forward_.set_new_words(last_new_words_);
+    results[i].evidence = evidence_of(best);
   }
-  const Path best = best_path(after, weights.scales());
-  last_sentence_ = words_of(best);
-  const MismatchEvidence evidence = evidence_of(best);
-  return {Rescored::Outcome::kRescored, std::move(*lattice), std::move(after), evidence};
 }
 
 Rescored Rescorer::add_rnnlm_costs(const Utterance& utterance, NetworkModel& network,

@@ -43,6 +43,10 @@ struct Rescored {
   MismatchEvidence evidence{};
 };
 
+// Whether a group of utterances is worth searching together. More would share the work out unevenly
+// among threads.
+bool is_full_group(Span<const Utterance> group);
+
 // Each method logs a warning if the outcome is not kRescored. A word that the RNNLM cannot score
 // is an Error.
 class Rescorer {
@@ -57,6 +61,12 @@ class Rescorer {
   // the last one without.
   Rescored rescore(const Utterance& utterance, const RescoringWeights& weights,
                    const SearchLimits& limits, bool continues = false);
+  // The same in two halves, of which the second is faster for several utterances at once. The first
+  // gives a result with no `after` yet. With `continues`, there is one utterance.
+  Rescored prepare(const Utterance& utterance, const RescoringWeights& weights,
+                   const SearchLimits& limits);
+  void search(Span<const Utterance> utterances, const RescoringWeights& weights,
+              const SearchLimits& limits, bool continues, Span<Rescored> results);
 
   // Leaves one path for each word sequence, and gives each its forward RNNLM cost, whose share in
   // the graph cost will be `lm_scale`. Prunes only if the work would exceed max_arcs. The
@@ -69,6 +79,8 @@ class Rescorer {
   std::string describe_word(const Utterance& utterance, int32_t label) const;
   void add_old_costs(const Utterance& utterance, CostScales scales, const SearchLimits& limits,
                      Lattice* lattice) const;
+  std::vector<Lattice> search_forward(Span<const Utterance> utterances,
+                                      Span<const Rescored> results, const SearchPass& pass);
   MismatchEvidence evidence_of(const Path& best);
 
   const OldLm* old_lm_;
@@ -77,6 +89,7 @@ class Rescorer {
   SentenceModel* backward_;
   SearchModel* boost_;
   std::optional<std::vector<int32_t>> last_sentence_;
+  WordTable last_new_words_;
 };
 
 }  // namespace buna

@@ -29,6 +29,7 @@ enum ModelScore {
   kPrior,  // as kKnownLogProb, with no context
   kWordCount,
   kUnknownCount,
+  kSpelling,  // of the unknown words; see SpellingModel
   kModelScoreCount
 };
 
@@ -48,7 +49,8 @@ constexpr std::array<ScoreName, kModelScoreCount> kModelScoreNames = {{{"model",
                                                                        {"unknown_model", false},
                                                                        {"prior", true},
                                                                        {"words", true},
-                                                                       {"unknown_words", true}}};
+                                                                       {"unknown_words", true},
+                                                                       {"spelling", false}}};
 
 using ModelScores = std::array<double, kModelScoreCount>;
 // The input's, and then each model's.

@@ -30,6 +30,7 @@ std::vector<Knob> knobs_of(Weights& weights, double unit, Freedom freedom) {
   constexpr double kAny = std::numeric_limits<double>::infinity();
   std::vector<Knob> knobs{{&weights.word_penalty, -kAny, kAny, 5 * unit},
                           {&weights.unknown_penalty, -kAny, kAny, 10},
+                          {&weights.spelling_weight, 0, 1, 1},
                           {&weights.prior_share, 0, 1, 1}};
   if (weights.has_backward) knobs.push_back({&weights.backward_share, 0, 1, 1});
   if (weights.has_boost) knobs.push_back({&weights.boost_weight, 0, kAny, 10 * unit});

@@ -22,7 +22,7 @@ struct WeightFlag {
   const char* help;
 };
 
-constexpr std::array<WeightFlag, 13> kWeightFlags = {{
+constexpr std::array<WeightFlag, 14> kWeightFlags = {{
     {"weight", &Weights::weight, 0, kAnyWeight,
      "The model's weight. For lattices, its share of the language model score, by default 0.6; for "
      "lists, the default comes from the lists"},
@@ -32,6 +32,8 @@ constexpr std::array<WeightFlag, 13> kWeightFlags = {{
      "A cost for each word; by default 0"},
     {"unknown-penalty", &Weights::unknown_penalty, -kAnyWeight, kAnyWeight,
      "Added to a model's cost of a word that it lacks; for lattices, by default 0"},
+    {"spelling-weight", &Weights::spelling_weight, 0, kAnyWeight,
+     "How much it counts that such a word is spelt like the model's; for lattices, by default 0"},
     {"prior-share", &Weights::prior_share, 0, kAnyWeight,
      "How much of each word's unigram log-probability the recogniser has counted already, so that "
      "it is taken from a model's; for lattices, by default 0"},
@@ -76,6 +78,7 @@ ModelScores Weights::judgement() const {
   factors[kPrior] = -prior_share;
   factors[kWordCount] = -prior_per_word;
   factors[kUnknownCount] = -unknown_penalty;
+  factors[kSpelling] = spelling_weight;
   return factors;
 }
 

@@ -18,11 +18,11 @@ struct ModelNames;
 //           - word_penalty * length + boost_weight * boosted words
 //           + the sum of each model's weight * its judgement
 //   judgement = log p - prior_share * prior - prior_per_word * words - unknown_penalty * unknown
-//               - missing_penalty * missing words
+//               - missing_penalty * missing words + spelling_weight * spelling
 struct Weights {
   double weight = 0;  // of MODEL and the backward model together
   double acoustic_scale = 1, word_penalty = 0, unknown_penalty = 0;
-  double prior_share = 0, prior_per_word = 0, missing_penalty = 0;
+  double prior_share = 0, prior_per_word = 0, missing_penalty = 0, spelling_weight = 0;
   double arpa_weight = 0, backward_share = 0, boost_weight = 0;
   std::vector<double> added;
   bool score_unknown = false;  // whether log p includes the unknown words
@@ -62,7 +62,7 @@ class GivenWeights {
   Weights over(Weights defaults) const;
 
  private:
-  std::array<std::optional<double>, 13> values_;
+  std::array<std::optional<double>, 14> values_;
   std::vector<double> added_;
   bool score_unknown_ = true, score_unknown_given_ = false;
   bool averaged_scores_ = false, averaged_scores_given_ = false;

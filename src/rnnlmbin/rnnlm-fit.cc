@@ -9,8 +9,8 @@ namespace {
 constexpr const char* kUsage = R"(
 Trains a language model on raw text: UTF-8, plain or compressed, or `-`. It has a sentence a line or,
 with --prose, is any document or a folder of them. DIR becomes a model for rnnlm-score, and a Kaldi
-RNNLM directory unless --xconfig has a layer that Kaldi lacks. Under mpirun or srun, the ranks share
-the work.
+RNNLM directory unless its network has what Kaldi lacks. Under mpirun or srun, the ranks share the
+work.
 
 Usage:   rnnlm-fit [options] TEXT... DIR
 Example: rnnlm-fit --dev=dev.txt --time-limit=300 train.txt exp/model

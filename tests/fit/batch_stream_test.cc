@@ -42,7 +42,7 @@ class BatchStreamTest : public testing::Test {
 };
 
 TEST_F(BatchStreamTest, AnEpochPredictsEveryWordOnce) {
-  BatchStream stream(corpus_, features_, options_, {});
+  BatchStream stream(corpus_, features_, {}, options_, {});
   std::vector<int64_t> counts(corpus_.vocabulary().size());
   StreamedBatch batch;
   for (stream.next(&batch); batch.next.epoch == 0; stream.next(&batch)) {
@@ -58,10 +58,10 @@ TEST_F(BatchStreamTest, AnEpochPredictsEveryWordOnce) {
 }
 
 TEST_F(BatchStreamTest, GoesOnFromAnyPosition) {
-  BatchStream stream(corpus_, features_, options_, {});
+  BatchStream stream(corpus_, features_, {}, options_, {});
   StreamedBatch batch, again;
   while (batch.next.epoch < 2) {
-    BatchStream(corpus_, features_, options_, batch.next).next(&again);
+    BatchStream(corpus_, features_, {}, options_, batch.next).next(&again);
     stream.next(&batch);
     ASSERT_EQ(again.minibatch.inputs, batch.minibatch.inputs);
     ASSERT_EQ(again.minibatch.active_words, batch.minibatch.active_words);
@@ -70,7 +70,7 @@ TEST_F(BatchStreamTest, GoesOnFromAnyPosition) {
 
 TEST_F(BatchStreamTest, SamplesAsManyWordsAsAskedBesidesTheTargets) {
   options_.positions = 30;
-  BatchStream stream(corpus_, features_, options_, {});
+  BatchStream stream(corpus_, features_, {}, options_, {});
   for (StreamedBatch batch; batch.next.epoch == 0;) {
     stream.next(&batch);
     const Minibatch& m = batch.minibatch;

@@ -5,7 +5,7 @@
 
 #include <filesystem>
 
-#include "fit/setup/preset.h"
+#include "fit/setup/auto_preset.h"
 #include "formats/directory/model_description.h"
 #include "learn/weight_average.h"
 #include "matrix/cpu_device.h"
@@ -104,6 +104,39 @@ TEST(PresetTest, UsesTheFullSoftmaxWhereThatIsCheap) {
   EXPECT_EQ(preset_recipe("medium", {900'000, 10'000, kGpu}).num_samples, 0);
   EXPECT_GT(preset_recipe("medium", {900'000, 200'000, kGpu}).num_samples, 0);
   EXPECT_GT(preset_recipe("small", {900'000, 10'000, kTwoCores}).num_samples, 0);
+}
+
+Recipe recipe_for(int64_t text_tokens, double seconds, bool kaldi_compatible = true) {
+  FitOptions options;
+  options.time_limit = seconds;
+  options.kaldi_compatible = kaldi_compatible;
+  testing::internal::CaptureStderr();
+  Recipe recipe = auto_recipe({text_tokens, 10'000, 8e10}, seconds > 0 ? 30 : 10, options);
+  testing::internal::GetCapturedStderr();
+  return recipe;
+}
+
+// The table of docs/fit.md.
+TEST(PresetTest, AutoFitsTheNetworkToTheTextAndTheBudget) {
+  const int cells[][4] = {{192, 192, 192, 192}, {256, 192, 448, 448}, {256, 128, 256, 384}};
+  const int64_t texts[] = {100'000, 1'000'000, 21'000'000};
+  const double budgets[] = {0, 60, 600, 3600};
+  for (int t = 0; t < 3; ++t) {
+    for (int b = 0; b < 4; ++b) {
+      EXPECT_THAT(recipe_for(texts[t], budgets[b]).xconfig,
+                  testing::HasSubstr(fmt::format("cell-dim={} ", cells[t][b])))
+          << texts[t] << " in " << budgets[b];
+    }
+  }
+  EXPECT_EQ(recipe_for(21'000'000, 600).dropout, 0);
+  EXPECT_GT(recipe_for(1'000'000, 600).dropout, recipe_for(1'000'000, 60).dropout);
+}
+
+TEST(PresetTest, NgramsComeOnlyOnRequestAndForOnePass) {
+  const auto has_ngrams = testing::HasSubstr("ngrams=");
+  EXPECT_THAT(recipe_for(21'000'000, 600, false).xconfig, has_ngrams);
+  EXPECT_THAT(recipe_for(21'000'000, 600, true).xconfig, testing::Not(has_ngrams));
+  EXPECT_THAT(recipe_for(1'000'000, 600, false).xconfig, testing::Not(has_ngrams));
 }
 
 TEST(PresetTest, TheSmallNetworkIsHeldBackLessOnALongText) {

@@ -121,10 +121,10 @@ def check_both_forms(tools, ids, expected, tolerance=1e-4):
     assert piecewise == pytest.approx(long, abs=tolerance)
 
 
-def fit_example(buna, layers):
+def fit_example(buna, layers, input_options=""):
     """Trains m, and returns its dev sentences, two empty ones, and the word ids of them all."""
     dev = toy_text.sentences(8, 2)
-    (buna.folder / "xconfig").write_text(xconfig(layers))
+    (buna.folder / "xconfig").write_text(xconfig(layers).replace("\n", f" {input_options}\n", 1))
     (buna.folder / "train").write_text(toy_text.text(100, 1), encoding="utf-8")
     (buna.folder / "dev").write_text("\n".join(dev), encoding="utf-8")
     buna("rnnlm-fit --use-gpu=no --num-threads=1 --xconfig=xconfig --epochs=5 --dev=dev train m")
@@ -142,6 +142,14 @@ def test_onnx_runtime_agrees_with_both_executors_on_every_kind(buna, tools, laye
     total = sum(tools("score_offline", "lm", [ids[:-2]]))
     best = min(line["dev_perplexity"] for line in metrics(buna.folder / "m"))
     assert math.exp(-total / sum(len(s) + 1 for s in ids[:-2])) == pytest.approx(best, rel=1e-3)
+
+
+def test_onnx_runtime_finds_the_ngrams_of_the_input(buna, tools):
+    layers = "fast-lstm-layer name=a cell-dim=7 input=Append(0, IfDefined(-2))"
+    sentences, ids = fit_example(buna, layers, "ngrams=60 ngram-order=4")
+    assert "ngrams.keys" in buna("rnnlm-info m").stdout
+    buna("rnnlm-export --format=onnx m lm")
+    check_both_forms(tools, ids, score(buna, "m", sentences))
 
 
 def test_onnx_runtime_takes_an_output_table_and_bias(buna, tools):

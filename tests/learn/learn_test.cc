@@ -6,6 +6,7 @@
 
 #include "learn/network_optimizer.h"
 #include "learn/preconditioner.h"
+#include "matrix/cpu_device.h"
 #include "nnet/config/xconfig.h"
 #include "nnet/sequence_executor.h"
 #include "support/devices.h"
@@ -56,6 +57,22 @@ TEST_P(LearnTest, OrthogonalizerMatchesThePlainIteration) {
               2e-3);
   }
   EXPECT_EQ(norm(download(device(), zeros.view())), 0);
+}
+
+// Rounding makes some eigenvalues of a Gram matrix negative where they should be 0.
+TEST(Orthogonalizer, RoundedProductsDoNotBlowUpALowRank) {
+  Random random(1);
+  const auto cpu = make_cpu_device(1, CpuPrecision::kInt16);
+  Orthogonalizer orthogonalizer(*cpu);
+  for (const int rank : {1, 8, 100}) {
+    const Matrix left = gaussian_matrix(400, rank, random),
+                 right = gaussian_matrix(rank, 192, random);
+    Matrix matrix(400, 192);
+    cpu->run(Gemm{left.view(), false, right.view(), false, matrix.view(), 1, 0, true});
+    orthogonalizer.add(matrix.view(), 1);
+    orthogonalizer.finish();
+    EXPECT_NEAR(norm(matrix) / std::sqrt(rank), 0.95, 0.3) << rank;
+  }
 }
 
 TEST_P(LearnTest, MuonTakesWeightsAndAdamTheBias) {

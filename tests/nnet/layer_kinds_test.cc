@@ -174,8 +174,8 @@ TEST_P(NetworkTest, TheTreeExecutorAgreesWithTheSequenceExecutor) {
     SCOPED_TRACE(layers);
     Model model{used_network(layers), WordVectors::of(embedding), 1, 2};
     SequenceExecutor sequences(device(), model.network, Purpose::kScoring);
-    const DeviceMatrix words(device(), embedding.table.view());
-    const TokenScores want = SequenceScorer(sequences, 1, 2).score(text, words.view(), false);
+    Embedding words(device(), embedding);
+    const TokenScores want = SequenceScorer(sequences, words, {}, 1, 2).score(text, false);
     const auto expect_scores = [&](Device* on, double tolerance) {
       EXPECT_THAT(BatchScorer({model, false, on}, 1).score(text).scores,
                   testing::Pointwise(testing::FloatNear(tolerance), want.scores));

@@ -25,6 +25,7 @@ PAGES = {
     ),
     "docs/fit.md": ([SUMMARY], ["exp/model/report.html"]),
     "docs/prose.md": ([SCORE], ["exp/model/final.raw"]),
+    "docs/running-text.md": ([SUMMARY], ["best.txt"]),
     "docs/boosting.md": ([], ["best.txt"]),
     "docs/adaptation.md": ([], [f"exp/{m}/final.raw" for m in ("adapted", "mixed", "words_only")]),
     "docs/subwords.md": ([SUMMARY, *[SENTENCE] * 10], ["best.txt"]),
@@ -45,6 +46,7 @@ def inputs(tmp_path_factory):
     files = {
         "train.txt": toy_text.text(60, 1) + " ".join(lattice_files.KNOWN),
         "dev.txt": toy_text.text(10, 2),
+        "recordings": "one call\n",
         "names.txt": "Kings\n",
         "test.tsv": "one\t-1\tThe king.\none\t-2\tThe kings.\n",
         "test.txt": toy_text.text(10, 3),

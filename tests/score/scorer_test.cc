@@ -107,7 +107,7 @@ struct Case {
     const auto device = make_cpu_device(1);
     SequenceExecutor layers(*device, network, Purpose::kScoring);
     Embedding words(*device, embedding);
-    return SequenceScorer(layers, kBos, kEos).score(sentences, words.all_words(), normalize);
+    return SequenceScorer(layers, words, {}, kBos, kEos).score(sentences, normalize);
   }
 
   void expect_scores(const ScoringModel& model, const Sentences& sentences,

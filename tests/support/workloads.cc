@@ -147,7 +147,7 @@ void evaluate_exactly(Trainer& trainer) {
     sentences.ids.push_back(zipf(trainer.embedding().vocab_size(), random));
     if (i % 31 == 0) sentences.offsets.push_back(i);
   }
-  SequenceScorer(trainer.network(), 1, 2).score(sentences, trainer.embedding().all_words(), true);
+  SequenceScorer(trainer.network(), trainer.embedding(), {}, 1, 2).score(sentences, true);
 }
 
 }  // namespace buna

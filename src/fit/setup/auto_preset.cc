@@ -12,9 +12,11 @@ namespace {
 constexpr double kUsualCells = 256, kUsualWork = 600 * 8e10, kUsualTokens = 2.1e7;
 constexpr int kCellsUnit = 64, kLeastCells = 128, kMostCells = 1024;
 // Beyond so many passes, time is better spent on a larger network.
-constexpr double kUsefulEpochs = 14;
-// N-grams learn by heart what they meet more often than this.
-constexpr double kMostEpochsForNgrams = 2.5, kTokensForAnNgram = 64, kMostNgrams = 1e6;
+constexpr double kUsefulEpochs = 5;
+// N-grams learn the text by heart in one pass, so a network that has them is made large enough not
+// to begin a second, if it would have had only so many.
+constexpr double kEpochsWithNgrams = 0.85, kMostEpochsToTrade = 2, kMostEpochsWithNgrams = 1.2;
+constexpr double kTokensForAnNgram = 48, kMostNgrams = 1e6;
 
 // The output layer's share of the work grows only as fast as the width.
 double tokens_within(double work, double cells) {
@@ -23,7 +25,7 @@ double tokens_within(double work, double cells) {
 }
 
 // A larger network would learn the text by heart, whatever its dropout.
-double most_cells_for(double text_tokens) { return kUsualCells * std::cbrt(text_tokens / 3e5); }
+double most_cells_for(double text_tokens) { return kUsualCells * std::cbrt(text_tokens / 2e5); }
 
 int cells_for(const JobSize& job, const FitOptions& options) {
   const auto text = static_cast<double>(job.epoch_tokens);
@@ -36,7 +38,12 @@ int cells_for(const JobSize& job, const FitOptions& options) {
   }
   const auto units =
       static_cast<int>(std::lround(std::min(cells, most_cells_for(text)) / kCellsUnit));
-  return std::clamp(units * kCellsUnit, kLeastCells, kMostCells);
+  int chosen = std::clamp(units * kCellsUnit, kLeastCells, kMostCells);
+  const auto epochs = [&] { return tokens_within(work, chosen) / text; };
+  if (!options.kaldi_compatible && options.epochs == 0 && epochs() <= kMostEpochsToTrade) {
+    while (chosen < kMostCells && epochs() > kEpochsWithNgrams) chosen += kCellsUnit;
+  }
+  return chosen;
 }
 
 // The output layer is also the second half of a feed-forward block around the LSTM.
@@ -58,23 +65,24 @@ Recipe auto_recipe(const JobSize& job, double epochs, const FitOptions& options)
     epochs = std::min(epochs, tokens_within(options.time_limit * job.speed, cells) / text);
   }
   const double tokens = epochs * text;
-  const bool has_ngrams = !options.kaldi_compatible && epochs <= kMostEpochsForNgrams;
+  const bool has_ngrams = !options.kaldi_compatible && epochs <= kMostEpochsWithNgrams;
   const double ngrams = has_ngrams ? std::min(tokens / kTokensForAnNgram, kMostNgrams) : 0;
 
   Recipe recipe;
   recipe.xconfig = xconfig_of(cells, std::max(dim, kLeastCells), static_cast<int>(ngrams));
   recipe.read_flags("--embedding-rate-scale=1.5 --embedding-variance-momentum=0.999 --average=0.3");
-  const auto fullness = static_cast<float>(std::min(cells / most_cells_for(text), 1.0));
   if (epochs < 1.5) {  // text that is seen once cannot be learnt by heart
     recipe.read_flags("--dropout=0 --weight-decay=0.08 --num-samples=1024");
   } else {
-    recipe.read_flags("--weight-decay=0.4 --activation-penalty=2 --temporal-penalty=1");
-    recipe.dropout = std::round(40 * fullness) / 100;
-    recipe.word_dropout = recipe.dropout / 5;
+    recipe.read_flags("--weight-decay=0.3 --activation-penalty=2 --temporal-penalty=1");
+    const double fullness = std::min(cells / most_cells_for(text), 1.0);
+    const double dropout = fullness * std::min(0.12 + 0.02 * epochs, 0.45);
+    recipe.dropout = static_cast<float>(std::round(100 * dropout) / 100);
+    recipe.word_dropout = recipe.dropout / 4;
   }
   if (tokens > 10 * kUsualTokens) recipe.minibatch_size = 4096;
   recipe.default_rate_scale = static_cast<float>(std::min(std::sqrt(kUsualCells / cells), 1.0));
-  ease_for_long_text(job.epoch_tokens, std::min(1 / (fullness * fullness), 2.F), &recipe);
+  ease_for_long_text(job.epoch_tokens, /*most_ease=*/2, &recipe);
   use_full_softmax_if_cheap(dim, job, &recipe);
   BUNA_LOG("Choosing a network of {} cells, for about {:.2g} epochs", cells, epochs);
   return recipe;

@@ -22,6 +22,8 @@ class TableCursor {
 
   // Sets `key` and calls `read` on the next entry. False at the end.
   bool next(std::string* key, const ReadObject& read);
+  // Whether an archive's next entry has begun to come, as more than the white space after the last.
+  bool ready() { return archive_ && archive_->has_ready(16); }
 
  private:
   bool next_in_archive(Input& archive, std::string* key, const ReadObject& read) const;
@@ -58,6 +60,9 @@ class TableReader {
     if (ahead_) return ahead_->next();
     return fill(entry_) ? &entry_ : nullptr;
   }
+
+  // If so, next() will not wait for a writer who is waiting for us.
+  bool ready() { return !ahead_ && cursor_.ready(); }
 
  private:
   bool fill(Entry& entry) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
 #include <functional>
 #include <queue>
 #include <tuple>
@@ -36,9 +37,8 @@ int64_t arcs_allowed(const Lattice& lattice, const SearchPass& pass) {
 
 class BeamSearch {
  public:
-  BeamSearch(const Lattice& input, SearchModel& model, const SearchPass& pass)
-      : model_(model),
-        pass_(pass),
+  BeamSearch(const Lattice& input, int32_t model_start, const SearchPass& pass)
+      : pass_(pass),
         max_arcs_(arcs_allowed(input, pass)),
         to_end_(costs_to_end(input, pass.before)),
         leaving_(input),
@@ -54,16 +54,51 @@ class BeamSearch {
         return std::pair(cost_through(*a), a) < std::pair(cost_through(*b), b);
       });
     }
-    reach({input.start, model.start(), kStartKey, 0});
+    reach({input.start, model_start, kStartKey, 0});
   }
 
-  Lattice run() {
-    for (int32_t layer = 0; layer < layer_of_[kEndState]; ++layer) {
-      choose_arcs(layer);
-      score_arcs();
-      if (model_.crowded()) model_.expect_only(model_states_after(layer));
+  bool is_done() const { return layer_ == layer_of_[kEndState]; }
+
+  // Appends the next layer's questions.
+  void ask(std::vector<Step>* steps) {
+    choose_arcs(layer_);
+    for (const Arc& arc : chosen_) {
+      if (asks_model(arc)) steps->push_back({tokens_[arc.from].model_state, arc.word});
     }
+  }
+
+  // Takes their answers from `step` on, and returns the first that is another's.
+  const Step* take(const Step* step) {
+    for (Arc& arc : chosen_) {
+      Token arrival = tokens_[arc.from];
+      arrival.state = arc.to;
+      if (asks_model(arc)) {
+        arc.*pass_.model_cost = step->cost;
+        arrival.model_state = step->next;
+        arrival.key = step->key;
+        ++step;
+        if (pass_.impossible_words && std::isinf(arc.*pass_.model_cost)) {
+          pass_.impossible_words->insert(arc.word);
+          continue;
+        }
+      }
+      arrival.cost += pass_.after.cost(arc);
+      arc.to = reach(arrival);
+      output_.arcs.push_back(arc);
+    }
+    ++layer_;
+    return step;
+  }
+
+  void list_live_model_states(std::vector<int32_t>* states) const {
+    for (const Token& token : tokens_) {
+      if (layer_of_[token.state] >= layer_) states->push_back(token.model_state);
+    }
+  }
+
+  Lattice finish() {
     output_.num_states = static_cast<int32_t>(tokens_.size());
+    BUNA_ASSERT(trim_and_sort(&output_) && (output_.num_states > 0 || pass_.impossible_words));
     return std::move(output_);
   }
 
@@ -74,6 +109,7 @@ class BeamSearch {
     double cost;
   };
 
+  static bool asks_model(const Arc& arc) { return arc.word != 0 || arc.is_final(); }
   double cost_through(const Arc& arc) const { return pass_.before.cost(arc) + to_end_[arc.to]; }
 
   // Returns the output's state for a path that arrives so.
@@ -127,42 +163,6 @@ class BeamSearch {
     }
   }
 
-  void score_arcs() {
-    const auto asks_model = [](const Arc& arc) { return arc.word != 0 || arc.is_final(); };
-    steps_.clear();
-    for (const Arc& arc : chosen_) {
-      if (asks_model(arc)) steps_.push_back({tokens_[arc.from].model_state, arc.word});
-    }
-    model_.advance(steps_);
-    const Step* step = steps_.data();
-    for (Arc& arc : chosen_) {
-      Token arrival = tokens_[arc.from];
-      arrival.state = arc.to;
-      if (asks_model(arc)) {
-        arc.*pass_.model_cost = step->cost;
-        arrival.model_state = step->next;
-        arrival.key = step->key;
-        ++step;
-        if (pass_.impossible_words && std::isinf(arc.*pass_.model_cost)) {
-          pass_.impossible_words->insert(arc.word);
-          continue;
-        }
-      }
-      arrival.cost += pass_.after.cost(arc);
-      arc.to = reach(arrival);
-      output_.arcs.push_back(arc);
-    }
-  }
-
-  std::vector<int32_t> model_states_after(int32_t layer) const {
-    std::vector<int32_t> states;
-    for (const Token& token : tokens_) {
-      if (layer_of_[token.state] > layer) states.push_back(token.model_state);
-    }
-    return states;
-  }
-
-  SearchModel& model_;
   const SearchPass& pass_;
   const int64_t max_arcs_;
   const ByState<double> to_end_;
@@ -174,16 +174,40 @@ class BeamSearch {
   std::vector<std::vector<int32_t>> layers_;
   MinQueue<double, int32_t> waiting_;  // the promises and layers of tokens and complete paths
   std::vector<Arc> chosen_;            // from a token to a state of the input
-  std::vector<Step> steps_;
+  int32_t layer_ = 0;
   Lattice output_;
 };
 
 }  // namespace
 
+std::vector<Lattice> beam_search(Span<const Lattice* const> lattices, SearchModel& model,
+                                 const SearchPass& pass) {
+  std::deque<BeamSearch> searches;
+  std::vector<BeamSearch*> open;
+  for (const Lattice* lattice : lattices) {
+    open.push_back(&searches.emplace_back(*lattice, model.start(), pass));
+  }
+  for (std::vector<Step> steps; !open.empty(); steps.clear()) {
+    for (BeamSearch* search : open) search->ask(&steps);
+    model.advance(steps);
+    const Step* answers = steps.data();
+    for (BeamSearch* search : open) answers = search->take(answers);
+    open.erase(std::remove_if(open.begin(), open.end(), std::mem_fn(&BeamSearch::is_done)),
+               open.end());
+    if (!model.crowded()) continue;
+    std::vector<int32_t> live;
+    for (const BeamSearch* search : open) search->list_live_model_states(&live);
+    model.expect_only(live);
+  }
+  std::vector<Lattice> results;
+  results.reserve(searches.size());
+  for (BeamSearch& search : searches) results.push_back(search.finish());
+  return results;
+}
+
 Lattice beam_search(const Lattice& lattice, SearchModel& model, const SearchPass& pass) {
-  Lattice result = BeamSearch(lattice, model, pass).run();
-  BUNA_ASSERT(trim_and_sort(&result) && (result.num_states > 0 || pass.impossible_words));
-  return result;
+  const Lattice* only = &lattice;
+  return std::move(beam_search({&only, 1}, model, pass).front());
 }
 
 }  // namespace buna

@@ -11,6 +11,7 @@
 #include <cstdint>
 #include <limits>
 #include <set>
+#include <vector>
 
 #include "lat/lattice.h"
 #include "lat/search/search_model.h"
@@ -39,5 +40,8 @@ struct SearchPass {
 
 // `lattice` is sorted and has a path; so is the result, unless impossible words leave it no states.
 Lattice beam_search(const Lattice& lattice, SearchModel& model, const SearchPass& pass);
+// The same results for several, which go in step so that the model has larger batches.
+std::vector<Lattice> beam_search(Span<const Lattice* const> lattices, SearchModel& model,
+                                 const SearchPass& pass);
 
 }  // namespace buna

@@ -95,23 +95,31 @@ class LatticeJob {
     return !utterance.has_lm_costs && !models_.old_lm();
   }
 
-  Rescored search(const WeightedRecording& recording, size_t index, int thread) {
-    const Utterance& utterance = recording.utterances[index];
-    if (lacks_lm_costs(utterance) && recording.weights.all_models() < 0.999) {
+  // Calls use(index, its result, the context before it) for each utterance in turn.
+  template <typename Use>
+  void search(const WeightedRecording& recording, int thread, const Use& use) {
+    const auto& [utterances, weights, stand_alone] = recording;
+    for (const Utterance& utterance : utterances) {
+      if (!lacks_lm_costs(utterance) || weights.all_models() >= 0.999) continue;
       fail("utterance {} has no language model scores; give --old-lm, or --weight=1",
            utterance.key);
     }
     if (!searches_[thread]) {
       searches_[thread].emplace(models_, job_.lattices,
-                                /*priors=*/job_.tune || recording.weights.prior_share != 0);
+                                /*priors=*/job_.tune || weights.prior_share != 0);
     }
-    const Weights& weights = recording.weights;
-    Rescored result = searches_[thread]->rescore(utterance, weights, index > 0);
-    if (const double cost = weights.all_models() * weights.missing_penalty;
-        cost > 0 && utterance.first_choice) {
-      add_missing_costs(utterance.first_choice->size(), cost, &result.after);
+    const double missing_cost = weights.all_models() * weights.missing_penalty;
+    std::vector<std::string> context;
+    for (size_t i = 0; i < utterances.size();) {
+      const Span<const Utterance> some(&utterances[i], stand_alone ? utterances.size() : 1);
+      for (Rescored& result : searches_[thread]->rescore(some, weights, i > 0)) {
+        if (const auto& first = utterances[i].first_choice; first && missing_cost > 0) {
+          add_missing_costs(first->size(), missing_cost, &result.after);
+        }
+        if (stand_alone) context.clear();
+        use(i++, result, &context);
+      }
     }
-    return result;
   }
 
   // `context` is carried through a recording.
@@ -174,15 +182,13 @@ class LatticeJob {
   RecordingResult rescore(WeightedRecording recording, int thread) {
     RecordingResult done{std::move(recording)};
     const Weights& weights = done.recording.weights;
-    std::vector<std::string> context;
-    for (size_t i = 0; i < done.recording.utterances.size(); ++i) {
+    search(done.recording, thread, [&](size_t i, Rescored& result, auto* context) {
       Utterance& utterance = done.recording.utterances[i];
-      Rescored result = search(done.recording, i, thread);
       const bool rescored = result.outcome == Rescored::Outcome::kRescored;
       const CostScales scales = search_weights(weights).scales();
       if (job_.output_format == "jsonl") {
         const std::vector<Path> paths = best_paths(result.after, scales, job_.nbest_size);
-        const HypothesisList list = scored_list(paths, utterance, weights, &context, thread);
+        const HypothesisList list = scored_list(paths, utterance, weights, context, thread);
         const Path best = paths.empty() ? Path() : paths[Ranking(list, weights.factors()).order[0]];
         const std::vector<double> posteriors = judge_words(utterance, result.after, best, &done);
         done.lines += json_line(list, {weights}, models_.models(), /*costs=*/false, &posteriors);
@@ -201,7 +207,7 @@ class LatticeJob {
                      (!rescored && job_.output_format == "nbest");
       done.evidence += result.evidence;
       utterance.lattice = std::move(result.after);
-    }
+    });
     return done;
   }
 
@@ -221,15 +227,13 @@ class LatticeJob {
     for (const auto& one : recordings) first.push_back(first.back() + one.utterances.size());
     std::vector<HypothesisList> lists(first.back());
     pool_.for_each(static_cast<int64_t>(recordings.size()), [&](int64_t r, int thread) {
-      const auto& [utterances, weights] = recordings[r];
-      std::vector<std::string> context;
-      for (size_t i = 0; i < utterances.size(); ++i) {
-        const Rescored result = search(recordings[r], i, thread);
+      const Weights& weights = recordings[r].weights;
+      search(recordings[r], thread, [&](size_t i, const Rescored& result, auto* context) {
         HypothesisList& list = lists[first[r] + i];
-        list = scored_list(contenders(result.after, search_weights(weights)), utterances[i],
-                           weights, &context, thread);
+        list = scored_list(contenders(result.after, search_weights(weights)),
+                           recordings[r].utterances[i], weights, context, thread);
         list.compare_with(*report_.references(), job_.comparison);
-      }
+      });
     });
     return lists;
   }
@@ -239,15 +243,15 @@ class LatticeJob {
     std::vector<ConfidenceEvidence> evidence(recordings.size());
     pool_.for_each(static_cast<int64_t>(recordings.size()), [&](int64_t r, int thread) {
       const CostScales scales = search_weights(recordings[r].weights).scales();
-      for (size_t i = 0; i < recordings[r].utterances.size(); ++i) {
-        const Lattice lattice = search(recordings[r], i, thread).after;
+      search(recordings[r], thread, [&](size_t i, const Rescored& result, auto* /*context*/) {
+        const Lattice& lattice = result.after;
         const Path best = best_path(lattice, scales);
         const std::vector<bool> right = right_words(recordings[r].utterances[i], best);
-        if (right.empty()) continue;
+        if (right.empty()) return;
         evidence[r].add(right, temperature, [&](double heat) {
           return word_posteriors(lattice, scales, heat, words_of(best));
         });
-      }
+      });
     });
     return evidence;
   }

@@ -62,10 +62,20 @@ LatticeSearch::LatticeSearch(const LatticeModels& models, const LatticeSetup& se
 
 Rescored LatticeSearch::rescore(const Utterance& utterance, const Weights& weights,
                                 bool continues) {
+  return std::move(rescore({&utterance, 1}, weights, continues).front());
+}
+
+std::vector<Rescored> LatticeSearch::rescore(Span<const Utterance> utterances,
+                                             const Weights& weights, bool continues) {
   forward_->set_weights(weights);
   if (backward_) backward_->set_weights(weights);
-  if (phrases_) phrases_->begin(utterance);
-  return rescorer_.rescore(utterance, search_weights(weights), setup_.limits, continues);
+  std::vector<Rescored> results;
+  for (const Utterance& utterance : utterances) {
+    if (phrases_) phrases_->begin(utterance);
+    results.push_back(rescorer_.prepare(utterance, search_weights(weights), setup_.limits));
+  }
+  rescorer_.search(utterances, search_weights(weights), setup_.limits, continues, results);
+  return results;
 }
 
 }  // namespace buna

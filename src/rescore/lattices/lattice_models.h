@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "lat/rescorer.h"
 #include "rescore/boost/phrase_search.h"
@@ -42,6 +43,9 @@ class LatticeSearch {
 
   // As Rescorer::rescore().
   Rescored rescore(const Utterance& utterance, const Weights& weights, bool continues = false);
+  // For utterances that each stand alone, this is faster.
+  std::vector<Rescored> rescore(Span<const Utterance> utterances, const Weights& weights,
+                                bool continues = false);
 
  private:
   const LatticeSetup& setup_;

@@ -42,6 +42,7 @@ WeightedRecordings::WeightedRecordings(const RescoringJob& job, const LatticeMod
       reader_(open_utterances(job.input_format, job.input, models.labels(), models.num_listed()),
               job.recordings),
       live_(job.input_format == "nbest" && !job.tune && reads_pipe(job.input)),
+      groups_(job.recordings.empty() && (job.tune || !reads_pipe(job.input))),
       undecided_(job.input_format == "nbest" && !models.old_lm() && job.setup.weights.empty()),
       weights_(lattice_weights(job.setup.weights)),
       chooser_(job.setup.weights, models.models(), live_,
@@ -75,8 +76,9 @@ void WeightedRecordings::settle() {
 }
 
 bool WeightedRecordings::read_ahead() {
-  std::optional<Recording> recording = reader_.next();
+  std::optional<Recording> recording = ended_ ? std::nullopt : reader_.next();
   if (!recording) {
+    ended_ = true;
     if (undecided_) settle();
     return false;
   }
@@ -97,8 +99,12 @@ std::optional<WeightedRecording> WeightedRecordings::next() {
   while ((ahead_.empty() || (undecided_ && !live_)) && read_ahead()) {
   }
   if (ahead_.empty()) return std::nullopt;
-  WeightedRecording next{std::move(ahead_.front()), weights_};
+  WeightedRecording next{std::move(ahead_.front()), weights_, groups_};
   ahead_.pop_front();
+  while (groups_ && !is_full_group(next.utterances) && (!ahead_.empty() || read_ahead())) {
+    next.utterances.push_back(std::move(ahead_.front().front()));
+    ahead_.pop_front();
+  }
   return next;
 }
 

@@ -14,6 +14,7 @@ namespace buna {
 struct WeightedRecording {
   Recording utterances;
   Weights weights;
+  bool stand_alone = false;  // then they are no recording, but only to be searched together
 };
 
 // Reads a job's recordings, each with the weights to rescore it by. Those are the given ones over
@@ -34,8 +35,8 @@ class WeightedRecordings {
   const LatticeModels& models_;
   const GivenWeights& given_;
   RecordingReader reader_;
-  const bool live_;
-  bool undecided_, calibrated_ = false;
+  const bool live_, groups_;
+  bool undecided_, calibrated_ = false, ended_ = false;
   Weights weights_;
   std::deque<Recording> ahead_;
   size_t utterances_ = 0;

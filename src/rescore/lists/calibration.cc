@@ -9,7 +9,7 @@ namespace {
 
 // Chosen on LibriSpeech's dev sets and on Whisper's lists; egs/librispeech/RESULTS.md has figures.
 constexpr double kPriorShare = 0.7, kPriorPerWord = 2.24, kUnknownPenalty = 7.4,
-                 kMissingPenalty = 10;
+                 kMissingPenalty = 10, kSpellingWeight = 0.25;
 constexpr double kGainOfNoTrust = 0.9, kGainOfFullTrust = 1.5, kUnitsOfFullWeight = 1.3;
 constexpr double kUnitsOfFullWeightIfAveraged = 0.7, kEnoughLists = 10;
 constexpr double kFullWeightsOfPretrained = 2, kUnitsOfBoost = 10, kConfidenceSlope = 0.4;
@@ -154,6 +154,7 @@ Calibration calibrate(Span<HypothesisList> lists, const GivenWeights& given,
   weights.prior_per_word = kPriorPerWord;
   weights.unknown_penalty = kUnknownPenalty;
   weights.missing_penalty = kMissingPenalty;
+  weights.spelling_weight = kSpellingWeight;
   weights.confidence_slope = kConfidenceSlope;
   if (weights.has_arpa) {
     weights.arpa_weight = given.value_of(&Weights::arpa_weight).value_or(arpa_weight_for(lists));

@@ -84,6 +84,12 @@ void WordModel::read(std::string_view text, std::vector<std::string>* words) con
                words->end());
 }
 
+float WordModel::spelling_of(std::string_view unknown_word) const {
+  std::call_once(learnt_spelling_,
+                 [this] { spelling_ = std::make_unique<SpellingModel>(words()); });
+  return spelling_->score(unknown_word);
+}
+
 Span<const float> WordModel::log_unigram() const {
   if (!network_->model().log_unigram.empty()) return network_->model().log_unigram;
   std::call_once(estimated_, [this] { estimated_unigram_ = estimate_log_unigram(*network_); });

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "ngram/arpa_trie.h"
+#include "rescore/models/spelling_model.h"
 #include "score/scoring_model.h"
 #include "text/word_reader.h"
 
@@ -52,6 +53,8 @@ class WordModel {
   void read(std::string_view text, std::vector<std::string>* words) const;
   // The network's log-probability of each id with no context.
   Span<const float> log_unigram() const;
+  // SpellingModel::score(), by words().
+  float spelling_of(std::string_view unknown_word) const;
 
  private:
   bool reads_prose() const { return network_ && network_->vocabulary().reads_prose(); }
@@ -61,7 +64,8 @@ class WordModel {
   std::unique_ptr<NgramModel> ngram_;
   std::optional<WordReader> reader_;  // a pretrained model can spell anything
   bool spells_numbers_ = false;
-  mutable std::once_flag estimated_;
+  mutable std::once_flag estimated_, learnt_spelling_;
+  mutable std::unique_ptr<SpellingModel> spelling_;
   mutable std::vector<float> estimated_unigram_;
 };
 

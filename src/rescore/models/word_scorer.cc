@@ -107,7 +107,13 @@ void WordScorer::spell_for_network(std::string_view word, SpeltWord* spelling) {
 void WordScorer::spell(std::string_view word, SpeltWord* spelling) {
   spelling->terms = {};
   if (scorer_) spell_for_network(word, spelling);
-  if (!ngram_) return;
+  if (ngram_) spell_for_ngram(word, spelling);
+  WordTerms& terms = spelling->terms;
+  const bool is_known = terms.own.known || (model_.is_mixed() && terms.arpa.known);
+  if (!is_known && !speller_ && !typist_) terms.spelling = model_.spelling_of(word);
+}
+
+void WordScorer::spell_for_ngram(std::string_view word, SpeltWord* spelling) const {
   const ArpaTrie& trie = ngram_->trie;
   const int32_t id = ngram_->find(word);
   WordTerm& term = scorer_ ? spelling->terms.arpa : spelling->terms.own;

@@ -79,6 +79,7 @@ class WordScorer {
   State add_node(HistoryId history, const ArpaTrie::History& suffixes);
   float advance_ngram(State state, const SpeltWord& word);
   void spell_for_network(std::string_view word, SpeltWord* spelling);
+  void spell_for_ngram(std::string_view word, SpeltWord* spelling) const;
   float prior_of_pieces(Span<const int32_t> ids);
 
   const WordModel& model_;

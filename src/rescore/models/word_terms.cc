@@ -33,12 +33,13 @@ void add_word(const WordTerms& word, double arpa_weight, double* scores) {
   scores[kPrior] += term.known ? term.prior : 0;
   scores[kWordCount] += !word.is_end;
   scores[kUnknownCount] += !term.known;
+  scores[kSpelling] += word.spelling;
 }
 
 // The log-likelihood is concave, so bisection finds where it stops rising.
 double likeliest_arpa_weight(Span<const WordTerms> words) {
   std::vector<double> arpa_shares;  // of the two probabilities' sum
-  for (const auto& [own, arpa, is_end] : words) {
+  for (const auto& [own, arpa, is_end, spelling] : words) {
     if (!own.known && !arpa.known) continue;
     arpa_shares.push_back(own.known != arpa.known
                               ? arpa.known

@@ -15,6 +15,7 @@ struct WordTerm {
 struct WordTerms {
   WordTerm own, arpa;  // the second only if a model is mixed in
   bool is_end = false;
+  float spelling = 0;  // of a word that neither knows
 };
 
 // Adds the word to kModelScoreCount `scores`. As in rnnlm-score, a word that only one model knows

@@ -73,7 +73,7 @@ void checkpoint(std::string_view bytes) {
   SparseMatrix features;
   features.offsets.resize(corpus.vocabulary().size() + 1);
   StreamedBatch batch;
-  BatchStream(corpus, features, {0, 16, recipe.num_samples}, progress.position).next(&batch);
+  BatchStream(corpus, features, {}, {0, 16, recipe.num_samples}, progress.position).next(&batch);
 }
 
 void transformer_config(std::string_view bytes) { TransformerConfig::parse(bytes); }

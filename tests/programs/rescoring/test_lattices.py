@@ -297,6 +297,21 @@ def test_nbest_lists_are_the_best_distinct_sentences(buna, tmp_path):
     )
 
 
+def test_lattices_that_are_searched_together_get_what_they_would_alone(buna, tmp_path):
+    """Each has words of its own that no model knows, and which so share labels."""
+    draw = Random(3)
+    rows = [
+        f"u{i}-{rank} {rank} 0 {' '.join(draw.choices([*'abcd', f'x{i}', f'y{i % 3}'], k=4))}\n"
+        for i in range(70)
+        for rank in (1, 2, 3)
+    ]
+    (tmp_path / "nbest").write_text("".join(rows))
+    command = "rnnlm-rescore --input=nbest --output=nbest --weight=0.7 model"
+    together = buna(f"{command} nbest -").stdout
+    assert together == buna(f"cat nbest | {command} - -").stdout
+    assert " x69" in together
+
+
 def test_state_is_carried_within_a_recording(buna, tmp_path):
     (tmp_path / "nbest").write_text("p-1 0 900 c\np-2 0 0 a b\nq-1 0 0 d\nr-1 0 0 d\n")
     (tmp_path / "segments").write_text("p one 0 1\nq one 1 2\nr two 0 1\n")
@@ -304,7 +319,9 @@ def test_state_is_carried_within_a_recording(buna, tmp_path):
     _, carried, fresh = parse_nbest(buna(f"rnnlm-rescore {options} model nbest -").stdout)
     long, short = (ID["a"], ID["b"], ID["<s>"], ID["d"]), (ID["d"],)
     costs = word_costs(buna, [long, short])
-    assert carried[1] == pytest.approx(sum(costs[long][3:]), abs=1e-3)
+    running = buna("printf 'a b\nd\n' | rnnlm-score --running-text --normalize-probs=false model")
+    assert carried[1] == pytest.approx(-float(running.stdout.split()[1]), abs=1e-3)
+    assert 0 < carried[1] - sum(costs[long][3:]) < 0.2  # the cache has no d
     assert fresh[1] == pytest.approx(sum(costs[short]), abs=1e-3)
     assert abs(carried[1] - fresh[1]) > 0.01
 

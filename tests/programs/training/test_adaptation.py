@@ -202,3 +202,13 @@ def test_a_model_that_kaldi_trained_is_adapted_and_kaldi_loads_the_result(buna, 
     first = "<(head -1 new.dev)"
     ours = scores(buna, "adapted", first)
     assert kaldis_scores(kaldi, "adapted", first) == pytest.approx(ours, abs=0.01)
+
+
+def test_rehearsal_holds_on_to_the_old_domain(buna, base):
+    adapt = f"{FIT} --init=base --epochs=12 --dev=new.dev new"
+    buna(f"{adapt} held; {adapt} forgot --rehearse=0")
+    before, held, forgot = (
+        summary(buna, model, "old.dev")["perplexity"] for model in ("base", "held", "forgot")
+    )
+    assert math.log(held / before) < math.log(forgot / before) / 2
+    assert "needs --init" in buna.refuses(f"{FIT} --rehearse=0.5 new m")

@@ -179,7 +179,7 @@ def test_each_regularizer_changes_the_model_and_is_remembered(buna, tmp_path):
 
 def test_presets_choose_the_network(buna, tmp_path):
     log = buna("head -20 train >few; rnnlm-fit --epochs=1 few auto").stderr
-    assert "Choosing the preset small" in log
+    assert "Choosing a network of 128 cells" in log
     buna("rnnlm-fit --preset=medium --epochs=0.1 few medium")
     assert (tmp_path / "medium/config/xconfig").read_text().count("cell-dim=640") == 2
     assert "Resuming" in buna("rnnlm-fit --epochs=0.1 --resume few medium").stderr
@@ -375,9 +375,3 @@ def test_a_copy_without_its_links_keeps_its_best_model(buna, tmp_path, copy):
     buna(f"head -12 train >few; {command} --epochs=300 few model; {copy}")
     buna(f"{command} --epochs=310 few copy")
     assert model_bytes(tmp_path / "copy") == model_bytes(tmp_path / "model")
-
-
-def test_auto_takes_the_small_network_however_long_the_run(buna):
-    buna("for i in $(seq 50); do cat train; done >long")
-    log = buna("rnnlm-fit --epochs=1e3 --dev=dev --learning-rate=1e3 --max-rollbacks=0 long m || :")
-    assert "Choosing the preset small" in log.stderr

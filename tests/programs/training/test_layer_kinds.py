@@ -70,8 +70,6 @@ def test_the_stored_network_of_version_1_keeps_its_scores(buna, tmp_path):
     wanted = [float(line) for line in (tmp_path / "old/scores").read_text().split()]
     for model in "old/model", "old/packed.safetensors":
         assert scores(buna, model, "old/text") == pytest.approx(wanted, abs=2e-3)
-    buna("""sed -i 's/"version":"1"/"version":"2"/' old/model/network.safetensors""")
-    assert "format version 2" in buna.refuses("rnnlm-score old/model old/text")
 
 
 def test_freezing_holds_the_statistics_too(buna, use):
@@ -86,7 +84,7 @@ def test_freezing_holds_the_statistics_too(buna, use):
 
 def test_ranks_give_the_model_of_one(buna, mpirun, use):
     use(f"{GRU}\nlayernorm-component name=b")
-    fit = f"{FIT} --epochs=1 --weight-dropout=0.2"
+    fit = f"{FIT} --epochs=1 --weight-dropout=0.2 --precision=fp32"
     buna(f"{fit} train one; {mpirun(2)} {fit} train several")
     assert_same_model(buna, "one", "several")
 

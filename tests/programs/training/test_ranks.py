@@ -13,7 +13,7 @@ from processes import Background
 
 FIT = (
     "rnnlm-fit --use-gpu=no --num-threads=1 --xconfig=xconfig --minibatch-size=128 --num-samples=4 "
-    "--dev=dev"
+    "--dev=dev --precision=fp32"  # rounding depends on how a minibatch is split
 )
 NATURAL = "--natural-gradient --learner=sgd --learning-rate=1"
 REGULARIZERS = (
