@@ -37,7 +37,7 @@ nb::object number_or_none(std::optional<double> value) {
 void run_fit(const nb::tuple& texts, nb::handle directory, const nb::tuple& list, bool draw_bar,
              const nb::callable& report) {
   FitOptions options;
-  DeviceOptions device = DeviceOptions::for_training();
+  DeviceOptions device = DeviceOptions::for_fit();
   Flags flags(texts_of<std::string>(list));
   options.add_to(flags);
   device.add_to(flags);

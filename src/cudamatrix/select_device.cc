@@ -94,7 +94,7 @@ void DeviceOptions::add_to(Options& options) {
   options.add(
       "precision", &precision,
       "Of the operands of matrix products: fp32, tf32 or bf16. By default tf32 on examples and in "
-      "training, and fp32 on text and lattices. A CPU trains a language model with 16-bit integers "
+      "training, and fp32 on text and lattices. On a CPU, rnnlm-fit uses 16-bit integers "
       "in place of tf32 or bf16, and does all else in fp32. Weights and sums stay fp32");
 }
 

@@ -21,8 +21,7 @@ struct DeviceOptions {
   // Unless that is fp32. Rounding suits only values of like sizes, as a language model's are.
   CpuPrecision cpu_precision = CpuPrecision::kFp32;
 
-  // For training a language model.
-  static DeviceOptions for_training() { return {"optional", 0, {}, CpuPrecision::kInt16}; }
+  static DeviceOptions for_fit() { return {"optional", 0, {}, CpuPrecision::kInt16}; }
 
   void add_to(Options& options);
 };

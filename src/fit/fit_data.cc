@@ -139,6 +139,10 @@ Recipe choose_recipe(const FitOptions& options, const JobSize& job,
   if (options.preset != "auto") return preset_recipe(options.preset, job);
   if (base) return adaptation_recipe(base->from_fit);
   if (!options.xconfig.empty()) return {};  // the presets' settings suit only their own sizes
+  // The other learners' rates are for a plain LSTM, and some diverge with auto's network.
+  if (options.learners.all.learner != "muon" && options.kaldi_compatible) {
+    return preset_recipe("small", job);
+  }
   return auto_recipe(job, epochs_of(options), options);
 }
 

@@ -19,7 +19,7 @@ Example: rnnlm-fit --dev=dev.txt --time-limit=300 train.txt exp/model
 
 void run(Options& options) {
   FitOptions fit_options;
-  DeviceOptions device = DeviceOptions::for_training();
+  DeviceOptions device = DeviceOptions::for_fit();
   fit_options.add_to(options);
   device.add_to(options);
   const std::vector<std::string> args = options.parse(kUsage, 2, Options::kUnlimited);

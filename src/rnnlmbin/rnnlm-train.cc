@@ -17,7 +17,7 @@ Example: rnnlm-train --read-rnnlm=0.raw --write-rnnlm=1.raw --read-embedding=0.m
 
 void run(Options& options) {
   ArchiveTrainingOptions training;
-  DeviceOptions device = DeviceOptions::for_training();
+  DeviceOptions device{"optional"};
   training.add_to(options);
   device.add_to(options);
   const std::vector<std::string> args = options.parse(kUsage, 1);

@@ -118,7 +118,7 @@ Recipe recipe_for(int64_t text_tokens, double seconds, bool kaldi_compatible = t
 
 // The table of docs/fit.md.
 TEST(PresetTest, AutoFitsTheNetworkToTheTextAndTheBudget) {
-  const int cells[][4] = {{192, 192, 192, 192}, {256, 192, 448, 448}, {256, 128, 256, 384}};
+  const int cells[][4] = {{192, 192, 192, 192}, {256, 128, 448, 448}, {256, 128, 256, 384}};
   const int64_t texts[] = {100'000, 1'000'000, 21'000'000};
   const double budgets[] = {0, 60, 600, 3600};
   for (int t = 0; t < 3; ++t) {

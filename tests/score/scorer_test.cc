@@ -95,7 +95,8 @@ struct Case {
     Sentences sentences;
     for (; count > 0; --count) {
       for (int n = between(random, shortest, longest); n > 0; --n) {
-        sentences.ids.push_back(between(random, 1, embedding.vocab_size() - 1));
+        const int32_t word = between(random, 1, embedding.vocab_size() - 1);
+        sentences.ids.push_back(word == kEos ? kBos : word);  // an end would begin a sentence
       }
       sentences.end_sentence();
     }

@@ -174,6 +174,33 @@ TEST_F(TextTest, FingerprintsSentencesNotBytes) {
   }
 }
 
+TEST_F(TextTest, RunningTextComesInPassagesOfNeighboursAndIsHeldOutInRuns) {
+  constexpr int kLines = 4000, kInDocument = 100;
+  std::string text;
+  for (int i = 0; i < kLines; ++i)
+    text += fmt::format("{}line {}\n", i % kInDocument == 0 ? "\n" : "", i);
+  options.running_text = options.hold_out = true;
+  const Corpus corpus = corpus_of(text);
+  EXPECT_LT(8 * corpus.dev_starts().numbers.size(), corpus.dev().size());
+
+  Sentences window;
+  corpus.read_window(1, 0, 0, &window);
+  EXPECT_EQ(window.tokens(), corpus.token_count());
+  EXPECT_LT(window.size(), kLines / 15);
+  for (int64_t i = 0; i < window.size(); ++i) {
+    const Span<const int32_t> passage = window[i];
+    EXPECT_LT(passage.size(), 128);
+    const auto number = [&](size_t at) {
+      return std::stoi(std::string(corpus.vocabulary().word(passage[at])));
+    };
+    for (size_t at = 4; at < passage.size(); at += 3) {
+      ASSERT_EQ(passage[at - 2], corpus.vocabulary().eos());
+      ASSERT_EQ(number(at), number(at - 3) + 1);
+      ASSERT_NE(number(at) % kInDocument, 0);
+    }
+  }
+}
+
 TEST_F(TextTest, CoversEverySentenceOnceAnEpoch) {
   constexpr int kCount = 5000;
   options.hold_out = true;

@@ -14,6 +14,16 @@ constexpr size_t kMostWaitingWords = 1 << 13;
 constexpr double kTokensBesideWords = 2;  // a full stop and the end
 constexpr double kLargest = std::numeric_limits<double>::max();
 
+// The user has vouched for how a boosted name is spelt.
+void excuse_boosted_spellings(Hypothesis* hypothesis) {
+  if (hypothesis->scores[kBoostedWords] == 0) return;
+  for (size_t i = first_score_of(0) + kSpelling; i < hypothesis->scores.size();
+       i += kModelScoreCount) {
+    hypothesis->scores[i] = 0;
+  }
+  for (WordTerms& word : hypothesis->words) word.spelling = 0;
+}
+
 }  // namespace
 
 ListScorer::ListScorer(const ModelSet& models, WordSource source)
@@ -128,6 +138,7 @@ void ListScorer::score(Span<HypothesisList> lists, const Shortlist* shortlist) {
   }
   for (HypothesisList& list : lists) {
     compare_lengths(&list);
+    for (Hypothesis& one : list.hypotheses) excuse_boosted_spellings(&one);
     if (shortlist) shortlist->rule_out(&list);
   }
   for (size_t model = 0; model < models_.size(); ++model) {

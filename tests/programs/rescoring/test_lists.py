@@ -215,7 +215,7 @@ def test_a_total_is_the_weighted_sum_of_its_named_scores(buna):
     write(buna, "one", "u\t-3\tThe king, Zebra rules\n")
     flags = (
         "--normalize-probs --weight=0.5 --acoustic-scale=2 --word-penalty=0.25 --prior-share=0.4"
-        " --prior-per-word=1.5 --unknown-penalty=6"
+        " --prior-per-word=1.5 --unknown-penalty=6 --spelling-weight=0.3"
     )
     (best,) = objects(buna, flags, "one")[0]["hypotheses"]
     printed = buna("echo the king zebra rules | rnnlm-score --per-word model").stdout.split()
@@ -225,8 +225,9 @@ def test_a_total_is_the_weighted_sum_of_its_named_scores(buna):
     model = sum(float(printed[i + 1]) for i in known)
     prior = sum(math.log(float(unigram[ids[printed[i]]])) for i in known)
     wanted = {"recogniser": -3, "length": 4, "model": model, "prior": prior, "words": 4}
+    spelling = best["scores"].pop("spelling")
     assert best["scores"] == pytest.approx({**wanted, "unknown_words": 1}, abs=1e-3)
-    total = 2 * -3 - 0.25 * 4 + 0.5 * (model - 0.4 * prior - 1.5 * 4 - 6)
+    total = 2 * -3 - 0.25 * 4 + 0.5 * (model - 0.4 * prior - 1.5 * 4 - 6 + 0.3 * spelling)
     assert best["total"] == pytest.approx(total, abs=1e-3)
 
 
@@ -496,3 +497,10 @@ def test_the_librispeech_recipe_runs(buna):
     assert len(others) == 7
     assert all(after < before for row in others for after, before in zip(row, first, strict=False))
     buna(f"{recipe} --epochs 1; test -s exp/model/final.raw")
+
+
+def test_an_unknown_word_that_is_spelt_plausibly_beats_a_garbled_one(buna):
+    lists = {**LISTS, "x": [("the zqxkv sleeps", -1), ("the kinder sleeps", -1.01)]}
+    write(buna, "names", tsv(lists))
+    assert choices(buna, source="names")["x"] == "the kinder sleeps"
+    assert choices(buna, "--spelling-weight=0", "names")["x"] == "the zqxkv sleeps"

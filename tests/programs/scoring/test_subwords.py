@@ -282,4 +282,4 @@ def test_version_2_is_still_read(buna, model):
 def test_older_releases_see_a_newer_version(buna, tmp_path):
     buna("rnnlm-export --format=packed model packed")
     assert json.loads((tmp_path / "model/model.json").read_text())["version"] == 2
-    assert b'"version":"6"' in (tmp_path / "packed").read_bytes()
+    assert b'"version":"7"' in (tmp_path / "packed").read_bytes()

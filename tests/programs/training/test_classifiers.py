@@ -305,7 +305,7 @@ def test_the_manuals_commands(buna, tmp_path):
         (tmp_path / name).write_text(reviews(40, 1))
     printed = buna(example("classifiers.md", "Classifiers and regressors")).stdout
     assert "test accuracy" in printed and printed.splitlines()[-1] in ("0", "1")
-    buna("cut -d'|' -f1 verses.txt | rnnlm-fit --epochs=0.1 - egs/kjv/exp/model")
+    buna("cut -d'|' -f1 verses.txt | rnnlm-fit --preset=small --epochs=0.1 - exp/small")
     commands = example("classifiers.md", "Starting from other networks")
     log = buna(commands.replace("nnet-train", "nnet-train --epochs=1")).stderr
     assert "lstm1.W_all starts from the language model" in log

@@ -69,8 +69,12 @@ def test_they_follow_their_words_to_other_ids(buna, model, tmp_path):
     (tmp_path / "words").write_text("".join(f"{w} {i}\n" for i, w in enumerate(listed)))
     buna(f"{FIT} --init=m --words=words --epochs=0.001 --learning-rate=1e-9 train adapted")
     buna("rnnlm-recipe change-vocab words m changed")
-    for other in "adapted", "changed":
-        assert scores(buna, other, "dev") == pytest.approx(scores(buna, "m", "dev"), abs=0.1)
+    old, adapted, changed = (
+        [float(x) for x in buna(f"rnnlm-score --normalize-probs=false {name} dev").stdout.split()]
+        for name in ("m", "adapted", "changed")
+    )
+    assert changed == pytest.approx(old, abs=1e-3)
+    assert adapted == pytest.approx(old, abs=0.2)  # its scores are shifted anew
 
 
 def test_ranks_give_the_model_of_one(buna, mpirun):

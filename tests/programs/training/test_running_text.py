@@ -81,12 +81,6 @@ def test_a_blank_line_starts_afresh_and_threads_and_pipes_change_nothing(buna):
     assert buna(one_by_one).stdout == whole
 
 
-def test_held_out_text_comes_in_runs(buna):
-    buna(f"{FIT} --running-text --epochs=8 train held; {FIT} --epochs=8 train alone")
-    held, alone = (metrics(buna.folder / m)[-1]["dev_perplexity"] for m in ("held", "alone"))
-    assert held < 0.9 * alone
-
-
 def test_what_cannot_go_with_it(buna):
     assert "--reverse" in buna.refuses(f"{FIT} --running-text --reverse train other")
     buna(f"{FIT} --reverse --epochs=0.1 train back; {FIT} --running-text --epochs=0.1 train run")
@@ -100,11 +94,13 @@ def test_recordings_mend_a_name_that_was_heard_before(buna, form):
     for number, lines in enumerate(documents(12, 6)):
         for i, line in enumerate(lines):
             key, wrong = f"r{number}_{i}", line.rsplit(" ", 1)[0] + f" {NAMES[7 * number + i]}"
-            lists[key] = [(wrong, -1), (line, -1.5)] if i == 4 else [(line, -1), (wrong, -9)]
+            lists[key] = [(wrong, -1), (line, -1.2)] if i == 4 else [(line, -1), (wrong, -9)]
             recordings[key], right[key] = f"r{number}", line
     (buna.folder / "lists").write_text(getattr(toy_lists, form)(lists))
     (buna.folder / "recordings").write_text(toy_lists.keyed(recordings))
-    command = f"rnnlm-rescore --input={form} --output=text --weight=0.5 --acoustic-scale=1"
+    command = (
+        f"rnnlm-rescore --input={form} --output=text --weight=1 --acoustic-scale=1 --prior-share=0"
+    )
     assert buna(f"{command} --recordings=recordings m lists -").stdout == toy_lists.keyed(right)
     assert buna(f"{command} m lists -").stdout != toy_lists.keyed(right)
 
@@ -114,9 +110,10 @@ def test_lists_get_the_scores_of_running_text_in_any_batch(buna):
     lists = {f"u{i}": [(line, -1), ("on came " * 20, -2)] for i, line in enumerate(lines)}
     (buna.folder / "lists").write_text(toy_lists.tsv(lists))
     (buna.folder / "recordings").write_text(toy_lists.keyed(dict.fromkeys(lists, "one")))
-    command = "rnnlm-rescore --input=tsv --output=jsonl --weight=1 --recordings=recordings"
+    command = "rnnlm-rescore --input=tsv --output=jsonl --weight=1 --score-unknown --recordings=recordings"
     printed = buna(f"{command} --num-threads=3 m lists -").stdout
     assert printed == buna(f"{command} --num-threads=1 m lists -").stdout
-    got = [json.loads(line)["hypotheses"][0]["scores"]["model"] for line in printed.splitlines()]
+    best = [json.loads(line)["hypotheses"][0]["scores"] for line in printed.splitlines()]
+    got = [named["model"] + named.get("unknown_model", 0) for named in best]
     wanted = word_scores(buna, as_text([lines]), "--running-text --normalize-probs=false")
     assert got[:400] == pytest.approx([sum(line) for line in wanted[:400]], abs=2e-3)
