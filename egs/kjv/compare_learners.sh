@@ -28,7 +28,7 @@ trap 'rm -rf -- "$work"' EXIT
 echo "| Learner | Epochs | Dev perplexity |"
 echo "|---|---|---|"
 for learner in $learners; do
-  rnnlm-fit --print-args=false --use-gpu="$use_gpu" --time-limit="$time_limit" \
+  rnnlm-fit --print-args=false --preset=small --use-gpu="$use_gpu" --time-limit="$time_limit" \
     --learner="$learner" --dev="$dev" -- "$text" "$work/model"
   tr -d '"{}' <"$work/model/metrics.jsonl" | LC_ALL=C awk -F '[:,]' -v learner="$learner" '
     { for (i = 1; i < NF; i += 2) value[$i] = $(i + 1) }

@@ -31,9 +31,13 @@ done
 
 refuse_inputs_in "$dir/model" "${text[@]}"
 $resume || begin_afresh "$dir/model"
-rnnlm-fit --print-args=false --resume --use-gpu="$use_gpu" --time-limit="$time_limit" --epochs=100 \
+rnnlm-fit --print-args=false --resume --use-gpu="$use_gpu" --time-limit="$time_limit" --running-text \
   --dev="${text[valid]}" -- "${text[train]}" "$dir/model.new"
 put_in_place "$dir/model"
 
-echo "On the test text; the usual figure is \"perplexity\", which scores <unk> as a word:"
-rnnlm-score --print-args=false --use-gpu="$use_gpu" --summary -- "$dir/model" "${text[test]}"
+echo "On the test text; the usual figure is \"perplexity\", which scores <unk> as a word."
+score=(rnnlm-score --print-args=false --use-gpu="$use_gpu" --summary)
+echo "With each sentence alone:"
+"${score[@]}" -- "$dir/model" "${text[test]}"
+echo "As running text:"
+"${score[@]}" --running-text -- "$dir/model" "${text[test]}"

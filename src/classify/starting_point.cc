@@ -55,6 +55,9 @@ void StartingPoint::read_language_model(const std::string& directory, DataSettin
   if (model.words().subwords() || model.words().unk() == kNoWord) {
     fail("--init-lm needs a model of whole words with an unknown word, which {} is not", directory);
   }
+  if (model.network.ngrams.size() > 0) {
+    fail("--init-lm cannot take {}, whose input has n-grams", directory);
+  }
   if (model.reversed) BUNA_WARN("{} reads backwards; give its LSTMs reverse=true", directory);
   data.words = model.words().words();
   data.unknown_id = model.words().unk();

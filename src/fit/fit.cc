@@ -136,7 +136,7 @@ class Fitter {
     const double last_evaluation = progress_.evaluated_tokens > 0 ? progress_.evaluation_seconds
                                                                   : estimate + checkpoint_seconds_;
     const double step = progress_.seconds_trained / progress_.step;
-    const double other = seconds() - progress_.seconds_trained + 1.25 * last_evaluation + step;
+    const double other = seconds() - progress_.seconds_trained + 1.4 * last_evaluation + step;
     return budget_.fraction_used(progress_.tokens, progress_.seconds_trained, other);
   }
 

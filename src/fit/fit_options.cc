@@ -95,7 +95,7 @@ void FitOptions::check(const Options& options) const {
   require_fraction("word-dropout", word_dropout.value_or(0));
   require_fraction("weight-dropout", weight_dropout.value_or(0));
   require_fraction("average", average.value_or(0));
-  require_fraction("rehearse", rehearse.value_or(0));
+  require_within("rehearse", rehearse.value_or(0), 0, 0.9F);
   if (rehearse && init.empty()) fail("--rehearse needs --init");
   require_at_least("dropout-epochs", dropout_epochs.value_or(0), 0);
   require_at_least("activation-penalty", activation_penalty.value_or(0), 0);

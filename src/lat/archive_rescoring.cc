@@ -24,16 +24,22 @@ RescoringCounts rescore_archive(const ArchiveRescoring& job, const ScoringModel&
   TableWriter output(job.wspecifier);
   RescoringCounts counts;
   MismatchEvidence evidence;
+  LateFailure failure;
   process_in_order(
       pool,
       [&] {
+        failure.rethrow();
         Group group;
-        while (group.empty() || (!is_full_group(group) && input.ready())) {
+        const auto read_one = [&] {
           auto* entry = input.next();
-          if (!entry) break;
-          group.push_back({entry->key, std::move(entry->value)});
+          if (entry) group.push_back({entry->key, std::move(entry->value)});
+          return entry != nullptr;
+        };
+        const auto read_more = [&] { return input.ready() && read_one(); };
+        if (!read_one()) return std::optional<Group>();
+        while (!is_full_group(group) && failure.attempt(read_more)) {
         }
-        return group.empty() ? std::nullopt : std::optional(std::move(group));
+        return std::optional(std::move(group));
       },
       [&](Group group, int thread) {
         if (!networks[thread]) networks[thread].emplace(model, job.order);

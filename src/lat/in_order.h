@@ -2,6 +2,7 @@
 
 #include <condition_variable>
 #include <cstdint>
+#include <exception>
 #include <map>
 #include <mutex>
 #include <optional>
@@ -10,6 +11,27 @@
 #include "base/thread_pool.h"
 
 namespace buna {
+
+// Lets a reader of groups hand over the items before a bad one, and fail only on its next call.
+class LateFailure {
+ public:
+  void rethrow() const {
+    if (failure_) std::rethrow_exception(failure_);
+  }
+  // Returns read_more(), or false if that throws.
+  template <typename Read>
+  bool attempt(const Read& read_more) {
+    try {
+      return read_more();
+    } catch (...) {
+      failure_ = std::current_exception();
+      return false;
+    }
+  }
+
+ private:
+  std::exception_ptr failure_;
+};
 
 // Takes items from read() until it returns no value, calls work(item, thread) on all of the pool's
 // threads, and hands the results, which it may move from, to write() in the order of the items.

@@ -76,6 +76,8 @@ std::unique_ptr<Team> make_team(Device& device, Ranks& ranks, const FitOptions& 
                                 const FitData& data, FitModel& model, int minibatch_size) {
   for (const auto& [what, value] : data.inputs) ranks.require_same(value, what);
   ranks.require_same(fmt::format("{} {}", data.recipe.flags(), options.async_count), "options");
+  ranks.require_same(std::to_string(data.corpus.fingerprint_of_mixed_in()),
+                     "rehearsed text (unlike processors need --rehearse=0)");
   const int64_t batch_words = std::min<int64_t>(minibatch_size, data.corpus.token_count());
   check_training_memory(device, model.parts().network, data.recipe,
                         options.async_count > 0 ? batch_words : batch_words / ranks.size(),

@@ -102,10 +102,16 @@ void match_respelt_words(const Vocabulary& vocabulary, const Vocabulary& old,
 
 }  // namespace
 
+std::vector<int32_t> old_ids_of(const Vocabulary& vocabulary, const Vocabulary& old,
+                                bool verbatim) {
+  std::vector<int32_t> old_ids = match_words(vocabulary, old);
+  if (!verbatim) match_respelt_words(vocabulary, old, &old_ids);
+  return old_ids;
+}
+
 InitialModel adapt_model(BaseModel base, const Vocabulary& vocabulary,
                          const std::vector<double>& counts, bool verbatim) {
-  std::vector<int32_t> old_ids = match_words(vocabulary, base.vocabulary);
-  if (!verbatim) match_respelt_words(vocabulary, base.vocabulary, &old_ids);
+  const std::vector<int32_t> old_ids = old_ids_of(vocabulary, base.vocabulary, verbatim);
   const auto added = std::count(old_ids.begin(), old_ids.end(), kNoWord);
   BUNA_LOG("Adapting a model of {} words: {} are kept and {} added", base.vocabulary.size(),
            vocabulary.size() - added, added);

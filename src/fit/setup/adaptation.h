@@ -12,4 +12,7 @@ namespace buna {
 InitialModel adapt_model(BaseModel base, const Vocabulary& vocabulary,
                          const std::vector<double>& counts, bool verbatim);
 
+// For each word, the old one that adapt_model() takes it for, or kNoWord.
+std::vector<int32_t> old_ids_of(const Vocabulary& vocabulary, const Vocabulary& old, bool verbatim);
+
 }  // namespace buna

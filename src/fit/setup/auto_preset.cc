@@ -59,7 +59,8 @@ std::string xconfig_of(int cells, int dim, int ngrams) {
 }  // namespace
 
 Recipe auto_recipe(const JobSize& job, double epochs, const FitOptions& options) {
-  const int cells = cells_for(job, options), dim = cells * 3 / 4 / kCellsUnit * kCellsUnit;
+  const int cells = cells_for(job, options),
+            dim = std::max(cells * 3 / 4 / kCellsUnit * kCellsUnit, kLeastCells);
   const auto text = static_cast<double>(job.epoch_tokens);
   if (options.time_limit > 0) {
     epochs = std::min(epochs, tokens_within(options.time_limit * job.speed, cells) / text);
@@ -69,7 +70,7 @@ Recipe auto_recipe(const JobSize& job, double epochs, const FitOptions& options)
   const double ngrams = has_ngrams ? std::min(tokens / kTokensForAnNgram, kMostNgrams) : 0;
 
   Recipe recipe;
-  recipe.xconfig = xconfig_of(cells, std::max(dim, kLeastCells), static_cast<int>(ngrams));
+  recipe.xconfig = xconfig_of(cells, dim, static_cast<int>(ngrams));
   recipe.read_flags("--embedding-rate-scale=1.5 --embedding-variance-momentum=0.999 --average=0.3");
   if (epochs < 1.5) {  // text that is seen once cannot be learnt by heart
     recipe.read_flags("--dropout=0 --weight-decay=0.08 --num-samples=1024");

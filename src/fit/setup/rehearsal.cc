@@ -4,8 +4,8 @@
 #include <utility>
 
 #include "base/log.h"
+#include "fit/setup/adaptation.h"
 #include "score/text/generator.h"
-#include "text/words/word_mapping.h"
 
 namespace buna {
 
@@ -31,8 +31,12 @@ void add_rehearsal(const BaseModel& base, int32_t tokens, double share, uint64_t
   Sentences text = generate_tokens(ScoringModel(std::move(model), true), tokens, seed, threads);
   if (base.reversed) text.reverse();
   const Vocabulary& vocabulary = corpus.vocabulary();
-  const std::vector<int32_t> new_ids = match_words(base.vocabulary, vocabulary);
-  for (int32_t& id : text.ids) id = new_ids[id] == kNoWord ? vocabulary.unk() : new_ids[id];
+  const std::vector<int32_t> old_ids = old_ids_of(vocabulary, base.vocabulary, /*verbatim=*/false);
+  std::vector<int32_t> new_ids(base.vocabulary.size(), vocabulary.unk());
+  for (int32_t id = 1; id < vocabulary.size(); ++id) {
+    if (old_ids[id] != kNoWord) new_ids[old_ids[id]] = id;
+  }
+  for (int32_t& id : text.ids) id = new_ids[id];
   corpus.mix_in(std::move(text), share / (1 - share));
 }
 

@@ -96,12 +96,14 @@ bool WeightedRecordings::read_ahead() {
 }
 
 std::optional<WeightedRecording> WeightedRecordings::next() {
+  failure_.rethrow();
   while ((ahead_.empty() || (undecided_ && !live_)) && read_ahead()) {
   }
   if (ahead_.empty()) return std::nullopt;
   WeightedRecording next{std::move(ahead_.front()), weights_, groups_};
   ahead_.pop_front();
-  while (groups_ && !is_full_group(next.utterances) && (!ahead_.empty() || read_ahead())) {
+  while (groups_ && !is_full_group(next.utterances) &&
+         (!ahead_.empty() || failure_.attempt([this] { return read_ahead(); }))) {
     next.utterances.push_back(std::move(ahead_.front().front()));
     ahead_.pop_front();
   }

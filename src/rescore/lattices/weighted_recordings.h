@@ -3,6 +3,7 @@
 #include <deque>
 #include <optional>
 
+#include "lat/in_order.h"
 #include "lat/recordings.h"
 #include "rescore/job.h"
 #include "rescore/lattices/lattice_models.h"
@@ -37,6 +38,7 @@ class WeightedRecordings {
   RecordingReader reader_;
   const bool live_, groups_;
   bool undecided_, calibrated_ = false, ended_ = false;
+  LateFailure failure_;
   Weights weights_;
   std::deque<Recording> ahead_;
   size_t utterances_ = 0;

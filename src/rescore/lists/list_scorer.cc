@@ -138,7 +138,9 @@ void ListScorer::score(Span<HypothesisList> lists, const Shortlist* shortlist) {
   }
   for (HypothesisList& list : lists) {
     compare_lengths(&list);
-    for (Hypothesis& one : list.hypotheses) excuse_boosted_spellings(&one);
+    for (Hypothesis& one : list.hypotheses) {
+      if (source_ == WordSource::kHypothesis) excuse_boosted_spellings(&one);
+    }
     if (shortlist) shortlist->rule_out(&list);
   }
   for (size_t model = 0; model < models_.size(); ++model) {

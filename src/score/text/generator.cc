@@ -256,13 +256,14 @@ namespace {
 
 // Calls receive(sentences) on groups of them, in order, until it returns false.
 template <typename Receive>
-void generate(const Plan& plan, int threads, int groups_a_thread, const Receive& receive) {
+void generate(const Plan& plan, int threads, int64_t most_in_group, int groups_a_thread,
+              const Receive& receive) {
   const GenerationOptions& options = plan.options;
   ThreadPool pool(threads);
   std::vector<std::optional<Generator>> generators(pool.size());
   const int64_t group =
       std::clamp(std::min(options.count / pool.size() + 1, kGroupStates / options.max_length),
-                 int64_t{1}, kMostInGroup);
+                 int64_t{1}, most_in_group);
   std::vector<Sentences> texts(size_t{1} * groups_a_thread * pool.size());
   for (int64_t done = 0; done < options.count;) {
     const int64_t count =
@@ -287,7 +288,7 @@ void generate_text(const ScoringModel& model, const GenerationOptions& options, 
   options.check();
   if (model.model().is_pretrained()) fail("this is a pretrained model, which only scores");
   const Plan plan(model, options);
-  generate(plan, threads, 4, [&](const Sentences& text) {
+  generate(plan, threads, kMostInGroup, 4, [&](const Sentences& text) {
     for (int64_t i = 0; i < text.size(); ++i)
       out.write(plan.line_of({text[i].begin(), text[i].end()}));
     out.flush();
@@ -300,10 +301,13 @@ Sentences generate_tokens(const ScoringModel& model, int64_t tokens, uint64_t se
   options.count = tokens;
   options.seed = seed;
   Sentences all;
-  generate(Plan(model, options), threads, 1, [&](const Sentences& text) {
-    for (int64_t i = 0; i < text.size() && all.tokens() < tokens; ++i) all.add(text[i]);
-    return all.tokens() < tokens;
-  });
+  // A round of groups is about a quarter of what is wanted, if sentences have 20 words.
+  const int64_t group = tokens / (int64_t{80} * (threads > 0 ? threads : default_thread_count()));
+  generate(Plan(model, options), threads, std::clamp(group, int64_t{1}, kMostInGroup), 1,
+           [&](const Sentences& text) {
+             for (int64_t i = 0; i < text.size() && all.tokens() < tokens; ++i) all.add(text[i]);
+             return all.tokens() < tokens;
+           });
   return all;
 }
 

@@ -362,6 +362,8 @@ void Corpus::mix_in(Sentences sentences, double share) {
   token_count_ += std::llround(weight * mixed_in_.tokens());
 }
 
+uint64_t Corpus::fingerprint_of_mixed_in() const { return hash_of(mixed_in_.ids); }
+
 void Corpus::find_singletons(const Vocabulary* known_words) {
   singletons_.resize(counts_.size());
   for (int32_t id = 0; id < vocabulary_.size(); ++id) {

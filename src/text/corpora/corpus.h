@@ -64,6 +64,7 @@ class Corpus {
   // Adds further sentences to every epoch, about `share` times as many tokens as it had. Each epoch
   // takes the next ones, round and round. They count only in the weighted counts.
   void mix_in(Sentences sentences, double share);
+  uint64_t fingerprint_of_mixed_in() const;
 
   // With `hold_out`, sentences from all over the text, of which training has no copy; never empty.
   // A few long sentences give the end of one. A text with nothing to spare lends its beginning,

@@ -212,3 +212,11 @@ def test_rehearsal_holds_on_to_the_old_domain(buna, base):
     )
     assert math.log(held / before) < math.log(forgot / before) / 2
     assert "needs --init" in buna.refuses(f"{FIT} --rehearse=0.5 new m")
+
+
+def test_rehearsal_follows_the_words_into_another_case(buna, base, tmp_path):
+    listed = [word if word.startswith("<") else word.upper() for word in words(tmp_path / "base")]
+    (tmp_path / "list").write_text("\n".join(listed[1:]), encoding="utf-8")
+    buna(f"{FIT} --init=base --words=list --rehearse=0.8 --epochs=2 --dev=old.dev old adapted")
+    before, after = (summary(buna, m, "old.dev")["perplexity"] for m in ("base", "adapted"))
+    assert after < 1.1 * before

@@ -110,7 +110,8 @@ def test_lists_get_the_scores_of_running_text_in_any_batch(buna):
     lists = {f"u{i}": [(line, -1), ("on came " * 20, -2)] for i, line in enumerate(lines)}
     (buna.folder / "lists").write_text(toy_lists.tsv(lists))
     (buna.folder / "recordings").write_text(toy_lists.keyed(dict.fromkeys(lists, "one")))
-    command = "rnnlm-rescore --input=tsv --output=jsonl --weight=1 --score-unknown --recordings=recordings"
+    command = "rnnlm-rescore --input=tsv --output=jsonl --weight=1 --score-unknown"
+    command += " --recordings=recordings"
     printed = buna(f"{command} --num-threads=3 m lists -").stdout
     assert printed == buna(f"{command} --num-threads=1 m lists -").stdout
     best = [json.loads(line)["hypotheses"][0]["scores"] for line in printed.splitlines()]
