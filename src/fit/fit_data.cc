@@ -111,9 +111,10 @@ DevText read_dev(const FitOptions& options, const Corpus& corpus, int32_t text_v
   return {std::move(dev), static_cast<int64_t>(lengths.size()), std::move(starts)};
 }
 
-// A long document is cut, so that evaluation has many passages to take side by side.
+// A long document is cut, as CarriedState has it, and so that evaluation takes many passages at
+// once.
 Sentences as_passages(const Sentences& text, const DocumentStarts& starts, int32_t eos) {
-  constexpr int64_t kMostTokens = 512;
+  constexpr int64_t kMostTokens = 160;
   Sentences passages;
   for (int64_t i = 0; i < text.size(); ++i) {
     add_to_passage(text[i], eos, starts.has(i) ? 0 : kMostTokens, &passages);

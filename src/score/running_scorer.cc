@@ -30,9 +30,7 @@ void apply_recent_words(Scorer& scorer, Span<const HistoryId> histories, Span<co
 RunningScorer::RunningScorer(const ScoringModel& model, int threads)
     : model_(model), pool_(threads), scorers_(pool_.size()) {
   if (const Tokenizer* tokenizer = model.vocabulary().tokenizer()) {
-    tokenizer->encode("\n", &separator_);
-  } else {
-    separator_ = {model.bos()};
+    tokenizer->encode("\n", &line_break_);
   }
 }
 
@@ -89,10 +87,14 @@ void RunningScorer::read(Scorer& scorer, const Sentences& sentences, int64_t fir
     int64_t token = sentences.offsets[index] + index;
     for (const int32_t word : sentences[index]) {
       ask(word, token++);
-      history = scorer.successor(history, word);
+      history = is_pretrained ? scorer.successor(history, word)
+                              : place.carried.after_word(scorer, history, word);
     }
-    if (!is_pretrained) ask(model_.eos(), token);
-    for (const int32_t id : separator_) history = scorer.successor(history, id);
+    if (!is_pretrained) {
+      ask(model_.eos(), token);
+      history = place.carried.begin_sentence(scorer, history);
+    }
+    for (const int32_t id : line_break_) history = scorer.successor(history, id);
     if (words.size() >= kMostWaitingTokens) answer();
   }
   answer();

@@ -5,6 +5,7 @@
 
 #include "base/thread_pool.h"
 #include "rnnlm/token_scores.h"
+#include "score/carried_state.h"
 #include "score/recent_words.h"
 #include "score/scorer.h"
 #include "text/passages.h"
@@ -26,6 +27,7 @@ class RunningScorer {
   // How far a document has been read.
   struct Place {
     std::optional<SavedState> state;
+    CarriedState carried;
     RecentWords recent;
   };
 
@@ -33,7 +35,7 @@ class RunningScorer {
             TokenScores& result) const;
 
   const ScoringModel& model_;
-  std::vector<int32_t> separator_;
+  std::vector<int32_t> line_break_;  // for a pretrained model
   ThreadPool pool_;
   std::vector<std::optional<Scorer>> scorers_;  // for each thread, once it has work
   Place last_;

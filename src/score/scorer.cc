@@ -112,6 +112,12 @@ Scorer::~Scorer() {
   workspace_.reset();
 }
 
+HistoryId Scorer::fresh_start() {
+  const auto lock = arithmetic_->lock();
+  histories_.push_back({0, 0, workspace_->tree.add(TreeExecutor::kVoid, model_.bos())});
+  return size() - 1;
+}
+
 HistoryId Scorer::successor(HistoryId history, int32_t word) {
   check(history, word);
   if (size() == std::numeric_limits<HistoryId>::max()) fail("there are 2^31 histories or more");

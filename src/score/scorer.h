@@ -28,6 +28,8 @@ class Scorer {
 
   // The history `<s>` and any prompt, or what restart_from() kept.
   static constexpr HistoryId start() { return 0; }
+  // Names a new history that is `<s>` alone.
+  HistoryId fresh_start();
   // `history` followed by `word`. It costs a look-up in a hash table, and equal histories get one
   // id. A word outside [1, vocab_size) is an Error, here and in score().
   HistoryId successor(HistoryId history, int32_t word);

@@ -194,10 +194,11 @@ void WordScorer::read_context(Span<const std::string> texts) {
     histories.clear();
     ids.clear();
   };
-  const auto take = [&](int32_t id, int32_t input) {
+  const auto take = [&](int32_t id) {
     histories.push_back(history);
     ids.push_back(id);
-    history = scorer_->successor(history, input);
+    history = id == model_.network()->eos() ? context_.carried.begin_sentence(*scorer_, history)
+                                            : context_.carried.after_word(*scorer_, history, id);
   };
   std::vector<std::string> words;
   SpeltWord spelling;
@@ -205,10 +206,10 @@ void WordScorer::read_context(Span<const std::string> texts) {
     read(text, &words);
     for (size_t i = 0; i < words.size(); ++i) {
       spell(words[i], &spelling);
-      for (const int32_t id : spelling.ids) take(id, id);
+      for (const int32_t id : spelling.ids) take(id);
       if ((i + 1) % kMostTokensAtOnce == 0) remember();
     }
-    take(model_.network()->eos(), model_.network()->bos());
+    take(model_.network()->eos());
     context_.texts.push_back(text);
   }
   remember();

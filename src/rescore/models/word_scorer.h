@@ -10,6 +10,7 @@
 #include "rescore/models/typist.h"
 #include "rescore/models/word_model.h"
 #include "rescore/models/word_terms.h"
+#include "score/carried_state.h"
 #include "score/recent_words.h"
 #include "text/words/subwords.h"
 
@@ -98,6 +99,7 @@ class WordScorer {
   struct Context {
     std::vector<std::string> texts;
     SavedState state;
+    CarriedState carried;
     RecentWords recent;
   } context_;
   bool has_context_ = false;

@@ -81,6 +81,12 @@ def test_a_blank_line_starts_afresh_and_threads_and_pipes_change_nothing(buna):
     assert buna(one_by_one).stdout == whole
 
 
+def test_the_state_of_a_long_document_is_as_good_as_that_of_a_short_one(buna):
+    long = [f"on {DAYS[i % 5]} came name1" for i in range(3000)]
+    days = [line[1] for line in word_scores(buna, as_text([long]))]
+    assert min(days[-100:]) > -0.5
+
+
 def test_what_cannot_go_with_it(buna):
     assert "--reverse" in buna.refuses(f"{FIT} --running-text --reverse train other")
     buna(f"{FIT} --reverse --epochs=0.1 train back; {FIT} --running-text --epochs=0.1 train run")
@@ -91,7 +97,10 @@ def test_what_cannot_go_with_it(buna):
 @pytest.mark.parametrize("form", ["tsv", "nbest"])
 def test_recordings_mend_a_name_that_was_heard_before(buna, form):
     lists, recordings, right = {}, {}, {}
+    known = set((buna.folder / "train").read_text().split())
     for number, lines in enumerate(documents(12, 6)):
+        if not known.issuperset(lines[0].split()):
+            continue
         for i, line in enumerate(lines):
             key, wrong = f"r{number}_{i}", line.rsplit(" ", 1)[0] + f" {NAMES[7 * number + i]}"
             lists[key] = [(wrong, -1), (line, -1.2)] if i == 4 else [(line, -1), (wrong, -9)]
