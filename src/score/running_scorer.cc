@@ -1,5 +1,6 @@
 #include "score/running_scorer.h"
 
+#include <algorithm>
 #include <utility>
 
 #include "base/cancellation.h"
@@ -15,8 +16,8 @@ void apply_recent_words(Scorer& scorer, Span<const HistoryId> histories, Span<co
                         Span<float> scores, RecentWords& recent) {
   const std::vector<float> own(scores.begin(), scores.end());
   for (size_t first = 0, end = 0; first < words.size(); first = end) {
-    while (end < words.size() && words[end++] != scorer.model().eos()) {
-    }
+    const int32_t* last = std::find(&words[first], words.end() - 1, scorer.model().eos());
+    end = last + 1 - words.begin();
     const size_t count = end - first;
     recent.mix(scorer, histories.subspan(first, count), words.subspan(first, count),
                scores.subspan(first, count));

@@ -62,7 +62,8 @@ HWY_INLINE void measure_columns(ConstView source, float* steps, float* inverses)
 // The pairs of rows 2 * pair and 2 * pair + 1, in whole vectors.
 HWY_INLINE void round_two_rows(ConstView source, int pair, const float* inverses, float* out) {
   const bool alone = 2 * pair + 1 == source.rows;
-  const float *first = source.row(2 * pair), *second = alone ? first : first + source.stride;
+  const float *first = source.row(int64_t{2} * pair),
+              *second = alone ? first : first + source.stride;
   const Ints second_bits = hn::Set(IntTag(), alone ? 0 : -1);
   for_vectors(source.cols, [=](auto at) {
     const WholeVector whole{at.offset};

@@ -164,7 +164,8 @@ WordScorer::State WordScorer::after_typed_sentences(Span<const std::string> text
   constexpr size_t kMostSentences = 4;
   size_t first = texts.size();
   for (size_t bytes = 0; first > 0 && texts.size() - first < kMostSentences; --first) {
-    if ((bytes += texts[first - 1].size()) > kMostUnscoredBytes) break;
+    bytes += texts[first - 1].size();
+    if (bytes > kMostUnscoredBytes) break;
   }
   State state = kStart;
   std::vector<std::string> words;
