@@ -43,7 +43,7 @@ if [[ -z $model ]]; then
   model=$dir/model
   refuse_inputs_in "$model" "$data" ${arpa:+"$arpa"} ${boost:+"$boost"}
   begin_afresh "$model"
-  rnnlm-fit --print-args=false --epochs="$epochs" -- "$text" "$model.new"
+  rnnlm-fit --print-args=false --preset=small --epochs="$epochs" -- "$text" "$model.new"
   put_in_place "$model"
 fi
 if [[ -z $arpa ]]; then

@@ -50,7 +50,8 @@ if [[ -z $model ]]; then
   model=$dir/model
   refuse_inputs_in "$model" "$data" ${arpa:+"$arpa"} ${pretrained:+"$pretrained"}
   begin_afresh "$model"
-  rnnlm-fit --print-args=false --use-gpu="$use_gpu" --epochs="$epochs" -- "$text" "$model.new"
+  rnnlm-fit --print-args=false --use-gpu="$use_gpu" --preset=small --epochs="$epochs" \
+    -- "$text" "$model.new"
   put_in_place "$model"
 fi
 

@@ -50,7 +50,8 @@ if [[ -z $model ]]; then
   model=$dir/model
   refuse_inputs_in "$model" "$audio" "$reference" "$text" ${boost:+"$boost"}
   begin_afresh "$model"
-  rnnlm-fit --print-args=false --prose --time-limit="$time_limit" -- "$text" "$model.new"
+  rnnlm-fit --print-args=false --prose --preset=small --time-limit="$time_limit" \
+    -- "$text" "$model.new"
   put_in_place "$model"
 fi
 

@@ -7,7 +7,7 @@
 namespace buna {
 namespace {
 
-// Fitted on the dev texts of egs/librispeech and egs/ptb.
+// Fitted on the dev text of egs/librispeech.
 constexpr float kScale = 0.013F, kLeastAge = 30, kAgeing = 0.65F;
 constexpr float kAfterSameWord = 12, kAfterSameTwo = 60;
 constexpr float kLeastLogProb = -25;  // or one word that was thought impossible could take all

@@ -17,6 +17,7 @@ from processes import PATIENCE, send, wait_until
 from recipe_folder import write_inputs
 
 FIT = "rnnlm-fit --use-gpu=no --xconfig=xconfig --minibatch-size=128 --num-samples=4"
+FIT += " --precision=fp32"  # rounding depends on how a minibatch is split
 TEST_CLUSTER = ROOT / "tools/test_cluster.sh"
 AWKWARD = "a b;$c'd"
 # It tells its process id, which is also good outside the cluster's namespaces.
