@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "text/words/word_mapping.h"
+
 namespace buna {
 namespace {
 
@@ -19,16 +21,11 @@ EmbeddingSpec with_ngrams(const EmbeddingSpec& words, const InputNgrams& ngrams)
   SparseMatrix features = of_words;
   features.cols = table.rows();
   for (int32_t ngram = 0; ngram < ngrams.size(); ++ngram) {
-    const int32_t word = ngrams.last_word(ngram);
-    for (int32_t e = of_words.offsets[word]; e < of_words.offsets[word + 1]; ++e) {
-      features.columns.push_back(of_words.columns[e]);
-      features.values.push_back(of_words.values[e]);
-    }
+    copy_entries(of_words, ngrams.last_word(ngram), &features);
     for (int32_t part = ngram; part != InputNgrams::kNone; part = ngrams.shorter(part)) {
-      features.columns.push_back(first_own + part);
-      features.values.push_back(kOwnScale);
+      features.add(first_own + part, kOwnScale);
     }
-    features.offsets.push_back(static_cast<int32_t>(features.columns.size()));
+    features.end_row();
 
     float* own = table.row(first_own + ngram);
     ngrams.add_vector(ngram, 1 / kOwnScale, own);

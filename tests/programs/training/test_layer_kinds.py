@@ -28,19 +28,25 @@ def use(tmp_path):
     return lambda layers: (tmp_path / "xconfig").write_text(xconfig(layers, 24))
 
 
-@EACH
-def test_it_learns_scores_packs_and_adapts(buna, tmp_path, use, layers):
-    use(layers)
-    buna(f"{FIT} {LONG} train m; rnnlm-export m packed; rnnlm-export --quantize=int8 m int8")
-    perplexity = summary(buna, "m")["perplexity"]
-    assert perplexity < GOOD
-    best = min(line["dev_perplexity"] for line in metrics(tmp_path / "m"))
+def assert_every_form_agrees(buna, perplexity, adapt):
+    """With that of the model m: training's own figure, packed, in int8, and briefly adapted."""
+    buna("rnnlm-export m packed; rnnlm-export --quantize=int8 m int8")
+    best = min(line["dev_perplexity"] for line in metrics(buna.folder / "m"))
     assert perplexity == pytest.approx(best, rel=1e-3)
     assert scores(buna, "packed", "dev") == scores(buna, "m", "dev")
     assert summary(buna, "int8")["perplexity"] == pytest.approx(perplexity, rel=0.01)
     for start in "m", "int8":
-        buna(f"rnnlm-fit --use-gpu=no --init={start} --epochs=0.1 --dev=dev train {start}.new")
+        buna(f"{adapt} --init={start} train {start}.new")
         assert summary(buna, f"{start}.new")["perplexity"] == pytest.approx(perplexity, rel=0.05)
+
+
+@EACH
+def test_it_learns_scores_packs_and_adapts(buna, use, layers):
+    use(layers)
+    buna(f"{FIT} {LONG} train m")
+    perplexity = summary(buna, "m")["perplexity"]
+    assert perplexity < GOOD
+    assert_every_form_agrees(buna, perplexity, "rnnlm-fit --use-gpu=no --epochs=0.1 --dev=dev")
 
 
 def test_a_network_that_kaldi_lacks_has_a_file_of_its_own(buna, tmp_path, use):

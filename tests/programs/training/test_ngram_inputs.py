@@ -6,7 +6,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from results import metrics, scores, summary
+from results import scores, summary
+from test_layer_kinds import assert_every_form_agrees
 from test_ranks import assert_same_model
 
 FIT = "rnnlm-fit --use-gpu=no --num-threads=1 --minibatch-size=128 --dev=dev --dropout=0"
@@ -43,18 +44,11 @@ def model(buna):
     buna(f"{FIT} --xconfig=xconfig --epochs=8 train m")
 
 
-def test_they_are_learnt_and_every_form_of_the_model_has_them(buna, model, tmp_path):
+def test_they_are_learnt_and_every_form_of_the_model_has_them(buna, model):
     buna(f"{FIT} --xconfig=plain --epochs=8 train without")
-    buna("rnnlm-export m packed; rnnlm-export --quantize=int8 m int8")
     perplexity = summary(buna, "m")["perplexity"]
     assert perplexity < 2.6 < 4.5 < summary(buna, "without")["perplexity"]
-    best = min(line["dev_perplexity"] for line in metrics(tmp_path / "m"))
-    assert perplexity == pytest.approx(best, rel=1e-3)
-    assert scores(buna, "packed", "dev") == scores(buna, "m", "dev")
-    assert summary(buna, "int8")["perplexity"] == pytest.approx(perplexity, rel=0.01)
-    for start in "m", "int8":
-        buna(f"{FIT} --init={start} --epochs=0.01 train {start}.new")
-        assert summary(buna, f"{start}.new")["perplexity"] == pytest.approx(perplexity, rel=0.05)
+    assert_every_form_agrees(buna, perplexity, f"{FIT} --epochs=0.01")
 
 
 def test_kaldi_and_vosk_are_not_given_the_network_without_them(buna, model, tmp_path):
