@@ -17,6 +17,8 @@ from results import kaldis_scores, metrics, records, scores, summary
 FIT = (
     "rnnlm-fit --use-gpu=no --num-threads=2 --xconfig=xconfig --minibatch-size=128 --num-samples=4"
 )
+# By default training rounds its products, and its dev perplexity may be off in the fourth digit.
+EXACT_FIT = f"{FIT} --precision=fp32"
 MODEL_FILES = ["final.raw", "feat_embedding.final.mat", "word_feats.txt", "config/words.txt"]
 
 
@@ -47,12 +49,12 @@ def test_the_default_network_and_the_record_of_the_best_model(buna, tmp_path):
     best = min(metrics(tmp_path / "model"), key=lambda row: row["dev_perplexity"])
     description = json.loads((tmp_path / "model/model.json").read_text())
     assert description["training"]["step"] == best["step"] > 0
-    assert summary(buna, "model")["perplexity"] == pytest.approx(best["dev_perplexity"], rel=1e-4)
+    assert summary(buna, "model")["perplexity"] == pytest.approx(best["dev_perplexity"], rel=1e-3)
     assert len(list((tmp_path / "model").glob("best.*"))) == 1
 
 
 def test_an_earlier_model_wins_when_training_overfits(buna, tmp_path):
-    buna(f"head -12 train >few; {FIT} --epochs=300 --dropout=0 --dev=dev few model")
+    buna(f"head -12 train >few; {EXACT_FIT} --epochs=300 --dropout=0 --dev=dev few model")
     rows = metrics(tmp_path / "model")
     least = min(row["dev_perplexity"] for row in rows)
     assert summary(buna, "model")["perplexity"] == pytest.approx(least, rel=1e-4)
@@ -199,7 +201,7 @@ def test_weights_set_the_shares_of_the_texts(buna):
 
 
 def test_a_run_that_is_extended_still_keeps_its_best_model(buna, tmp_path):
-    command = f"{FIT} --dropout=0 --dev=dev --resume few model"
+    command = f"{EXACT_FIT} --dropout=0 --dev=dev --resume few model"
     buna(f"""
         head -12 train >few; {command.replace(" few", " --epochs=1 few")}; cd model
         rnnlm-get-word-embedding word_feats.txt feat_embedding.final.mat word_embedding.final.mat
@@ -345,7 +347,7 @@ def test_the_demo_recipe_takes_a_text(buna, tmp_path):
 
 def test_held_out_text_has_no_copy_in_training_and_its_own_words_are_unknown(buna, tmp_path):
     (tmp_path / "once").write_text("".join(f"the cat w{i}x\n" for i in range(200)))
-    log = buna(f"cat once once once >thrice; {FIT} --epochs=1 thrice model").stderr
+    log = buna(f"cat once once once >thrice; {EXACT_FIT} --epochs=1 thrice model").stderr
     assert "Of the 11 dev sentences, 0.0% are also" in log
     assert "Training on 567 sentences" in log
     assert summary(buna, "model", "once")["unknown"] == 0
