@@ -6,13 +6,14 @@
 #   make install [PREFIX=dir] [DESTDIR=dir]
 #   make deb               a Debian package, in build/
 #   make test              the tests
+#   make docs              the pages of docs/programs, from the programs' --help
 #   make test-integration  those with outside packages, schedulers and other builds; needs root
 #   make test-sanitizers   the tests under the address, undefined-behaviour and thread sanitizers
 #   make lint              format and static checks; needs micromamba
 #   make bench             the benchmarks
 #   make scale             large inputs, each under a memory cap
 #   make faults            kills, full disks, broken pipes and cut files, on every program
-#   make fuzz              libFuzzer on ten groups of parsers, for FUZZ_SECONDS (600) each
+#   make fuzz              libFuzzer on twelve groups of parsers, for FUZZ_SECONDS (600) each
 #   make clean
 #
 # CUDA=ON|OFF|AUTO chooses the GPU back end; AUTO builds it when nvcc is found.
@@ -34,7 +35,7 @@ build = MAKEFLAGS=--no-print-directory cmake --build build --parallel $(JOBS)
 pytest = /usr/bin/python3 -m pytest -q -rfEs -o cache_dir=build/pytest-cache
 
 .PHONY: all installable install deb demo demo-asr test test-integration test-sanitizers lint bench \
-  scale faults fuzz clean
+  docs scale faults fuzz clean
 .NOTPARALLEL:
 
 all:
@@ -65,11 +66,14 @@ demo-asr: all
 	egs/kjv-asr/run.sh
 
 test:
-	tools/install_packages.sh build test
-	$(configure) -DBUNA_TESTS=ON
+	tools/install_packages.sh build test python
+	tools/install_nanobind.sh
+	$(configure) -DBUNA_TESTS=ON -DBUNA_NANOBIND:PATH=build/nanobind
 	$(build)
 	ctest --test-dir build --parallel $(JOBS) --output-on-failure --no-tests=error
+	@grep '^SKIPPED' build/Testing/Temporary/LastTest.log || true
 	$(pytest) --numprocesses=$(JOBS) tests/programs tests/faults
+	PYTHONPATH=build/python PATH="$$PWD/build/bin:$$PATH" $(pytest) tests/python --ignore=tests/python/with_others
 
 test-integration:
 	tools/install_packages.sh build test mpi python
@@ -86,6 +90,9 @@ lint:
 	tools/install_packages.sh build test bench lint
 	$(configure) -DBUNA_TESTS=ON
 	JOBS=$(JOBS) tools/lint.sh
+
+docs: all
+	/usr/bin/python3 tools/program_pages.py build/bin docs/programs
 
 bench:
 	tools/install_packages.sh build test bench demo

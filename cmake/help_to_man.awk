@@ -23,7 +23,7 @@ BEGIN { section = "DESCRIPTION" }
   new_paragraph = ("DESCRIPTION" in sections)
   next
 }
-/^Options.*:$/ {
+/^(Main options|Options).*:$/ || (section == "OPTIONS" && /^[A-Z].*:$/) {
   section = "OPTIONS"
   add(".SS " substr($0, 1, length($0) - 1))
   next

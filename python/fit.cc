@@ -1,4 +1,5 @@
 #include "fit/fit.h"
+#include "fit/fit_device.h"
 
 #include <mutex>
 #include <optional>
@@ -8,7 +9,6 @@
 #include "bindings.h"
 #include "capi/cancellable.h"
 #include "capi/flags.h"
-#include "cudamatrix/select_device.h"
 
 namespace buna {
 namespace {
@@ -45,13 +45,15 @@ void run_fit(const nb::tuple& texts, nb::handle directory, const nb::tuple& list
   options.texts = texts_of<std::string>(texts);
   options.directory = text_of(directory);
   options.threads = device.num_threads;
+  options.settings = flags.settings();
   options.check(flags);
 
   StatusQueue queue;
   std::optional<Progress> bar;
-  if (draw_bar) bar.emplace("Training");
+  if (draw_bar) bar.emplace("Training", Progress::Shown::kAlways);
   const auto train = [&](const std::atomic<bool>& stop) {
-    fit(*select_device(device), options, [&](const FitStatus& status) {
+    Ranks alone;
+    fit(*select_fit_device(device, options, alone), options, [&](const FitStatus& status) {
       set_cancellation_flag(nullptr);  // from now on there is work to save
       queue.push(status);
       return !stop;

@@ -8,7 +8,7 @@ add_subdirectory(support/cuda_emulator)
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
-target_link_libraries(test_support PUBLIC buna_fit cuda_emulator GTest::gmock GTest::gtest_main)
+target_link_libraries(test_support PUBLIC buna_fit cuda_emulator GTest::gmock)
 set_source_files_properties(support/shared_data.cc capi/threads_test.cc PROPERTIES
   COMPILE_DEFINITIONS BUNA_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
 

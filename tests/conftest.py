@@ -1,7 +1,7 @@
 """Fixtures for the tests that run the built programs.
 
-Tests that use `shared`, `golden` or `kaldi` are skipped where those are missing, unless
-BUNA_REQUIRE_REFERENCES is set, as it is in CI.
+Tests that use `shared`, `golden` or `kaldi` are skipped where those are missing. With BUNA_NO_SKIPS
+set, as it is in CI, a skip is a failure.
 """
 
 import os
@@ -19,7 +19,30 @@ sys.path += [str(ROOT / "tests/programs" / folder) for folder in ("", "training"
 
 SANITIZED = bool(os.environ.get("BUNA_SANITIZED"))
 # For a test that limits or measures memory, or that loads our code into a program built otherwise.
-unsanitized = pytest.mark.skipif(SANITIZED, reason="does not work under a sanitizer")
+unsanitized = pytest.mark.unsanitized
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "unsanitized: is no part of the sanitizers' runs")
+
+
+def pytest_collection_modifyitems(config, items):
+    """The sanitizers' builds have no MPI either."""
+
+    def is_left_out(item):
+        return SANITIZED and (
+            item.get_closest_marker("unsanitized") or "mpirun" in item.fixturenames
+        )
+
+    config.hook.pytest_deselected(items=[item for item in items if is_left_out(item)])
+    items[:] = [item for item in items if not is_left_out(item)]
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("BUNA_NO_SKIPS"):
+        report.outcome, report.longrepr = "failed", f"BUNA_NO_SKIPS forbids this: {report.longrepr}"
 
 
 class Shell:
@@ -63,7 +86,7 @@ class Shell:
 
 def reference(path, what):
     if not path.exists():
-        (pytest.fail if os.environ.get("BUNA_REQUIRE_REFERENCES") else pytest.skip)(f"no {what}")
+        pytest.skip(f"no {what}")
     return path
 
 
@@ -82,10 +105,7 @@ def kaldi(tmp_path):
 @pytest.fixture
 def mpirun():
     """Gives the start of a command line for a number of ranks."""
-    marker = BUILD / "src/parallel/with_mpi"
-    if SANITIZED and not marker.exists():
-        pytest.skip("no MPI in this build")
-    reference(marker, "MPI in this build")
+    reference(BUILD / "src/parallel/with_mpi", "MPI in this build")
     # Shared memory is all that one machine needs, and is the quickest to start.
     options = (
         "--allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 --mca btl self,vader"

@@ -31,7 +31,7 @@ fi
 
 status=0
 ctest --test-dir "$BUNA_BUILD" --parallel "$jobs" --output-on-failure --no-tests=error || status=1
-/usr/bin/python3 -m pytest -q -rfE -o cache_dir="$BUNA_BUILD/pytest-cache" --numprocesses="$jobs" \
+/usr/bin/python3 -m pytest -q -rfEs -o cache_dir="$BUNA_BUILD/pytest-cache" --numprocesses="$jobs" \
   "${selection[@]}" tests/programs tests/faults || status=1
 for report in "$reports"/*; do
   [[ -f $report ]] || continue

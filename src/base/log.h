@@ -1,5 +1,6 @@
 // Log lines in Kaldi's form: `LEVEL (program[version]:function():file:line) message`. Recipes pick
-// fields of these lines by number, so the prefix is always exactly two fields.
+// fields of these lines by number, so the prefix is always exactly two fields. A terminal
+// gets the message alone.
 #pragma once
 
 #include <fmt/core.h>
@@ -12,6 +13,9 @@ namespace buna {
 const char* version();
 
 void set_program_name(std::string name);
+// As opposed to a library in another's program.
+bool is_program();
+bool logs_to_terminal();
 
 // BUNA_VLOG(n, ...) prints when n is at most this level.
 void set_verbosity(int level);
@@ -27,6 +31,8 @@ void log_line(std::string_view level, const char* function, const char* file, in
 // Shows `text` on the terminal's last line, below later log lines, until it is replaced. An empty
 // text removes it.
 void set_status_line(std::string text);
+// For good, as results are about to appear on the terminal.
+void hide_status_line();
 
 }  // namespace buna
 

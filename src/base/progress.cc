@@ -14,32 +14,36 @@ namespace buna {
 namespace {
 
 constexpr double kBarInterval = 0.2, kLogInterval = 10;
-constexpr double kSecondsBeforeEstimate = 1;
+constexpr double kSecondsBeforeEstimate = 1, kLongSeconds = 0.5;
+constexpr size_t kMostColumns = 80;
 
 bool stderr_is_terminal() {
   const char* kind = std::getenv("TERM");
-  return isatty(STDERR_FILENO) && !(kind && std::string_view(kind) == "dumb");
+  return logs_to_terminal() && !(kind && std::string_view(kind) == "dumb");
 }
 
 size_t terminal_width() {
   winsize size{};
-  return ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0 ? size.ws_col : 80;
+  const bool known = ioctl(STDERR_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_col > 0;
+  return known ? std::min<size_t>(size.ws_col, kMostColumns) : kMostColumns;
 }
 
 int percent(double fraction) { return static_cast<int>(100 * fraction); }
 
 }  // namespace
 
-Progress::Progress(std::string label)
-    : label_(std::move(label)),
-      on_terminal_(stderr_is_terminal()),
-      next_time_(on_terminal_ ? 0 : kLogInterval) {}
+Progress::Progress(std::string label, Shown shown)
+    : label_(std::move(label)), on_terminal_(stderr_is_terminal()), next_time_(kLogInterval) {
+  if (on_terminal_) next_time_ = shown == Shown::kAlways ? 0 : kLongSeconds;
+  if (shown == Shown::kIfLong && !is_program()) next_time_ = INFINITY;
+}
 
-Progress::~Progress() { set_status_line(""); }
+Progress::~Progress() {
+  if (drawn_) set_status_line("");
+}
 
-void Progress::update(double fraction, std::string_view detail) {
-  fraction = fraction > 0 ? std::min(fraction, 1.0) : 0;
-  const double now = clock_.seconds();
+void Progress::update(std::optional<double> share, std::string_view detail) {
+  const double fraction = share > 0.0 ? std::min(*share, 1.0) : 0, now = clock_.seconds();
   if (first_fraction_ < 0) {
     first_fraction_ = fraction;
     first_time_ = now;
@@ -55,8 +59,12 @@ void Progress::update(double fraction, std::string_view detail) {
   if (!detail.empty()) status += fmt::format(", {}", detail);
   if (on_terminal_) {
     // A line that reaches the last column wraps, and could then not be erased.
-    set_status_line(progress_bar(label_, fraction, status, terminal_width() - 1));
-  } else {
+    const size_t width = terminal_width() - 1;
+    set_status_line(
+        share ? progress_bar(label_, fraction, status, width)
+              : fmt::format("{} for {}{}", label_, format_duration(now), status).substr(0, width));
+    drawn_ = true;
+  } else if (share) {
     BUNA_LOG("{}: {}%{}", label_, percent(fraction), status);
   }
 }
@@ -70,10 +78,12 @@ std::string format_duration(double seconds) {
 
 std::string progress_bar(std::string_view label, double fraction, std::string_view status,
                          size_t width) {
-  const size_t cells = std::min<size_t>(width / 7, 30);
+  const size_t cells = width / 7;
   const std::string filled(static_cast<size_t>(fraction * static_cast<double>(cells)), '=');
-  return fmt::format("{} [{:<{}}] {:3}%{}", label, filled, cells, percent(fraction), status)
-      .substr(0, width);
+  std::string line =
+      fmt::format("{} [{:<{}}] {:3}%{}", label, filled, cells, percent(fraction), status);
+  if (line.size() > width) line.resize(std::min(line.rfind(',', width), width));
+  return line;
 }
 
 }  // namespace buna

@@ -18,7 +18,7 @@ void Flags::apply() {
   try {
     parse("", 0);
   } catch (const Exit&) {
-    fail("--help only lists the options");
+    fail("--help and --version only print");
   }
 }
 

@@ -130,7 +130,7 @@ class TrainingJob {
   // Returns whether a signal stopped it.
   bool train(ClassifierTrainer& trainer) {
     const StopRequest stop;
-    Progress bar("Training");
+    Progress bar("Training", Progress::Shown::kAlways);
     bool stopped = false;
     const int epochs = options_.trainer.epochs;
     for (int done = 1; done <= epochs; ++done) {

@@ -1,32 +1,53 @@
-# Targets take this when they are made. The last is also kept as PTX, for later cards.
-set(architectures 75-real 80-real 86-real 89-real 90)
-if(DEFINED ENV{CUDAARCHS})
-  set(architectures $ENV{CUDAARCHS})
-endif()
-set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The kinds of GPU to build for")
-
-add_library(buna_cudamatrix STATIC cuda_build.cc select_device.cc)
-target_link_libraries(buna_cudamatrix PUBLIC buna_matrix)
-
 set(with_cuda ${BUNA_CUDA})
 if(BUNA_CUDA STREQUAL AUTO)
   find_package(CUDAToolkit 12.0 QUIET)
   set(with_cuda ${CUDAToolkit_FOUND})
+elseif(with_cuda)
+  find_package(CUDAToolkit 12.0 REQUIRED)
 endif()
-set_source_files_properties(cuda_build.cc PROPERTIES
-  COMPILE_DEFINITIONS BUNA_WITH_CUDA=$<IF:$<BOOL:${with_cuda}>,true,false>)
+
+# Targets take this when they are made. The last is also kept as PTX, for later cards.
+set(architectures 75-real 80-real 86-real 89-real 90)
+if(DEFINED ENV{CUDAARCHS})
+  set(architectures $ENV{CUDAARCHS})
+elseif(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
+  set(architectures 75-real 80-real 86-real 89-real 90-real 100-real 120)
+endif()
+if(with_cuda)
+  set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The kinds of GPU to build for")
+endif()
+
+file(GLOB sources CONFIGURE_DEPENDS *.cc self_check/*.cc)
+list(FILTER sources EXCLUDE REGEX "/without_cuda\\.cc$")
+add_library(buna_cudamatrix STATIC ${sources})
+target_link_libraries(buna_cudamatrix PUBLIC buna_matrix)
+
+# A card's self-check is remembered under this id, so it must follow every edit.
+file(GLOB_RECURSE checked CONFIGURE_DEPENDS cuda/* self_check/* ../matrix/*.h)
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${checked})
+set(build_id "${CUDAToolkit_VERSION} ${CMAKE_CUDA_ARCHITECTURES} ${CMAKE_CUDA_FLAGS}")
+foreach(file ${checked})
+  file(SHA1 ${file} hash)
+  string(SHA1 build_id "${build_id} ${hash}")
+endforeach()
+string(SUBSTRING ${build_id} 0 12 build_id)
+set_property(SOURCE cuda_build.cc PROPERTY COMPILE_DEFINITIONS
+  BUNA_WITH_CUDA=$<IF:$<BOOL:${with_cuda}>,true,false> BUNA_CUDA_BUILD_ID="${build_id}")
+
 if(NOT with_cuda)
   message(STATUS "Building without CUDA")
   target_sources(buna_cudamatrix PRIVATE without_cuda.cc nccl/without_nccl.cc)
   return()
 endif()
 
-find_package(CUDAToolkit 12.0 REQUIRED)
 if(NOT CMAKE_CUDA_COMPILER)
   set(CMAKE_CUDA_COMPILER ${CUDAToolkit_NVCC_EXECUTABLE})
 endif()
 enable_language(CUDA)
 message(STATUS "Building with CUDA ${CUDAToolkit_VERSION} for ${CMAKE_CUDA_ARCHITECTURES}")
+string(REGEX REPLACE "-real|-virtual" "" cards "${CMAKE_CUDA_ARCHITECTURES}")
+list(JOIN cards " " cards)
+set_property(GLOBAL APPEND PROPERTY buna_back_ends "CUDA ${CUDAToolkit_VERSION} (for ${cards})")
 
 # An object library, so that the folders above need not know the CUDA language.
 file(GLOB sources CONFIGURE_DEPENDS cuda/*.cc cuda/kernels/*.cu)
@@ -47,6 +68,7 @@ if(BUNA_NCCL)
 endif()
 if(BUNA_NCCL AND NCCL_INCLUDE_DIR AND NCCL_LIBRARY)
   message(STATUS "Building with NCCL")
+  set_property(GLOBAL APPEND PROPERTY buna_back_ends NCCL)
   get_filename_component(nccl_folder ${NCCL_LIBRARY} DIRECTORY)
   target_sources(buna_cuda PRIVATE nccl/nccl_collectives.cc)
   set_source_files_properties(nccl/nccl_collectives.cc PROPERTIES

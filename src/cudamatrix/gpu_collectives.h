@@ -13,9 +13,6 @@ namespace buna::gpu {
 // Makes open_device() take this card, modulo the number that the process can see.
 void assign_card(int index);
 
-// Whether open_device() made it.
-bool is_gpu(Device& device);
-
 // Copies host memory from the process of rank 0 to the others.
 using Broadcast = std::function<void(void* data, size_t bytes)>;
 

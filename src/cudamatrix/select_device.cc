@@ -6,7 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
-#include "io/fields.h"
+#include "cudamatrix/self_check/trial_step.h"
 #include "io/options.h"
 
 namespace buna {
@@ -39,9 +39,13 @@ std::unique_ptr<Device> find_gpu(const DeviceOptions& options, GpuPrecision prec
   if (use_gpu != "yes" && use_gpu != "true" && use_gpu != "optional" && use_gpu != "wait") {
     fail("--use-gpu must be yes, no, optional or wait, not '{}'", use_gpu);
   }
-  const char* names = std::getenv("BUNA_GPU_PATHS");
-  const GpuPaths paths = parse_gpu_paths(names ? names : "");
-  const auto open_gpu = [&] { return source(precision, paths); };
+  GpuRequest request{precision, options.work};
+  if (const char* names = std::getenv("BUNA_GPU_PATHS")) {
+    request.paths = GpuPaths::parse(names);
+  } else if (options.gpu_paths) {
+    request.paths = GpuPaths::parse(*options.gpu_paths);
+  }
+  const auto open_gpu = [&] { return source(request); };
   try {
     return use_gpu == "wait" ? wait_for_gpu(open_gpu) : open_gpu();
   } catch (const Error& error) {
@@ -49,7 +53,8 @@ std::unique_ptr<Device> find_gpu(const DeviceOptions& options, GpuPrecision prec
       fail("--use-gpu={}, but no GPU is usable: {} (--use-gpu=no computes on the CPU)", use_gpu,
            error.what());
     }
-    BUNA_LOG("No GPU is usable: {}", error.what());
+    const bool faulty = dynamic_cast<const GpuFaulty*>(&error) != nullptr;
+    BUNA_LOG_AT(faulty ? "WARNING" : "LOG", "No GPU is usable: {}", error.what());
     return nullptr;
   }
 }
@@ -66,24 +71,11 @@ std::unique_ptr<Device> select_gpu(const DeviceOptions& options, GpuPrecision by
   return gpu;
 }
 
-}  // namespace
-
-GpuPaths parse_gpu_paths(const std::string& names) {
-  GpuPaths paths;
-  for (std::string_view name : split_at(names, ',')) {
-    name = trim(name);
-    if (name == "graphs") {
-      paths.graphs = true;
-    } else if (name == "side-streams") {
-      paths.side_streams = true;
-    } else if (name == "persistent-lstm") {
-      paths.persistent_lstm = true;
-    } else if (!name.empty()) {
-      fail("BUNA_GPU_PATHS may list graphs, side-streams and persistent-lstm, not '{}'", name);
-    }
-  }
-  return paths;
+std::unique_ptr<Device> open_card(const GpuRequest& request) {
+  return open_checked_gpu(request, {gpu::open_device, time_trial_step});
 }
+
+}  // namespace
 
 void DeviceOptions::add_to(Options& options) {
   options.add("use-gpu", &use_gpu,
@@ -93,17 +85,19 @@ void DeviceOptions::add_to(Options& options) {
               "allotment, else all cores");
   options.add(
       "precision", &precision,
-      "Of the operands of matrix products: fp32, tf32 or bf16. By default tf32 on examples and in "
-      "training, and fp32 on text and lattices. On a CPU, rnnlm-fit uses 16-bit integers "
-      "in place of tf32 or bf16, and does all else in fp32. Weights and sums stay fp32");
+      "Of matrix products: fp32, tf32 or bf16. By default tf32 in training, and fp32 on text and "
+      "lattices. A CPU computes in fp32, but rnnlm-fit rounds to 16-bit integers unless this is "
+      "fp32");
 }
 
 std::unique_ptr<Device> select_device(const DeviceOptions& options) {
-  return select_device(options, gpu::open_device);
+  return select_device(options, open_card);
 }
 
 std::unique_ptr<Device> select_gpu(const DeviceOptions& options) {
-  auto gpu = select_gpu(options, GpuPrecision::kFp32, gpu::open_device);
+  DeviceOptions scoring = options;
+  scoring.work = GpuWork::kScoring;
+  auto gpu = select_gpu(scoring, GpuPrecision::kFp32, open_card);
   BUNA_LOG("Computing on {}", gpu ? gpu->description() : "the CPU");
   return gpu;
 }

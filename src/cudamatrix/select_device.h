@@ -3,9 +3,10 @@
 
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 
-#include "cudamatrix/cuda_device.h"
+#include "cudamatrix/self_check/checked_gpu.h"
 #include "matrix/cpu_device.h"
 
 namespace buna {
@@ -20,25 +21,26 @@ struct DeviceOptions {
   std::string precision = {};  // of products: fp32, tf32 or bf16; empty for the default
   // Unless that is fp32. Rounding suits only values of like sizes, as a language model's are.
   CpuPrecision cpu_precision = CpuPrecision::kFp32;
+  GpuWork work = GpuWork::kLanguageModel;
+  // Those of an earlier run, in place of the fastest. BUNA_GPU_PATHS overrides both.
+  std::optional<std::string> gpu_paths = {};
 
   static DeviceOptions for_fit() { return {"optional", 0, {}, CpuPrecision::kInt16}; }
 
   void add_to(Options& options);
 };
 
-// From a list with commas, as the environment's BUNA_GPU_PATHS holds it.
-GpuPaths parse_gpu_paths(const std::string& names);
-
 // By default a GPU computes in TF32. Logs what it chose. Of several cards, it takes the one with
 // the most free memory.
 std::unique_ptr<Device> select_device(const DeviceOptions& options);
 
-// The GPU that select_device() would take, by default computing in fp32. Null for the CPU.
+// A GPU for scoring, as select_device() would take it, but by default computing in fp32. Null for
+// the CPU.
 std::unique_ptr<Device> select_gpu(const DeviceOptions& options);
 
-using GpuSource = std::function<std::unique_ptr<Device>(GpuPrecision, GpuPaths)>;
+using GpuSource = std::function<std::unique_ptr<Device>(const GpuRequest&)>;
 
-// select_device() with another source of GPUs. `open_gpu` throws as gpu::open_device() does.
+// select_device() with another source of GPUs. `open_gpu` throws as open_checked_gpu() does.
 std::unique_ptr<Device> select_device(const DeviceOptions& options, const GpuSource& open_gpu);
 
 }  // namespace buna

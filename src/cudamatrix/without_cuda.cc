@@ -10,6 +10,4 @@ std::unique_ptr<Device> open_device(GpuPrecision /*precision*/, GpuPaths /*paths
 
 void assign_card(int /*index*/) {}
 
-bool is_gpu(Device& /*device*/) { return false; }
-
 }  // namespace buna::gpu

@@ -12,6 +12,7 @@
 #include "fit/budget.h"
 #include "fit/fit_model.h"
 #include "fit/ranks/team.h"
+#include "fit/run_facts.h"
 #include "fit/setup/trainer_setup.h"
 #include "fit/training_monitor.h"
 
@@ -40,16 +41,16 @@ class ConsoleObserver {
     if (bar_.due()) {
       const std::optional<double>& perplexity = status.train_perplexity;
       bar_.update(status.fraction,
-                  fmt::format("epoch {:.2f}, {}{:.0f} words/s", status.epochs,
-                              perplexity ? fmt::format("perplexity {:.1f}, ", *perplexity) : "",
-                              status.words_per_second));
+                  fmt::format("epoch {:.1f}, {}{:.0f}k words/s", status.epochs,
+                              perplexity ? fmt::format("perplexity {:.0f}, ", *perplexity) : "",
+                              status.words_per_second / 1000));
     }
     return !stop_.made();
   }
 
  private:
   StopRequest stop_;
-  Progress bar_{"Training"};
+  Progress bar_{"Training", Progress::Shown::kAlways};
 };
 
 class Fitter {
@@ -74,8 +75,9 @@ class Fitter {
     } else {
       save_checkpoint();  // first, as it marks the directory as one to resume in
     }
-    directory_.write_fixed_files(vocabulary(), model_.parts(), data_.recipe.xconfig);
-    directory_.write_records(progress_);
+    directory_.write_fixed_files(vocabulary(), model_.parts(), data_.recipe.xconfig,
+                                 record_of(options_, data_));
+    directory_.write_records(progress_, facts_);
   }
 
   void train(const FitObserver& observer) {
@@ -303,7 +305,7 @@ class Fitter {
     check_objective();
     lap();
     progress_.seconds = seconds();
-    if (directory_.has_checkpoint()) directory_.write_records(progress_);
+    if (directory_.has_checkpoint()) directory_.write_records(progress_, facts_);
     write_checkpoint(directory_.checkpoint_path(), data_.inputs, data_.recipe, progress_, device_,
                      model_.state());
     checkpoint_seconds_ = lap();
@@ -317,6 +319,7 @@ class Fitter {
   int minibatch_size_;
   WarmUp warm_up_ = options_.learners.warm_up();
   FitModel model_;
+  RunFacts facts_ = facts_of(options_, data_, model_.parts().network, device_);
   std::unique_ptr<Team> team_;
   TrainingMonitor monitor_;
   Budget budget_;

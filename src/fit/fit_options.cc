@@ -58,6 +58,9 @@ void FitOptions::add_to(Options& options) {
       "async-count", &async_count,
       "Under mpirun or srun, 0 splits every minibatch among the ranks. Otherwise rank 0 is a "
       "master, and the others bring it their gradients after so many minibatches");
+  options.add("async-in-order", &async_in_order,
+              "The master takes the gradients in turn. Runs then repeat, but a slow worker holds "
+              "up the others");
   options.add("minibatch-size", &minibatch_size,
               "Words in a minibatch, about; 0 is 2048, or less for a small text. This and the "
               "options below are the preset's unless set");
@@ -90,6 +93,7 @@ void FitOptions::check(const Options& options) const {
   if (options.given("time-limit")) require_at_least("time-limit", time_limit, 1e-3);
   require_at_least("max-rollbacks", max_rollbacks, 0);
   require_at_least("async-count", async_count, 0);
+  if (async_in_order && async_count == 0) fail("--async-in-order needs --async-count");
   require_fraction("dropout", dropout.value_or(0));
   require_fraction("sequence-dropout", sequence_dropout.value_or(0));
   require_fraction("word-dropout", word_dropout.value_or(0));

@@ -14,6 +14,7 @@ namespace buna {
 struct FitOptions {
   std::vector<std::string> texts;
   std::string directory;
+  std::vector<std::string> settings;  // as they were typed, for the record
 
   std::string dev, words, subwords, weights;
   std::string preset = "auto", xconfig, init, freeze;
@@ -30,6 +31,7 @@ struct FitOptions {
   FitLearners learners;
   int32_t max_rollbacks = 8;
   int32_t async_count = 0;  // 0 keeps several ranks in step
+  bool async_in_order = false;
 
   // The preset supplies those that are unset.
   std::optional<int32_t> minibatch_size, num_samples;

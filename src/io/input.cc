@@ -38,6 +38,12 @@ std::optional<int64_t> Input::remaining() const {
   return *unread + static_cast<int64_t>(end_ - begin_);
 }
 
+std::optional<double> Input::share_read() const {
+  if (!share_buffered_) return std::nullopt;
+  const auto buffered = static_cast<double>(buffer_position_) + static_cast<double>(end_);
+  return *share_buffered_ * static_cast<double>(position()) / std::max(buffered, 1.0);
+}
+
 void Input::fill(size_t count) {
   if (begin_ != 0) {
     std::memmove(buffer_.data(), buffer_.data() + begin_, end_ - begin_);
@@ -50,6 +56,7 @@ void Input::fill(size_t count) {
     const size_t got = source_->read_some(buffer_.data() + end_, buffer_.size() - end_);
     end_ += got;
     ended_ = got == 0;
+    share_buffered_ = source_->share_read();
   }
   if (buffer_position_ == 0) start_.assign(buffer_.data(), std::min(end_, kStartKept));
 }

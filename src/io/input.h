@@ -32,6 +32,8 @@ class Input {
   int64_t position() const { return buffer_position_ + static_cast<int64_t>(begin_); }
   // How many bytes are left, if that can be known: not for pipes or compressed files.
   std::optional<int64_t> remaining() const;
+  // About how much has been consumed, from 0 to 1; not for pipes. It costs no system call.
+  std::optional<double> share_read() const;
 
   // The next bytes, not consumed: `count` or more unless the input ends first.
   std::string_view look_ahead(size_t count) {
@@ -67,6 +69,7 @@ class Input {
   std::vector<char> buffer_;
   size_t begin_ = 0, end_ = 0;
   int64_t buffer_position_ = 0;
+  std::optional<double> share_buffered_;
   bool ended_ = false;
 };
 

@@ -40,6 +40,7 @@ class LineReader {
 
   Input& input() { return input_; }
   const std::string& name() const { return input_.name(); }
+  std::optional<double> share_read() const { return input_.share_read(); }
   // Counts from 1.
   int64_t line_number() const { return line_number_; }
   // `file:line`

@@ -22,13 +22,16 @@
 #include "io/files/overwrite_guard.h"
 #include "io/kaldi/table_specifier.h"
 #include "io/line_reader.h"
+#include "io/nearest_name.h"
 
 namespace buna {
 namespace {
 
 namespace po = boost::program_options;
 
-constexpr unsigned kHelpWidth = 100;
+constexpr unsigned kHelpWidth = 100, kLeastHelpColumns = 68;
+
+const char* build_description = "";
 
 std::string lower_case(std::string_view text) {
   return boost::to_lower_copy(std::string(text), std::locale::classic());
@@ -165,12 +168,13 @@ class Options::Parser {
  public:
   Parser(Options* options, std::string_view usage) : options_(*options), usage_(trim(usage)) {
     // Without a usage text this is a library's call, which prints nothing unless told to.
-    print_args_ = !usage_.empty();
+    print_args_ = !usage_.empty() && !logs_to_terminal();
     for (const Option& option : options_.options_) describe(&own_, option);
     describe(&standard_, {"config", &config_, "File of options; the command line wins"});
-    describe(&standard_, {"print-args", &print_args_, "Repeat the command line on stderr"});
+    describe(&standard_, {"print-args", &print_args_, "Repeat the command line in a log"});
     describe(&standard_, {"verbose", &verbosity_, "How much more to log"});
     describe(&standard_, {"help", &help_, "Show this text"});
+    describe(&standard_, {"version", &version_, "Show the version, the commit and the back ends"});
   }
 
   std::vector<std::string> parse(int min_count, int max_count) {
@@ -181,6 +185,8 @@ class Options::Parser {
     for (; next != arguments.end() && *next != "--"; ++next) {
       if (starts_with(*next, "--")) {
         settings.push_back(parse_setting(*next));
+      } else if (*next == "-h" && !options_.as_kaldi_) {
+        settings.push_back(parse_setting("--help"));
       } else {
         positional.push_back(*next);
       }
@@ -197,8 +203,9 @@ class Options::Parser {
       std::for_each(positional.begin(), positional.end(), note_files_in);
       return positional;
     }
-    print_usage();
-    print_to_stderr(fmt::format("Wrong number of arguments: {}.\n", count));
+    print_to_stderr(options_.as_kaldi_ ? help_text() : fmt::format("{}\n\n", usage_));
+    print_to_stderr(
+        fmt::format("Wrong number of arguments: {}. --help lists the options.\n", count));
     throw Exit{1};
   }
 
@@ -210,13 +217,13 @@ class Options::Parser {
 
   void apply_all(const std::vector<po::option>& settings) {
     for (const po::option& setting : settings) {
-      if (setting.string_key != "help" && setting.string_key != "config") continue;
+      const std::string& name = setting.string_key;
+      if (name != "help" && name != "version" && name != "config") continue;
       apply(setting);
-      if (help_) {
-        print_usage();
-        throw Exit{0};
-      }
-      if (setting.string_key == "config") read_config(config_);
+      if (help_) std::fputs(help_text().c_str(), options_.as_kaldi_ ? stderr : stdout);
+      if (version_) fmt::print("Buna {}{}\n", version(), build_description);
+      if (help_ || version_) throw Exit{0};
+      if (name == "config") read_config(config_);
     }
     set_by_this_source_.clear();
     for (const po::option& setting : settings) apply(setting);
@@ -288,18 +295,33 @@ class Options::Parser {
     for (const std::string& ignored : options_.ignored_) {
       if (ends_with(ignored, ".") ? starts_with(name, ignored) : name == ignored) return;
     }
-    print_usage();
-    fail("unknown option --{}", name);
+    if (options_.as_kaldi_) print_to_stderr(help_text());
+    std::vector<std::string> known;
+    for (const po::options_description* group : {&own_, &standard_}) {
+      for (const auto& option : group->options()) known.push_back(option->long_name());
+    }
+    const std::string nearest = nearest_name(name, known);
+    fail("unknown option --{}; {}", name,
+         nearest.empty() ? "--help lists the options" : "did you mean --" + nearest + "?");
   }
 
-  void print_usage() const {
-    if (usage_.empty() && !help_) return;
+  std::string help_text() const {
     std::ostringstream text;
-    text << usage_ << "\n\n";
-    if (!own_.options().empty()) text << own_ << '\n';
-    text << standard_ << '\n';
+    text << usage_ << "\n";
+    const auto list = [&](const std::string& title, const std::vector<size_t>& indexes) {
+      po::options_description group(title, kHelpWidth, kLeastHelpColumns);
+      for (const size_t i : indexes) group.add(own_.options()[i]);
+      if (!indexes.empty()) text << '\n' << group;
+    };
+    std::vector<size_t> others;
+    for (size_t i = 0; i < options_.options_.size(); ++i) {
+      if (!options_.options_[i].grouped) others.push_back(i);
+    }
+    for (const auto& [title, indexes] : options_.groups_) list(title, indexes);
+    list(options_.groups_.empty() ? "Options, with their defaults" : "Other options", others);
+    text << '\n' << standard_;
     // Boost puts a space before a value, which TargetValue marks with a tab; we want `=`.
-    print_to_stderr(boost::replace_all_copy(text.str(), " \t", "="));
+    return boost::replace_all_copy(boost::replace_all_copy(text.str(), " \t", "="), " \n", "\n");
   }
 
   void print_arguments() const {
@@ -310,11 +332,11 @@ class Options::Parser {
 
   Options& options_;
   std::string_view usage_;
-  po::options_description own_{"Options, with their defaults", kHelpWidth};
+  po::options_description own_;
   po::options_description standard_{"Options of every program", kHelpWidth};
   std::set<std::string> set_by_this_source_;  // the command line, or one file
   std::string config_;
-  bool print_args_ = true, help_ = false;
+  bool print_args_ = true, help_ = false, version_ = false;
   int verbosity_ = 0;
 };
 
@@ -331,6 +353,28 @@ void Options::add_data_file(std::string_view name, std::string* target, std::str
 }
 
 void Options::ignore(std::string_view name) { ignored_.push_back(canonical_name(name)); }
+
+void Options::group(std::string title, const std::vector<std::string>& names) {
+  std::vector<size_t> indexes;
+  for (const std::string& name : names) {
+    const auto option = std::find_if(options_.begin(), options_.end(),
+                                     [&](const Option& one) { return one.name == name; });
+    BUNA_ASSERT(option != options_.end() && !option->grouped);
+    option->grouped = true;
+    indexes.push_back(option - options_.begin());
+  }
+  groups_.emplace_back(std::move(title), std::move(indexes));
+}
+
+std::vector<std::string> Options::settings() const {
+  std::vector<std::string> found;
+  std::copy_if(arguments_.begin(), std::find(arguments_.begin(), arguments_.end(), "--"),
+               std::back_inserter(found),
+               [](const std::string& one) { return starts_with(one, "--"); });
+  return found;
+}
+
+void set_build_description(const char* text) { build_description = text; }
 
 std::vector<std::string> Options::parse(std::string_view usage, int min_count, int max_count) {
   return Parser(this, usage).parse(min_count, max_count);

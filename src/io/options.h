@@ -26,8 +26,8 @@ struct Exit {
   int status;
 };
 
-// Every program also gets --config, --print-args, --verbose and --help. In names, case does not
-// matter and `_` is `-`.
+// Every program also gets --config, --print-args, --verbose, --help and --version. In names, case
+// does not matter and `_` is `-`.
 class Options {
  public:
   // An optional target is for a default that depends on other things; its help says how.
@@ -51,9 +51,16 @@ class Options {
   // all the options with that prefix that were not added.
   void ignore(std::string_view name);
 
+  // --help lists these options, which have been added, under this title. The first group has those
+  // that most people need. Options of no group come last.
+  void group(std::string title, const std::vector<std::string>& names);
+  // For a program with Kaldi's name: --help goes to standard error, as does all of it after a
+  // mistake.
+  void behave_as_kaldi() { as_kaldi_ = true; }
+
   // Sets the targets and returns the positional arguments. `usage` is the text above the options
-  // in --help. Throws Exit{0} after --help, Exit{1} for a wrong number of arguments, and Error for
-  // a bad option.
+  // in --help. Throws Exit{0} after --help or --version, Exit{1} for a wrong number of arguments,
+  // and Error for a bad option.
   std::vector<std::string> parse(std::string_view usage, int min_count, int max_count);
   std::vector<std::string> parse(std::string_view usage, int count) {
     return parse(usage, count, count);
@@ -61,6 +68,8 @@ class Options {
 
   // Whether the command line or a --config file set this option.
   bool given(std::string_view name) const;
+  // The command line's `--name=value`, as they were typed.
+  std::vector<std::string> settings() const;
 
  private:
   struct Option {
@@ -68,6 +77,7 @@ class Options {
     Target target;
     std::string help;
     bool is_data_file = false;
+    bool grouped = false;
   };
   class Parser;
 
@@ -75,7 +85,12 @@ class Options {
   std::vector<Option> options_;
   std::vector<std::string> ignored_;
   std::set<std::string> given_;
+  std::vector<std::pair<std::string, std::vector<size_t>>> groups_;  // indexes of options
+  bool as_kaldi_ = false;
 };
+
+// What --version says after the version.
+void set_build_description(const char* text);
 
 // `text` as one word of a shell command, quoted only if it must be.
 std::string shell_quote(std::string_view text);

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <future>
 
+#include "base/progress.h"
 #include "cudamatrix/cuda_build.h"
 #include "io/options.h"
 #include "lat/formats/kaldi_lattice.h"
@@ -25,6 +26,7 @@ RescoringCounts rescore_archive(const ArchiveRescoring& job, const ScoringModel&
   RescoringCounts counts;
   MismatchEvidence evidence;
   LateFailure failure;
+  Progress bar("Rescoring");
   process_in_order(
       pool,
       [&] {
@@ -32,8 +34,10 @@ RescoringCounts rescore_archive(const ArchiveRescoring& job, const ScoringModel&
         Group group;
         const auto read_one = [&] {
           auto* entry = input.next();
-          if (entry) group.push_back({entry->key, std::move(entry->value)});
-          return entry != nullptr;
+          if (!entry) return false;
+          group.push_back({entry->key, std::move(entry->value)});
+          group.back().share_read = entry->share_read;
+          return true;
         };
         const auto read_more = [&] { return input.ready() && read_one(); };
         if (!read_one()) return std::optional<Group>();
@@ -63,6 +67,8 @@ RescoringCounts rescore_archive(const ArchiveRescoring& job, const ScoringModel&
           evidence += results[i].evidence;
           write_lattice(output, group[i].key, group[i].lattice);
         }
+        bar.update(group.back().share_read,
+                   fmt::format("{} lattices", counts.succeeded + counts.failed));
       });
   output.close();
   evidence.warn();

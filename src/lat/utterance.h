@@ -28,6 +28,7 @@ struct Utterance {
   WordTable new_words{};
   // The labels of the recogniser's own choice, if the input says which that was.
   std::optional<std::vector<int32_t>> first_choice{};
+  std::optional<double> share_read{};  // of the input, with this utterance
 
   int32_t add_label(const WordTable& labels, std::string_view word) {
     const int32_t label = labels.find(word);

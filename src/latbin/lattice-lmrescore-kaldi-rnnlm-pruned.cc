@@ -16,6 +16,7 @@ Example: lattice-lmrescore-kaldi-rnnlm-pruned --lm-scale=0.5 --bos-symbol=1 --eo
 )";
 
 void run(Options& options) {
+  options.behave_as_kaldi();
   ArchiveRescoring job;
   job.lm_scale = 0.5;
   PrunedRescoring pruned;

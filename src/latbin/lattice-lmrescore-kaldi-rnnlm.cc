@@ -16,6 +16,7 @@ Example: lattice-lmrescore-kaldi-rnnlm --lm-scale=0.5 --bos-symbol=1 --eos-symbo
 )";
 
 void run(Options& options) {
+  options.behave_as_kaldi();
   ArchiveRescoring job;
   SearchLimits limits;
   limits.max_arcs = 2000000;

@@ -28,9 +28,27 @@ Example: rnnlm-rescore --input=tsv exp/model test.tsv best.txt
          rnnlm-rescore --old-lm=G.carpa --words=words.txt exp/model ark:in.lats ark:out.lats
 )";
 
+void group_options(Options& options) {
+  options.group("Main options, with their defaults",
+                {"input", "output", "reference", "tune", "write-config", "report", "boost"});
+  options.group("More models and more context",
+                {"add-model", "arpa", "backward-model", "recordings", "prompt"});
+  options.group("Lists", {"scores", "averaged-scores", "shortlist-beam"});
+  options.group("Lattices", {"old-lm", "words", "beam", "max-arcs", "max-ngram-order", "nbest-size",
+                             "frame-shift", "first-pass-scale"});
+  options.group("Counting errors", {"exact", "numbers", "cer"});
+  options.group("Weights, which --tune fits",
+                {"weight", "add-weight", "arpa-weight", "backward-share", "boost-weight",
+                 "acoustic-scale", "word-penalty", "unknown-penalty", "score-unknown",
+                 "spelling-weight", "prior-share", "prior-per-word", "missing-penalty"});
+  options.group("Confidences", {"confidence-temperature", "confidence-slope", "confidence-bias"});
+  options.group("Speed", {"normalize-probs", "use-gpu", "num-threads", "precision"});
+}
+
 void run(Options& options) {
   RescoringJob job;
   job.add_to(options);
+  group_options(options);
   const std::vector<std::string> args = options.parse(kUsage, 3);
   job.setup.names.model = args[0];
   job.input = args[1];

@@ -53,13 +53,15 @@ void NetworkOptimizer::update(int sequences, Stitch stitch) {
 // As in Kaldi, the statistics travel with the change: through momentum, then max-change.
 void NetworkOptimizer::update_statistics() {
   const int global = static_cast<int>(parameters_.groups().size());
-  auto pending = pending_statistics_.begin();
-  for (const SlopeStatistics& statistics : parameters_.slopes()) {
-    const View change = pending++->view();
-    const int group = statistics.group == SlopeStatistics::kNoGroup ? global : statistics.group;
-    device_.combine(statistics.latest, nullptr, 1 - statistics_momentum_, statistics_momentum_,
-                    change);
-    device_.run(ApplyChange{change, optimizer_.change_factor(group), nullptr, statistics.totals});
+  const std::vector<SlopeStatistics>& slopes = parameters_.slopes();
+  for (size_t i = 0; i < slopes.size(); ++i) {
+    device_.combine(slopes[i].latest, nullptr, 1 - statistics_momentum_, statistics_momentum_,
+                    pending_statistics_[i].view());
+  }
+  for (size_t i = 0; i < slopes.size(); ++i) {
+    const int group = slopes[i].group == SlopeStatistics::kNoGroup ? global : slopes[i].group;
+    device_.run(ApplyChange{pending_statistics_[i].view(), optimizer_.change_factor(group), nullptr,
+                            slopes[i].totals});
   }
 }
 

@@ -152,8 +152,9 @@ void Optimizer::update(Stitch stitch, float l2_scale) {
     training.learner.find_directions(slot.step, orthogonalizer_);
   });
   peers_.orthogonalize ? peers_.orthogonalize(orthogonalizer_) : orthogonalizer_.finish();
-  for_active([&](int i, Slot& slot, Training& training) {
-    slot.change = training.learner.step(slot.step);
+  for_active(
+      [&](int, Slot& slot, Training& training) { slot.change = training.learner.step(slot.step); });
+  for_active([&](int i, Slot& slot, Training&) {
     if (!limits_) return;
     if (const int fixed = slot.parameter.fixed_columns) {
       device_.fill(slot.change.col_range(0, fixed), 0);

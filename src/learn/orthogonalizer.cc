@@ -29,27 +29,58 @@ Orthogonalizer::Orthogonalizer(Device& device)
       one_(device, Matrix(1, 1, 1).view()) {}
 
 void Orthogonalizer::finish() {
+  const bool on_matrices = device_.traits().tensor_cores;
+  const auto shape = [&](const Job& job) {
+    return on_matrices ? std::pair(job.matrix.rows, job.matrix.cols) : std::pair(job.size(), 0);
+  };
   for (auto first = jobs_.begin(); first != jobs_.end();) {
     const auto end = std::partition(
-        first, jobs_.end(), [size = first->size()](const Job& job) { return job.size() == size; });
-    run({&*first, static_cast<size_t>(end - first)});
+        first, jobs_.end(),
+        [&, common = shape(*first)](const Job& job) { return shape(job) == common; });
+    const Span<const Job> alike{&*first, static_cast<size_t>(end - first)};
+    on_matrices ? run_on_matrices(alike) : run_on_grams(alike);
     first = end;
   }
   jobs_.clear();
+}
+
+void Orthogonalizer::normalize(View matrix) {
+  normalizer_.measure(0, matrix);
+  normalizer_.find_factors(1 / kLeastNorm);
+  device_.run(Scale{matrix, normalizer_.factor(0)});
+}
+
+// More arithmetic than run_on_grams(), but each iteration mends the rounding of the one before, so
+// no product need be precise.
+void Orthogonalizer::run_on_matrices(Span<const Job> jobs) {
+  const int count = static_cast<int>(jobs.size()), size = jobs[0].size();
+  const int rows = jobs[0].matrix.rows, cols = jobs[0].matrix.cols;
+  const bool tall = jobs[0].tall();
+  View x = copy_.resize(count * rows, cols), next = spare_.resize(count * rows, cols);
+  const View grams = gram_.resize(count * size, size), step = step_.resize(count * size, size);
+  for (const Job& job : jobs) normalize(job.matrix);
+  for (int j = 0; j < count; ++j) device_.copy(jobs[j].matrix, x.row_range(j * rows, rows));
+  for (int i = 0; i < kIterations; ++i) {
+    device_.run(Gemm{x, tall, x, !tall, grams, 1, 0, false, count});
+    polynomial(grams, step);
+    device_.run(Gemm{tall ? x : step, false, tall ? step : x, false, next, 1, 0, false, count});
+    std::swap(x, next);
+  }
+  for (int j = 0; j < count; ++j) {
+    device_.combine(x.row_range(j * rows, rows), nullptr, jobs[j].scale, 0, jobs[j].matrix);
+  }
 }
 
 // An iteration multiplies the matrix by a polynomial in its Gram matrix. So the iterations run on
 // that smaller square, and the matrix itself is multiplied once, by the product of the polynomials.
 // Each iteration makes a small eigenvalue twelve times as large, and so too one that rounding has
 // made negative. So the first products with the Gram matrix are precise.
-void Orthogonalizer::run(Span<const Job> jobs) {
+void Orthogonalizer::run_on_grams(Span<const Job> jobs) {
   const int size = jobs[0].size(), count = static_cast<int>(jobs.size());
   const View grams = gram_.resize(count * size, size);
   for (int j = 0; j < count; ++j) {
     const View x = jobs[j].matrix;
-    normalizer_.measure(0, x);
-    normalizer_.find_factors(1 / kLeastNorm);
-    device_.run(Scale{x, normalizer_.factor(0)});
+    normalize(x);
     device_.run(
         Gemm{x, jobs[j].tall(), x, !jobs[j].tall(), grams.row_range(j * size, size), 1, 0, true});
   }

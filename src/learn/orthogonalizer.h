@@ -21,15 +21,17 @@ class Orthogonalizer {
 
   explicit Orthogonalizer(Device& device);
 
-  // After finish(), matrix = scale * (the result). Matrices with the same shorter side go through
-  // the iterations together.
+  // After finish(), matrix = scale * (the result). Matrices of like shapes go through the
+  // iterations together.
   void add(View matrix, float scale) { jobs_.push_back({matrix, scale}); }
   void finish();
   // Those that finish() has yet to do.
   std::vector<Job>& jobs() { return jobs_; }
 
  private:
-  void run(Span<const Job> jobs);
+  void normalize(View matrix);
+  void run_on_matrices(Span<const Job> jobs);
+  void run_on_grams(Span<const Job> jobs);
   View iterate(View grams);
   void polynomial(ConstView grams, View out);
 

@@ -145,15 +145,10 @@ void Preconditioner::finish_update() {
 void Preconditioner::project(const Spliced& x, Workspace& work) {
   const View projections = work.projections.resize(x.rows(), basis_.view().rows);
   const double weight = work.shared.idle ? 0 : 1;
-  double beta = 0;
-  if (x.ones) {  // the projections' room holds the column for a moment
-    device_.fill(projections.col_range(0, 1), 1);
-    device_.run(SumSquares{projections.col_range(0, 1), weight, 0, squared_norm_.data()});
-    beta = 1;
-  }
+  double beta = 0, of_ones = x.ones ? weight * x.rows() : 0;
   for (const auto& [values, scale] : x.pieces) {
-    device_.run(SumSquares{values, weight * scale * scale, beta, squared_norm_.data()});
-    beta = 1;
+    device_.run(SumSquares{values, weight * scale * scale, std::exchange(beta, 1),
+                           squared_norm_.data(), std::exchange(of_ones, 0)});
   }
   apply_weights(device_, x, basis_.view(), projections, true);
   if (work.shared.idle) device_.fill(projections, 0);

@@ -53,8 +53,18 @@ class Device {
     void add_release(size_t size) { bytes -= static_cast<int64_t>(size); }
   };
 
+  // What callers may suit their work to. The CPU has none of it.
+  struct Traits {
+    bool steady_sizes = false;  // sizes are worth padding, so that they are aligned and come again
+    bool tensor_cores = false;  // a product that may round is many times as fast as a precise one
+    std::string card;           // the same in every process that has this card
+    std::string software;       // the versions of all that computes on it
+    std::string fast_paths;     // as BUNA_GPU_PATHS lists them
+  };
+
   virtual ~Device() = default;
 
+  const Traits& traits() const { return traits_; }
   virtual std::string description() const = 0;
   virtual Counters counters() const { return counters_; }
   // Floating-point operations a second in training, to an order of magnitude: a constant for each
@@ -72,11 +82,10 @@ class Device {
   virtual void synchronize() = 0;
 
   // These enclose operations that are likely to come again with the same arguments. They change no
-  // result, but a device that replays steps starts such a run at the cost of one operation. It is
-  // worth padding what varies for that device.
+  // result, but a GPU may start such a run at the cost of one operation. It also starts neighbours
+  // of one kind together, if they do not depend on each other.
   virtual void begin_step() {}
   virtual void end_step() {}
-  virtual bool replays_steps() const { return false; }
 
   virtual void run(const Operation& operation) = 0;
 
@@ -89,6 +98,7 @@ class Device {
 
  protected:
   Counters counters_;
+  Traits traits_;
 };
 
 }  // namespace buna

@@ -7,7 +7,7 @@ namespace buna {
 // The base of a device that stands in front of another. It passes on all but the marks of steps.
 class ForwardingDevice : public Device {
  public:
-  explicit ForwardingDevice(Device& inner) : inner_(inner) {}
+  explicit ForwardingDevice(Device& inner) : inner_(inner) { traits_ = inner.traits(); }
 
   std::string description() const override { return inner_.description(); }
   Counters counters() const override { return inner_.counters(); }
@@ -15,28 +15,17 @@ class ForwardingDevice : public Device {
   void* allocate(size_t bytes) override { return inner_.allocate(bytes); }
   void release(void* memory, size_t bytes) noexcept override { inner_.release(memory, bytes); }
 
-  void upload(void* to, const void* from, size_t bytes) override {
-    ready().upload(to, from, bytes);
-  }
+  void upload(void* to, const void* from, size_t bytes) override { inner_.upload(to, from, bytes); }
   void download(void* to, const void* from, size_t bytes) override {
-    ready().download(to, from, bytes);
+    inner_.download(to, from, bytes);
   }
-  void upload(View to, ConstView from) override { ready().upload(to, from); }
-  void download(View to, ConstView from) override { ready().download(to, from); }
-  void synchronize() override { ready().synchronize(); }
+  void upload(View to, ConstView from) override { inner_.upload(to, from); }
+  void download(View to, ConstView from) override { inner_.download(to, from); }
+  void synchronize() override { inner_.synchronize(); }
   void run(const Operation& operation) override { inner_.run(operation); }
 
  protected:
-  // Comes before each transfer or wait.
-  virtual void before_transfer() {}
-
   Device& inner_;
-
- private:
-  Device& ready() {
-    before_transfer();
-    return inner_;
-  }
 };
 
 }  // namespace buna

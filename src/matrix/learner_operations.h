@@ -114,9 +114,9 @@ struct NaturalGradientScale {
 //   Y Y' = U diag(c) U' in double precision, c descending and floored at (rho * (1 - eta))^2
 //   basis = diag(c)^-1/2 U' Y, and the spectrum as in update_fisher_spectrum()
 //
-// When that function asks for it, the rows are then orthonormalized in order; a row that depends on
-// those before it is replaced by some unit vector orthogonal to them. Nothing changes if
-// *squared_norm is not finite.
+// When that function asks for it, the rows are then orthonormalized in order, unless they already
+// are to within 1e-4; a row that depends on those before it is replaced by some unit vector
+// orthogonal to them. Nothing changes if *squared_norm is not finite.
 struct NaturalGradientUpdate {
   FisherEstimate estimate;
   View product;                          // (X * basis')' * X; overwritten

@@ -57,12 +57,13 @@ struct Broadcast {
   View out;
 };
 
-// *total = beta * *total + alpha * |in|^2, accurate to single precision for any size. With beta 0,
-// *total is not read.
+// *total = beta * *total + alpha * |in|^2 + constant, accurate to single precision for any size.
+// With beta 0, *total is not read.
 struct SumSquares {
   ConstView in;
   double alpha = 1, beta = 0;
   double* total = nullptr;
+  double constant = 0;
 };
 
 // c = alpha * op(a) * op(b) + beta * c. With beta 0, c is not read.

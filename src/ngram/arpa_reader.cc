@@ -1,6 +1,7 @@
 #include "ngram/arpa_reader.h"
 
 #include <algorithm>
+#include <filesystem>
 #include <limits>
 #include <string>
 #include <utility>
@@ -112,6 +113,16 @@ float ArpaReader::parse_log10(std::string_view field) const {
     lines_.fail("expected a logarithm, found {}", in_quotes(field));
   }
   return *value;
+}
+
+bool is_arpa_file(const std::string& path) {
+  constexpr size_t kHeaderBytes = 1 << 16;
+  std::error_code missing;
+  if (std::filesystem::is_fifo(path, missing)) return true;
+  if (!std::filesystem::is_regular_file(path, missing)) return false;
+  Input input(plain_path(path));
+  const std::string_view head = input.look_ahead(kHeaderBytes).substr(0, kHeaderBytes);
+  return head.substr(0, head.find('\0')).find("\\data\\") != std::string_view::npos;
 }
 
 }  // namespace buna

@@ -54,4 +54,7 @@ class ArpaReader {
   float log10_prob_ = 0, log10_backoff_ = 0;
 };
 
+// Of a path that names a model of some kind. A pipe can be no other.
+bool is_arpa_file(const std::string& path);
+
 }  // namespace buna

@@ -15,11 +15,36 @@ Usage:   nnet-train [options] DATA... DIR
 Example: nnet-train --xconfig=bow.xconfig --format=text --held-out=0.1 reviews.txt exp/bow
 )";
 
+void group_options(Options& options) {
+  options.group("Main options, with their defaults",
+                {"xconfig", "format", "dev", "test", "epochs", "minibatch-size"});
+  options.group("Data", {"vocabulary", "min-count", "max-words", "split-sentences", "word-ngrams",
+                         "ngram-buckets", "input-stream", "target-stream", "input-dim",
+                         "target-dim", "max-errors", "image-shape", "mean-file", "crop", "mirror",
+                         "filelist", "held-out", "shuffle", "sort-window"});
+  options.group("Where training starts", {"init", "missing-parameters", "init-lm", "seed"});
+  options.group("The learner",
+                {"learner", "learning-rate", "rate-factor", "mean-gradient", "momentum",
+                 "unit-gain", "variance-momentum", "epsilon", "inner-epsilon", "average-multiplier",
+                 "muon-momentum", "rmsprop-inc", "rmsprop-dec", "rmsprop-min", "rmsprop-max",
+                 "groups", "backstitch-scale", "backstitch-interval", "anneal"});
+  options.group("Penalties",
+                {"l1", "l2", "proximal", "regularize-interval", "noise", "prune", "weight-decay"});
+  options.group("Limits on a step",
+                {"clip", "clip-norm", "max-parameter-change", "max-gradient-norm", "max-change"});
+  options.group("Reports and files", {"top-k", "report-interval", "measure-train", "desired-error",
+                                      "keep-best", "save-interval", "keep-epochs", "print-level",
+                                      "write-libcudann", "write-parameters"});
+  options.group("Hardware", {"use-gpu", "num-threads", "precision"});
+}
+
 void run(Options& options) {
   TrainingJobOptions job;
   DeviceOptions device{"optional"};
+  device.work = GpuWork::kClassifier;
   job.add_to(options);
   device.add_to(options);
+  group_options(options);
   const std::vector<std::string> args = options.parse(kUsage, 1, Options::kUnlimited);
   job.files.assign(args.begin(), args.end() - 1);
   job.directory = args.back();

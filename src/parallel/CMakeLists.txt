@@ -15,6 +15,7 @@ elseif(BUNA_MPI)
 endif()
 if(BUNA_MPI AND MPI_CXX_FOUND)
   message(STATUS "Building with MPI")
+  set_property(GLOBAL APPEND PROPERTY buna_back_ends MPI)
   file(TOUCH ${CMAKE_CURRENT_BINARY_DIR}/with_mpi) # for the tests
   target_sources(buna_mpi PRIVATE mpi/mpi_ranks.cc mpi/mpi_session.cc)
   target_link_libraries(buna_mpi PRIVATE MPI::MPI_CXX)

@@ -19,6 +19,17 @@ class LoneCollectives final : public Collectives {
   void finish() override {}
 };
 
+// NCCL would call it "invalid usage".
+void refuse_shared_cards(Ranks& ranks, const std::string& card) {
+  const std::vector<int32_t> own(card.begin(), card.end()), all = ranks.concatenate(own);
+  for (int other = 0; other < ranks.rank(); ++other) {
+    if (!std::equal(own.begin(), own.end(), &all[other * own.size()])) continue;
+    fail(
+        "ranks {} and {} have the same GPU, {}; start no more ranks on a machine than it has cards",
+        other, ranks.rank(), card);
+  }
+}
+
 }  // namespace
 
 Share share_of(int items, int part, int parts) {
@@ -54,12 +65,14 @@ void Ranks::require_same(std::string_view fingerprint, std::string_view what) {
 
 std::unique_ptr<Collectives> Ranks::collectives(Device& device) {
   if (size_ == 1) return host_collectives();
-  const bool on_gpu = gpu::is_gpu(device);
+  const std::string& card = device.traits().card;
+  const bool on_gpu = !card.empty();
   if (leaders(on_gpu) != on_gpu) {
     fail("rank {} has {} GPU, unlike rank 0; give one to every rank, or use --use-gpu=no", rank_,
          on_gpu ? "a" : "no");
   }
   if (!on_gpu) return host_collectives();
+  refuse_shared_cards(*this, card);
   return gpu::open_collectives(device, rank_, size_,
                                [this](void* data, size_t bytes) { broadcast(data, bytes); });
 }

@@ -42,8 +42,8 @@ void run_recipe_step(std::string_view name, Options& options) {
       usage += fmt::format("  {:<25}{}\n", step.name, step.summary);
     }
   }
+  if (name.empty() || starts_with(name, "-")) options.parse(usage, 1, 0);  // it does not return
   std::fputs(usage.c_str(), stderr);
-  if (name.empty() || name == "--help") throw Exit{name.empty() ? 1 : 0};
   fail("there is no step {}", in_quotes(name));
 }
 

@@ -85,6 +85,9 @@ void RescoringJob::add_to(Options& options) {
               "default --acoustic-scale");
   options.add("tune", &tune, "Fit the weights to --reference, use them, and print them as flags");
   options.add("write-config", &write_config, "Save the fitted weights in a file for --config");
+  options.add("report", &report,
+              "Write a web page of the error rates, the weights, and the utterances that were "
+              "fixed and broken");
 }
 
 bool RescoringJob::reads_lists() const {
@@ -102,6 +105,10 @@ void RescoringJob::finish(const Options& options) {
     if (tune) fail("--tune needs --reference");
     refuse_given(options, {"exact", "numbers", "cer"}, "needs --reference");
   }
+  command = "rnnlm-rescore";
+  for (const std::string& setting : options.settings()) command += " " + shell_quote(setting);
+  for (const std::string& name : {setup.names.model, input, output})
+    command += " " + shell_quote(name);
   if (!tune) refuse_given(options, {"write-config"}, "needs --tune");
   const auto inputs = {input, setup.scoring.prompt_file, setup.names.boost};
   if (std::count(inputs.begin(), inputs.end(), "-") > 1) {

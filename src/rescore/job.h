@@ -23,7 +23,8 @@ struct RescoringJob {
   ScoreDirection scores;
   int32_t nbest_size = 10;
   double frame_shift = 0.01;
-  std::string recordings, reference, write_config;
+  std::string recordings, reference, write_config, report;
+  std::string command;  // for the report
   Comparison comparison;
   std::optional<double> first_pass_scale, shortlist_beam;
   bool tune = false;

@@ -29,9 +29,14 @@ ErrorTally& ErrorTally::operator+=(const ErrorTally& other) {
   return *this;
 }
 
-JobReport::JobReport(const RescoringJob& job) {
+JobReport::JobReport(const RescoringJob& job) : job_(job), changes_(job.comparison) {
   if (!job.reference.empty()) references_.emplace(plain_path(job.reference));
   if (!job.write_config.empty()) config_.emplace(plain_path(job.write_config));
+  if (!job.report.empty()) page_.emplace(plain_path(job.report));
+}
+
+void JobReport::add_change(const Change& change) {
+  if (page_) changes_.add(change, references_ ? references_->find(change.key) : nullptr);
 }
 
 void JobReport::note_tuning(std::vector<std::string> flags,
@@ -69,7 +74,29 @@ std::string JobReport::text() const {
   return text;
 }
 
+std::string JobReport::page() const {
+  Facts figures;
+  Facts facts{{"Command", job_.command},
+              {"Utterances", std::to_string(total_.utterances)},
+              {"Weights", fmt::format("{}", fmt::join(weights_.flags(), " "))}};
+  const auto add = [&](const char* name, const ErrorCounts& counts) {
+    figures.emplace_back(name, fmt::format("{:.2f}%", counts.percent()));
+    facts.emplace_back(name, counts.summary());
+  };
+  if (references_) {
+    add("Errors before", total_.before);
+    add("Errors after", total_.after);
+    if (cross_validated_) add("Cross-validated", *cross_validated_);
+    add("Best possible", total_.oracle);
+  }
+  return changes_.html(job_.input, figures, facts);
+}
+
 void JobReport::close() {
+  if (page_) {
+    page_->write(page());
+    page_->close();
+  }
   if (!config_) return;
   config_->print(
       "# Weights for rnnlm-rescore --config, with the models that they were tuned for\n{}\n",

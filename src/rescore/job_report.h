@@ -7,6 +7,7 @@
 
 #include "io/output.h"
 #include "lat/errors/alignment.h"
+#include "rescore/changes_page.h"
 #include "rescore/confidence.h"
 #include "rescore/job.h"
 
@@ -29,16 +30,23 @@ class JobReport {
   // Null without --reference.
   const Transcripts* references() const { return references_ ? &*references_ : nullptr; }
   void add(const ErrorTally& tally) { total_ += tally; }
+  void add_change(const Change& change);
+  void note_weights(const Weights& weights) { weights_ = weights; }
   void note_tuning(std::vector<std::string> flags, std::optional<ErrorCounts> cross_validated);
 
   // The lines to print. It is an Error if the references are not those of the input.
   std::string text() const;
-  // Saves the --write-config file.
+  // Saves the files of --write-config and --report.
   void close();
 
  private:
+  std::string page() const;
+
+  const RescoringJob& job_;
   std::optional<Transcripts> references_;
-  std::optional<Output> config_;
+  std::optional<Output> config_, page_;
+  ChangesPage changes_;
+  Weights weights_;
   ErrorTally total_;
   std::vector<std::string> flags_;
   std::optional<ErrorCounts> cross_validated_;

@@ -18,6 +18,7 @@ Example: rnnlm-get-egs --vocab-size=10003 dev.int ark:- |
 )";
 
 void run(Options& options) {
+  options.behave_as_kaldi();
   ArchiveEvaluationOptions evaluation;
   DeviceOptions device;
   device.add_to(options);

@@ -50,7 +50,7 @@ void run(Options& options) {
     quantize_pretrained(model);
   }
   compact(model, quantize == "int8");
-  write_packed_file(std::move(model), args[1]);
+  write_packed_file(std::move(model), args[1], TrainingRecord::of_model(args[0]));
 }
 
 }  // namespace

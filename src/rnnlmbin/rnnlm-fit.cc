@@ -1,5 +1,5 @@
-#include "cudamatrix/select_device.h"
 #include "fit/fit.h"
+#include "fit/fit_device.h"
 #include "io/options.h"
 #include "parallel/mpi/join_ranks.h"
 
@@ -17,18 +17,44 @@ Example: rnnlm-fit --dev=dev.txt --time-limit=300 train.txt exp/model
          rnnlm-fit --prose --time-limit=300 documents exp/model
 )";
 
+void group_options(Options& options) {
+  options.group("Main options, with their defaults",
+                {"time-limit", "dev", "prose", "words", "subwords", "init", "resume"});
+  options.group("Text and vocabulary",
+                {"running-text", "characters", "min-count", "max-words", "weights", "reverse"});
+  options.group("The network", {"preset", "kaldi-compatible", "xconfig"});
+  options.group("Adapting a model", {"rehearse", "freeze"});
+  options.group("The run",
+                {"epochs", "seed", "minibatch-size", "num-samples", "average", "max-rollbacks"});
+  options.group("Hardware",
+                {"use-gpu", "num-threads", "precision", "async-count", "async-in-order"});
+  options.group("Dropout and penalties",
+                {"dropout", "sequence-dropout", "word-dropout", "weight-dropout", "dropout-epochs",
+                 "activation-penalty", "temporal-penalty", "embedding-decay", "l1", "l2",
+                 "proximal", "regularize-interval", "noise", "prune", "weight-decay"});
+  options.group("The learner",
+                {"learner", "learning-rate", "rate-factor", "mean-gradient", "momentum",
+                 "unit-gain", "variance-momentum", "epsilon", "inner-epsilon", "average-multiplier",
+                 "muon-momentum", "rmsprop-inc", "rmsprop-dec", "rmsprop-min", "rmsprop-max",
+                 "groups", "backstitch-scale", "backstitch-interval", "natural-gradient"});
+  options.group("Limits on a step",
+                {"clip", "clip-norm", "max-parameter-change", "max-gradient-norm", "max-change"});
+}
+
 void run(Options& options) {
   FitOptions fit_options;
   DeviceOptions device = DeviceOptions::for_fit();
   fit_options.add_to(options);
   device.add_to(options);
+  group_options(options);
   const std::vector<std::string> args = options.parse(kUsage, 2, Options::kUnlimited);
   fit_options.texts.assign(args.begin(), args.end() - 1);
   fit_options.directory = args.back();
+  fit_options.settings = options.settings();
   fit_options.check(options);
   const std::unique_ptr<Ranks> ranks = join_ranks();
   fit_options.threads = device.num_threads;
-  fit(*select_device(device), *ranks, fit_options);
+  fit(*select_fit_device(device, fit_options, *ranks), *ranks, fit_options);
 }
 
 }  // namespace

@@ -13,12 +13,19 @@ Example: rnnlm-generate exp/model
          rnnlm-generate --count=3 --temperature=0.7 --prompt='and the king said' exp/model
 )";
 
+void group_options(Options& options) {
+  options.group("Main options, with their defaults",
+                {"count", "prompt", "temperature", "top-k", "max-length", "seed"});
+  options.group("Hardware", {"use-gpu", "num-threads", "precision"});
+}
+
 void run(Options& options) {
   GenerationOptions generation;
   ScoringOptions scoring;
   scoring.normalize = true;
   generation.add_to(options);
   scoring.device.add_to(options);
+  group_options(options);
   const std::vector<std::string> args = options.parse(kUsage, 1);
   Output out(plain_path("-"));
   generate_text(ScoringModel(args[0], scoring), generation, scoring.device.num_threads, out);

@@ -25,6 +25,7 @@ Example: rnnlm-get-egs --vocab-size=10003 dev.int ark:dev.egs
 )";
 
 void run(Options& options) {
+  options.behave_as_kaldi();
   ExampleOptions example_options;
   example_options.add_to(options);
   PipelineSize size{};

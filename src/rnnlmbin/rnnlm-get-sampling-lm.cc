@@ -21,6 +21,7 @@ Example: rnnlm-get-sampling-lm --vocab-size=10003 train.int sampling.lm
 )";
 
 void run(Options& options) {
+  options.behave_as_kaldi();
   SamplingLmOptions lm_options;
   lm_options.add_to(options);
   bool binary = true;

@@ -15,6 +15,7 @@ Example: rnnlm-get-word-embedding word_feats.txt feat_embedding.final.mat word_e
 )";
 
 void run(Options& options) {
+  options.behave_as_kaldi();
   bool binary = true;
   options.add("binary", &binary, "Write in binary form");
   const std::vector<std::string> args = options.parse(kUsage, 3);

@@ -1,19 +1,25 @@
 #include <fmt/format.h>
+#include <algorithm>
 #include <filesystem>
 #include "formats/directory/model_directory.h"
 #include "formats/kaldi/nnet3_file.h"
+#include "formats/model_facts.h"
+#include "formats/packed/packed_file.h"
 #include "io/options.h"
 #include "io/safetensors.h"
+#include "ngram/arpa_reader.h"
 
 namespace buna {
 namespace {
 
 constexpr const char* kUsage = R"(
-Prints a network's size, nodes and components. For a packed model, a checkpoint or a classifier,
-it verifies the checksum and lists the tensors.
+Says what a model is: its size, vocabulary, training text and command, perplexity, and the programs
+that can load it. It reads the whole model, and so finds any damage. MODEL is whatever rnnlm-rescore
+takes. For a Kaldi network, a checkpoint or a classifier, it lists the components or tensors.
 
-Usage:   rnnlm-info [options] NETWORK|DIRECTORY|PACKED
-Example: rnnlm-info final.raw
+Usage:   rnnlm-info [options] MODEL
+Example: rnnlm-info exp/model
+         rnnlm-info exp/model/final.raw
 )";
 
 std::string describe_safetensors(const std::string& path) {
@@ -31,7 +37,7 @@ std::string describe_safetensors(const std::string& path) {
   return text;
 }
 
-std::string describe(const std::string& name) {
+std::string describe_parts(const std::string& name) {
   std::error_code error;  // a long command is no path
   const FileName file = std::filesystem::is_directory(name, error)
                             ? plain_path(name + "/" + network_file_in(name))
@@ -40,7 +46,35 @@ std::string describe(const std::string& name) {
   return read_kaldi_file(file, describe_nnet3);
 }
 
-void run(Options& options) { write_file(plain_path("-"), describe(options.parse(kUsage, 1)[0])); }
+bool is_whole_model(const std::string& name) {
+  std::error_code error;
+  if (is_safetensors_file(name)) return is_packed_file(name);
+  return std::filesystem::is_regular_file(name, error) ? is_arpa_file(name)
+                                                       : std::filesystem::is_directory(name, error);
+}
+
+// A model from a stranger must not command the terminal.
+std::string without_controls(std::string text) {
+  std::replace_if(
+      text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
+  return text;
+}
+
+std::string describe_model(const std::string& name) {
+  std::string text;
+  for (const auto& [title, value] : model_facts(name)) {
+    text += fmt::format("{:<12}{}\n", title + ":", without_controls(value));
+  }
+  return text;
+}
+
+void run(Options& options) {
+  bool parts = false;
+  options.add("parts", &parts, "List a model's components or tensors instead");
+  const std::string name = options.parse(kUsage, 1)[0];
+  write_file(plain_path("-"),
+             !parts && is_whole_model(name) ? describe_model(name) : describe_parts(name));
+}
 
 }  // namespace
 }  // namespace buna

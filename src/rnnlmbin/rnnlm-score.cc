@@ -18,9 +18,17 @@ Example: echo 'in the beginning' | rnnlm-score exp/model
          rnnlm-score --summary --arpa=lm.arpa.gz --dev=dev.txt exp/model test.txt
 )";
 
+void group_options(Options& options) {
+  options.group("Main options, with their defaults",
+                {"summary", "per-word", "running-text", "prompt"});
+  options.group("An n-gram model", {"arpa", "arpa-weight", "dev"});
+  options.group("Speed", {"normalize-probs", "use-gpu", "num-threads", "precision"});
+}
+
 void run(Options& options) {
   TextScoringOptions scoring;
   scoring.add_to(options);
+  group_options(options);
   const std::vector<std::string> args = options.parse(kUsage, 1, 2);
   scoring.check(options);
   Output out(plain_path("-"));

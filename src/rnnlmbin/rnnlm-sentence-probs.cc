@@ -15,6 +15,7 @@ Example: rnnlm-sentence-probs --bos-symbol=1 --eos-symbol=2 final.raw word_embed
 )";
 
 void run(Options& options) {
+  options.behave_as_kaldi();
   KaldiModelFiles files;
   ScoringOptions scoring;
   scoring.device.add_to(options);

@@ -16,6 +16,7 @@ Example: rnnlm-train --read-rnnlm=0.raw --write-rnnlm=1.raw --read-embedding=0.m
 )";
 
 void run(Options& options) {
+  options.behave_as_kaldi();
   ArchiveTrainingOptions training;
   DeviceOptions device{"optional"};
   training.add_to(options);

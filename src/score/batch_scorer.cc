@@ -84,7 +84,8 @@ std::vector<int64_t> count_new_states(const Sentences& sentences, Span<const int
 BatchScorer::BatchScorer(const ScoringModel& model, int threads)
     : model_(model), pool_(threads), scorers_(pool_.size()) {}
 
-TokenScores BatchScorer::score(const Sentences& sentences) {
+TokenScores BatchScorer::score(const Sentences& sentences,
+                               const std::function<void(double)>& observer) {
   std::vector<int64_t> order(sentences.size());
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(), [&](int64_t a, int64_t b) {
@@ -107,6 +108,8 @@ TokenScores BatchScorer::score(const Sentences& sentences) {
   result.scores.resize(sentences.tokens());
   result.log_normalizers.resize(model_.normalizes() ? sentences.tokens() : 0);
   pool_.for_each(static_cast<int64_t>(tasks.size()), [&](int64_t task, int thread) {
+    if (observer && thread == 0)
+      observer(static_cast<double>(task) / static_cast<double>(tasks.size()));
     std::optional<Scorer>& scorer = scorers_[thread];
     score_some(scorer ? *scorer : scorer.emplace(model_), sentences, tasks[task], result);
   });

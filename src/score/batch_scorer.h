@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <vector>
 
@@ -18,7 +19,8 @@ class BatchScorer {
   // 0 threads means default_thread_count(). The model must outlive this object.
   BatchScorer(const ScoringModel& model, int threads);
 
-  TokenScores score(const Sentences& sentences);
+  // One thread tells `observer` from time to time what share is done.
+  TokenScores score(const Sentences& sentences, const std::function<void(double)>& observer = {});
 
  private:
   const ScoringModel& model_;

@@ -52,6 +52,7 @@ std::vector<std::string_view> SentenceReader::sentences_as_given() const {
 }
 
 bool SentenceReader::next_line() {
+  if (bar_ && bar_->due()) bar_->update(lines_.share_read(), lines_.name());
   sentences_.clear();
   if (!(paragraphs_ ? paragraphs_->next(lines_) : lines_.next())) {
     if (ids_) ids_->judge();

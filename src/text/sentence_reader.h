@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/progress.h"
 #include "io/line_reader.h"
 #include "text/prose/paragraph_reader.h"
 #include "text/respeller.h"
@@ -31,6 +32,7 @@ class SentenceReader {
 
   // Moves to the next line, blank or not. False at the end.
   bool next_line();
+  void show_progress() { bar_ = std::make_unique<Progress>("Reading"); }
   // As LineReader::ready().
   bool ready() { return lines_.ready(); }
   // The line's, from split_sentences(). A line without words has none.
@@ -46,6 +48,7 @@ class SentenceReader {
   std::optional<Respeller> respeller_;
   std::optional<UtteranceIdCheck> ids_;
   std::vector<std::string_view> sentences_;
+  std::unique_ptr<Progress> bar_;
 };
 
 // Calls read(reader) for a text to train on. Prose is read as documents, and may be a folder of

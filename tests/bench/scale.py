@@ -256,6 +256,45 @@ def nbest(run, size):
     expect(np.allclose([-float(row[1]) for row in rows], scores, atol=0.01), "the same scores")
 
 
+def lists(run, size):
+    """Ten hypotheses each, of which the second is right and has a boosted phrase."""
+    run.make_models(32)
+    words = WORDS[run.draw_ids(size // 10, 20)].tolist()
+    heard = [
+        [" ".join([*start, f"name{n}" if k == 1 else f"w{k}"]) for k in range(10)]
+        for n, start in enumerate(words)
+    ]
+    run.write("ref", (f"u{n} {texts[1]}" for n, texts in enumerate(heard)))
+    run.write("names", (f"name{n}" for n in range(len(heard))))
+    run.write(
+        "tsv",
+        (f"u{n}\t{-k}\t{text}" for n, texts in enumerate(heard) for k, text in enumerate(texts)),
+    )
+    run.write(
+        "jsonl",
+        (
+            json.dumps({"id": f"u{n}", "hypotheses": [{"text": text} for text in texts]})
+            for n, texts in enumerate(heard)
+        ),
+    )
+    command = "rnnlm-rescore --weight=0.1 --boost=names --boost-weight=20"
+    run.measure("rnnlm-rescore --boost, tsv", 250, f"{command} --input=tsv model tsv best")
+    expect(run.read("best") == run.read("ref"), "the boosted hypotheses")
+    reported = f"{command} --input=jsonl --reference=ref --report=page model jsonl best"
+    expect("after  %WER 0.00" in run.measure("jsonl, --report", 300, reported).stdout, "no error")
+    expect(len(run.read("page")) < 200_000, "a page of bounded size")
+    expect("%WER 0.00" in run.measure("rnnlm-wer", 100, "rnnlm-wer ref best").stdout, "no error")
+
+
+def prose(run, words):
+    """All in one paragraph."""
+    sentences = (f"The {' '.join(row)}." for row in WORDS[run.draw_ids(1000, 9)].tolist())
+    run.write("document", list(sentences) * (words // 10_000))
+    run.write("xconfig", [XCONFIG.format(32)])
+    run.measure("rnnlm-fit --prose, 0.002 epochs", 200, f"{FIT} --prose --epochs=0.002 document m")
+    expect(math.isfinite(run.dev_perplexity()), "a model")
+
+
 def endless_line(run, size):
     run.shell(f"truncate --size={size} text")
     log = run.measure("rnnlm-fit refuses it", 1700, "rnnlm-fit text m", status=255).stderr
@@ -273,6 +312,8 @@ JOBS = {
     "dense": (dense, 10**6, "arcs for 100 words"),
     "chain": (chain, 10**6, "arcs in one path"),
     "nbest": (nbest, 10**4, "hypotheses of 40 words"),
+    "lists": (lists, 10**6, "hypotheses of 21 words"),
+    "prose": (prose, 2 * 10**7, "words of prose"),
     "line": (endless_line, 2 * 10**10, "bytes in one line"),
 }
 

@@ -41,7 +41,6 @@ class Profiler final : public ForwardingDevice {
   void end_step() override {
     if (!timing) inner_.end_step();
   }
-  bool replays_steps() const override { return inner_.replays_steps(); }
 
   void run(const Operation& operation) override {
     if (!timing) return inner_.run(operation);

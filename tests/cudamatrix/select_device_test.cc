@@ -1,6 +1,7 @@
 #include "cudamatrix/select_device.h"
 
 #include "io/options.h"
+#include "matrix/device_array.h"
 #include "support/cuda_emulator/emulator.h"
 #include "support/errors.h"
 
@@ -15,7 +16,10 @@ constexpr size_t kMiB = 1 << 20;
 std::unique_ptr<Device> open_emulated() { return emulated_gpu::open_device(GpuPrecision::kTf32); }
 
 std::string choice(const std::string& use_gpu, const std::string& precision = "") {
-  return select_device({use_gpu, 2, precision}, emulated_gpu::open_device)->description();
+  const auto unchecked = [](const GpuRequest& request) {
+    return emulated_gpu::open_device(request.precision, request.paths.value_or(GpuPaths()));
+  };
+  return select_device({use_gpu, 2, precision}, unchecked)->description();
 }
 
 class SelectDeviceTest : public testing::Test {
@@ -68,7 +72,7 @@ TEST_F(SelectDeviceTest, TakesThePrecisionThatTheDeviceHas) {
 
 TEST_F(SelectDeviceTest, TakesThePathsThatTheEnvironmentNames) {
   setenv("BUNA_GPU_PATHS", "graphs , persistent-lstm ", 1);
-  EXPECT_THAT(choice("yes"), HasSubstr("products, graphs, persistent LSTM)"));
+  EXPECT_THAT(choice("yes"), HasSubstr("products; graphs,persistent-lstm)"));
   setenv("BUNA_GPU_PATHS", "graph", 1);
   EXPECT_REFUSED(choice("optional"), "side-streams and persistent-lstm, not 'graph'");
   unsetenv("BUNA_GPU_PATHS");
@@ -88,23 +92,60 @@ TEST_F(SelectDeviceTest, NamesWhatIsMissing) {
   expect_no_gpu("no NVIDIA driver");
 }
 
-TEST_F(SelectDeviceTest, TakesTheUsableCardWithMostMemoryAndLeavesTheOthers) {
+TEST_F(SelectDeviceTest, TakesTheUsableCardWithMostMemoryAndOpensNoOther) {
   machine.cards = {{"small", 80, 500 * kMiB},      {"old", 70, 900 * kMiB},
                    {"held", 90, 900 * kMiB, true}, {"best", 75, 700 * kMiB},
                    {"full", 90, 10 * kMiB},        {"last", 86, 600 * kMiB}};
   const std::unique_ptr<Device> device = open_emulated();
   EXPECT_EQ(device->description(), "GPU 3, best (700 MiB free, fp32 products)");
-  for (const emulator::Card& card : machine.cards) EXPECT_EQ(card.open, card.name == "best");
+  for (const emulator::Card& card : machine.cards) EXPECT_EQ(card.openings, card.name == "best");
 
   machine.cards[0].free_bytes = 800 * kMiB;
   EXPECT_THAT(choice("yes"), StartsWith("GPU 3"));
 }
 
-TEST_F(SelectDeviceTest, KeepsTheContextsOfOtherLibraries) {
-  machine.cards = {{"full", 90, 10 * kMiB}, {"small", 80, 500 * kMiB}, {"best", 80, 700 * kMiB}};
-  for (emulator::Card& card : machine.cards) card.open = true;
+TEST_F(SelectDeviceTest, WithoutNvmlTakesTheFirstWithRoomAndKeepsOtherLibrariesContexts) {
+  machine.has_nvml = false;
+  machine.cards = {{"full", 90, 10 * kMiB},
+                   {"PyTorch's", 90, 10 * kMiB, false, true},
+                   {"small", 80, 500 * kMiB},
+                   {"best", 80, 700 * kMiB}};
   EXPECT_THAT(choice("yes"), StartsWith("GPU 2"));
-  for (const emulator::Card& card : machine.cards) EXPECT_TRUE(card.open) << card.name;
+  EXPECT_FALSE(machine.cards[0].open);
+  EXPECT_TRUE(machine.cards[1].open);
+}
+
+TEST_F(SelectDeviceTest, LeavesTheCallersCardCurrent) {
+  machine.cards = {{"PyTorch's", 80, 500 * kMiB}, {"ours", 80, 700 * kMiB}};
+  for (const int callers : {-1, 0}) {
+    machine.current_card = callers;
+    {
+      const auto device = emulated_gpu::open_device(GpuPrecision::kTf32, {true, true});
+      EXPECT_THAT(device->description(), StartsWith("GPU 1"));
+      const DeviceMatrix matrix(*device, Matrix(2, 2, 1).view());
+      for (int i = 0; i < 3; ++i) {
+        device->begin_step();
+        device->combine(matrix.view(), nullptr, 2, 0, matrix.view());
+        device->end_step();
+      }
+      EXPECT_EQ(download(*device, matrix.view())(1, 1), 8);
+      EXPECT_EQ(machine.current_card, callers);
+    }
+    EXPECT_EQ(machine.current_card, callers);
+  }
+}
+
+// The datasheets' peaks in TFLOP/s: a T4's 8 in fp32; an H200's 67, and 490 in TF32.
+TEST_F(SelectDeviceTest, NominalSpeedFollowsTheCardAndThePrecision) {
+  const auto teraflops = [&](int capability, int multiprocessors, GpuPrecision precision) {
+    machine.cards[0].capability = capability;
+    machine.cards[0].multiprocessors = multiprocessors;
+    return emulated_gpu::open_device(precision)->nominal_speed() / 1e12;
+  };
+  EXPECT_NEAR(teraflops(75, 40, GpuPrecision::kTf32), 8.0 / 2, 1);
+  EXPECT_NEAR(teraflops(90, 132, GpuPrecision::kFp32), 67.0 / 2, 10);
+  EXPECT_NEAR(teraflops(90, 132, GpuPrecision::kTf32), 490.0 / 8, 12);
+  EXPECT_NEAR(teraflops(90, 132, GpuPrecision::kBf16), 980.0 / 8, 24);
 }
 
 TEST_F(SelectDeviceTest, OnlyWaitWaitsForABusyCard) {
@@ -115,7 +156,7 @@ TEST_F(SelectDeviceTest, OnlyWaitWaitsForABusyCard) {
   EXPECT_REFUSED(choice("yes"), "in use by another process");
   EXPECT_THAT(choice("optional"), StartsWith("the CPU"));
   int attempts = 0;
-  const auto open_once_free = [&](GpuPrecision, GpuPaths) {
+  const auto open_once_free = [&](const GpuRequest&) {
     machine.cards[0].held_by_another = ++attempts < 2;
     return open_emulated();
   };

@@ -11,6 +11,7 @@ import numpy as np
 import toy_text
 from conftest import ROOT
 from test_images import write_png
+from tiny_transformers import Transformer
 
 from .jobs import CLASSIFYING, EGS, FIT, SYMBOLS, Job
 
@@ -49,6 +50,13 @@ def typed_files():
         "reference": "u1 a b\nu2 d\n",
         "lists.tsv": "u1\t-1\ta b\nu1\t-2.5\tc\nu2\t0\td e\n",
         "lists.jsonl": '{"id": "u1", "hypotheses": [{"text": "A b.", "score": -1}]}\n',
+        "espnet/logdir/output.1/1best_recog/text": "u1 a b\nu2 d e\n",
+        "espnet/logdir/output.1/1best_recog/score": "u1 tensor(-1.)\nu2 tensor(-2.)\n",
+        "espnet/logdir/output.1/2best_recog/text": "u1 c\n",
+        "espnet/logdir/output.1/2best_recog/score": "u1 tensor(-1.1)\n",
+        "phrases": "a b\nc\n",
+        "documents/one": toy_text.text(20, 1).replace("\n", ". "),
+        "documents/two": lines(f"{one.capitalize()}." for one in toy_text.sentences(20, 2)),
         "recordings": "u1 one\nu2 one\n",
         "u.slf": "U=u\nN=3 L=2\nI=0\nI=1\nI=2\nJ=0 S=0 E=1 W=a a=-2 l=-1\nJ=1 S=1 E=2 W=b a=-1\n",
         "slf.scp": "u1 u.slf\nu2 u.slf\n",
@@ -88,6 +96,7 @@ def write_inputs(buna):
         write_png(folder / f"{n}.png", np.random.default_rng(n).integers(255, size=(2, 2, 3)))
     (folder / "G.fst").write_bytes(lattice_files.Trigram(Random(1)).fst())
     shutil.copytree(DATA / "subwords_version_2/model", folder / "subwords")
+    Transformer("llama").save(folder / "pretrained")
     lattice_files.make_model(buna, "kaldi", seed=1)
     copy_lattices = (
         f"lattice-lmrescore-kaldi-rnnlm {SYMBOLS} --lm-scale=0"

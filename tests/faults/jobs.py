@@ -119,6 +119,28 @@ JOBS = [
         prints=True,
     ),
     Job("rescore-jsonl", "rnnlm-rescore --input=jsonl lm.arpa [lists.jsonl] -", prints=True),
+    Job("rescore-espnet", "rnnlm-rescore --input=espnet kaldi [espnet] [out/best]"),
+    Job(
+        "rescore-boosted",
+        "rnnlm-rescore --input=tsv --boost=[phrases] --add-model=[pretrained] --prompt=[letters]"
+        " --weight=1 --add-weight=1 kaldi lists.tsv [out/best]",
+    ),
+    Job(
+        "rescore-report",
+        "rnnlm-rescore --input=tsv --report=[out/page] kaldi lists.tsv scratch/best",
+    ),
+    Job("rescore-ctm", f"{RESCORE}=G.fst --output=ctm kaldi ark:lat.ark [out/ctm]"),
+    Job("info-model", "rnnlm-info [packed]", prints=True),
+    Job(
+        "export-pretrained",
+        "rnnlm-export --quantize=int8 [pretrained] scratch/packed"
+        " && rnnlm-score scratch/packed letters >scratch/scores && cp scratch/scores out",
+    ),
+    Job(
+        "fit-prose",
+        f"{FIT} --epochs=1 --prose --subwords=[pretrained/tokenizer.json] [documents] scratch/model"
+        " && cp scratch/model/final.raw out",
+    ),
     Job("wer", "rnnlm-wer [reference] reference", prints=True),
     Job("score", "rnnlm-score [fit] [dev]", prints=True),
     Job("score-packed", "rnnlm-score --summary [packed] [dev.gz]", prints=True),

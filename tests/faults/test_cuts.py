@@ -12,6 +12,7 @@ from .jobs import FITTING, JOB, JOBS, by_job
 UNMARKED = (
     r"(train|dev|letters|reviews|ids|keyed-ids|nbest|lists.tsv|reference|recordings|options|ctf|map)"
     r"|.*(words|word-list|vocabulary|slots|filelist|xconfig|scp)"
+    r"|phrases|(espnet|documents)/.*"
     r"|(text|config)/.*|fit/(word_feats|unigram_probs|config/.*)\.txt"
 )
 # A count shows a missing line, but not a shorter last one.

@@ -62,11 +62,10 @@ void* limited_new(size_t bytes) {
 
 Target find_target(std::string_view name) {
   const std::map<std::string_view, Target (*)()> targets = {
-      {"streams", streams},   {"networks", networks},
-      {"examples", examples}, {"configs", configs},
-      {"lattices", lattices}, {"hypotheses", hypotheses},
-      {"text", text},         {"carpa", carpa},
-      {"models", models},     {"classifiers", classifiers}};
+      {"streams", streams}, {"networks", networks},       {"examples", examples},
+      {"configs", configs}, {"lattices", lattices},       {"hypotheses", hypotheses},
+      {"lists", lists},     {"huggingface", huggingface}, {"text", text},
+      {"carpa", carpa},     {"models", models},           {"classifiers", classifiers}};
   const auto found = targets.find(name);
   if (found == targets.end()) fail("there is no fuzz target '{}'", name);
   return found->second();

@@ -28,9 +28,11 @@ Target examples();
 Target configs();
 Target lattices();
 Target hypotheses();
+Target lists();
 Target text();
 Target carpa();
 Target models();
+Target huggingface();
 Target classifiers();
 
 // Formats that a target in another file has.

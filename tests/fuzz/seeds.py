@@ -215,10 +215,14 @@ def hypotheses(make):
     yield "nkey-1 1.5 20 a b\nkey-2 2 19 <s> a new </s>\nother-1 0 0\n"
     yield from ("a" + LATTICES, b"a" + binary_copy(make, LATTICES))
     yield "rkey a b new\nother <s> c\n"
+    yield "ukey talk 0.0 1.5\nother talk\n"
+
+
+def lists(_):
     yield 'tid\tscore\ttext\tn\nk\t-1.5\tA, b-c $1.50\t1\nk\t-2\t"""a"" 1990s"\t2\no\t0\t\t3\n'
     yield 'j{"id": "k", "hypotheses": [{"text": "a B.", "score": -1, "total": [1]}]}\n'
     yield 'j{"id": 7, "hypotheses": [{"text": "a \\u00e9"}, {"text": "", "scores": {}}]}\n'
-    yield "ukey talk 0.0 1.5\nother talk\n"
+    yield "ek A B\no\n\fk tensor(-1.5)\no tensor(-2, device='cuda:0')\n"
 
 
 def text(make):
@@ -269,8 +273,12 @@ def models(make):
     yield b"s" + struct.pack("<Q", 88) + header.ljust(88) + bytes(8)
     yield b"j" + (MODEL / "model.json").read_bytes()
     yield b"r" + (DATA / "metrics-v1.json").read_bytes()
+    yield b"g" + (DATA / "training-v1.json").read_bytes()
     yield b"o" + (MODEL / "special_symbol_opts.txt").read_bytes()
     yield "u<unk>\n"
+
+
+def huggingface(_):
     for kind in CONFIGS:
         yield "h" + json.dumps(Transformer(kind).config)
     steps = [
@@ -318,15 +326,17 @@ def classifiers(make):
 
 # Each target's seeds, and the sources whose string literals make its dictionary.
 TARGETS = {
-    streams: "io/*.cc matrix/matrix_io.cc",
-    networks: "nnet3/*.cc nnet/descriptor.cc",
+    streams: "io/**/*.cc matrix/matrix_io.cc",
+    networks: "formats/kaldi/*.cc nnet/config/descriptor.cc",
     examples: "rnnlm/examples/example.cc",
-    configs: "nnet/*.cc nnet3/graph*.cc nnet3/component.cc classify/**/*.cc learn/*.cc",
+    configs: "nnet/**/*.cc formats/kaldi/*.cc classify/**/*.cc learn/**/*.cc",
     lattices: "lat/formats/*.cc",
-    hypotheses: "lat/formats/*.cc rescore/lists/*_lists.cc text/symbols.h",
-    text: "text/*",
+    hypotheses: "lat/formats/*.cc text/words/symbols.h",
+    lists: "rescore/lists/*_lists.cc text/words/symbols.h",
+    text: "text/**/*.cc ngram/*.cc",
     carpa: "lat/old_lm/*.cc",
-    models: "rnnlm/scorer/*.cc rnnlm/fit/*.cc io/safetensors.cc",
+    models: "formats/packed/*.cc formats/directory/*.cc fit/records/*.cc io/safetensors.cc",
+    huggingface: "formats/huggingface/*.cc text/tokenizer/*.cc",
     classifiers: "classify/**/*.cc",
 }
 BINARY_EDGES = [
@@ -336,7 +346,9 @@ BINARY_EDGES = [
 
 
 def dictionary(patterns):
-    paths = [path for pattern in patterns.split() for path in (ROOT / "src").glob(pattern)]
+    found = [list((ROOT / "src").glob(pattern)) for pattern in patterns.split()]
+    assert all(found), f"one of {patterns} names no source"
+    paths = [path for some in found for path in some]
     code = b"".join(re.sub(rb"#include.*", b"", path.read_bytes()) for path in paths)
     words = {*re.findall(rb'"([\w<>/!=.-]{2,40})"', code), *BINARY_EDGES}
     return "".join('"' + "".join(f"\\x{byte:02x}" for byte in w) + '"\n' for w in sorted(words))

@@ -25,9 +25,9 @@ def accuracy(buna, recipe, options):
         ("fann", "", 97),
     ],
 )
-def test_the_best_of_three_seeds(buna, shared, recipe, options, least):
+def test_a_recipe_reaches_its_accuracy(buna, shared, recipe, options, least):
     options += f" --data {shared}/data/classify/{recipe}"
-    assert any(accuracy(buna, recipe, f"{options} --seed {seed}") >= least for seed in range(3))
+    assert accuracy(buna, recipe, options) >= least
 
 
 def test_the_bag_of_words_fits_its_training_data(buna, shared, tmp_path):

@@ -147,7 +147,7 @@ def test_onnx_runtime_agrees_with_both_executors_on_every_kind(buna, tools, laye
 def test_onnx_runtime_finds_the_ngrams_of_the_input(buna, tools):
     layers = "fast-lstm-layer name=a cell-dim=7 input=Append(0, IfDefined(-2))"
     sentences, ids = fit_example(buna, layers, "ngrams=60 ngram-order=4")
-    assert "ngrams.keys" in buna("rnnlm-info m").stdout
+    assert "ngrams.keys" in buna("rnnlm-info --parts m").stdout
     buna("rnnlm-export --format=onnx m lm")
     check_both_forms(tools, ids, score(buna, "m", sentences))
 

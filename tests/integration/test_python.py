@@ -8,7 +8,7 @@ import zipfile
 import pytest
 from conftest import BUILD, PROGRAMS, ROOT
 from integration.torch_environment import torch_python
-from programs import toy_text
+from programs import toy_lists, toy_text
 
 INSTALLING = (ROOT / "docs/python.md").read_text().split("## Training")[0]
 FROM_GIT, FROM_WHEEL = re.findall(r"```sh\n(.*?)```", INSTALLING, re.DOTALL)
@@ -52,14 +52,18 @@ def user(buna):
 
 def check_that_it_trains_and_scores(user):
     """With the sources gone, and no compiler on the PATH."""
-    code = "import buna; print(buna.fit('train.txt', 'model', epochs=1).score('the cat'))"
+    code = "import buna; print(buna.fit('train.txt', 'model', epochs=10).score('the cat'))"
     log10, natural = user(f"""
         rm -rf checkout; PATH=$PWD/venv/bin
         python -c "{code}"
         echo the cat | rnnlm-score model""").stdout.split()
     assert float(log10) * 2.302585 == pytest.approx(float(natural), abs=1e-3)
+    wrong, right = "the cats on a hill sleeps", "the cats on a hill sleep"
+    (user.folder / "lists").write_text(toy_lists.jsonl({"u": [(wrong, -1), (right, -1.01)]}))
+    command = "venv/bin/rnnlm-rescore --input=jsonl --weight=1 model lists -"
+    assert user(command).stdout == f"u {right}\n"
     for program in PROGRAMS:
-        assert program in user(f"venv/bin/{program} --help").stderr
+        assert program in user(f"venv/bin/{program} --help 2>&1").stdout
     assert "does not exist" in user.refuses("venv/bin/rnnlm-score nothing")
 
 

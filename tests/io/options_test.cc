@@ -86,11 +86,11 @@ TEST_F(OptionsTest, NeverTakesAnOptionForAnArgument) {
   EXPECT_EQ(run({"a", "--count=1"}), 0);
   EXPECT_EQ(count, 1);
   EXPECT_THAT(positional, ElementsAre("a"));
-  for (const char* mistyped : {"--cuont=1", "-count=1", "\u2013count=1", "-h"}) {
+  for (const char* mistyped : {"--cuont=1", "-count=1", "\u2013count=1", "-x"}) {
     EXPECT_EQ(run({"a", mistyped}), 255) << mistyped;
   }
-  EXPECT_EQ(run({"-1", "--", "-h"}), 0);
-  EXPECT_THAT(positional, ElementsAre("-1", "-h"));
+  EXPECT_EQ(run({"-1", "--", "-x"}), 0);
+  EXPECT_THAT(positional, ElementsAre("-1", "-x"));
 }
 
 TEST_F(OptionsTest, PartsAConfigLineOnlyIfItIsAllOptions) {
@@ -117,10 +117,13 @@ TEST_F(OptionsTest, CollectsRepeatedOptionsFromOneSource) {
 }
 
 TEST_F(OptionsTest, ShowsUsage) {
+  testing::internal::CaptureStdout();
   EXPECT_EQ(run({"--count=9", "--help"}), 0);
-  EXPECT_THAT(log, testing::StartsWith("Usage: tool A [B]\n"));
-  EXPECT_THAT(log, testing::ContainsRegex("--count=5 +How many"));
+  const std::string help = testing::internal::GetCapturedStdout();
+  EXPECT_THAT(help, testing::StartsWith("Usage: tool A [B]\n"));
+  EXPECT_THAT(help, testing::ContainsRegex("--count=5 +How many"));
   EXPECT_EQ(run({}), 1);
+  EXPECT_THAT(log, testing::HasSubstr("Usage: tool A [B]\n"));
   EXPECT_EQ(run({"a", "b", "c"}), 1);
 }
 

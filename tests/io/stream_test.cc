@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <thread>
 
+#include "base/random.h"
 #include "io/line_reader.h"
 #include "io/options.h"
 #include "io/output.h"
@@ -133,6 +134,24 @@ TEST(FieldsTest, ParsesWholeNumbersOnly) {
   }
   for (const char* text : {"1,5", "1e", "1e60"}) EXPECT_EQ(parse_number<float>(text), std::nullopt);
   EXPECT_EQ(parse_number<uint64_t>("-1"), std::nullopt);
+}
+
+TEST(InputTest, KnowsTheShareOfAFileThatItHasRead) {
+  const TempDir dir;
+  constexpr int kLines = 400'000;
+  for (const char* name : {"plain", "packed.gz"}) {
+    Output out(plain_path(dir.path(name)));
+    for (int i = 0; i < kLines; ++i) out.print("{:016x}\n", mix(0, i));
+    out.close();
+    LineReader lines(plain_path(dir.path(name)));
+    for (int i = 1; lines.next(); ++i) {
+      if (i % (kLines / 4) == 0) {
+        EXPECT_NEAR(lines.share_read().value_or(-1), 1.0 * i / kLines, 0.04);
+      }
+    }
+  }
+  LineReader piped(extended_name("echo a |"));
+  EXPECT_TRUE(piped.next() && !piped.share_read());
 }
 
 }  // namespace

@@ -75,6 +75,33 @@ TEST(Orthogonalizer, RoundedProductsDoNotBlowUpALowRank) {
   }
 }
 
+using TensorCoreMuonTest = DeviceTest;
+
+TEST_P(TensorCoreMuonTest, IteratesOnTheMatrixAndBearsRounding) {
+  for (const auto& [precision, room] :
+       {std::pair{GpuPrecision::kTf32, 0.01}, {GpuPrecision::kBf16, 0.05}}) {
+    const std::unique_ptr<Device> gpu = open_gpu(precision);
+    Random random(1);
+    Orthogonalizer orthogonalizer(*gpu);
+    std::vector<Matrix> matrices;
+    std::vector<DeviceMatrix> on_device;
+    for (const auto& [rows, cols] : {std::pair{37, 9}, {9, 37}, {16, 16}, {37, 9}}) {
+      matrices.push_back(gaussian_matrix(rows, cols, random, 50));
+      orthogonalizer.add(on_device.emplace_back(*gpu, matrices.back().view()).view(), 1);
+    }
+    const DeviceMatrix flat(*gpu, Matrix(40, 24, 3).view());
+    orthogonalizer.add(flat.view(), 2);
+    orthogonalizer.finish();
+    for (size_t i = 0; i < matrices.size(); ++i) {
+      EXPECT_LT(relative_error(download(*gpu, on_device[i].view()), orthogonalized(matrices[i])),
+                room);
+    }
+    EXPECT_NEAR(norm(download(*gpu, flat.view())) / 2, 0.95, 0.3);
+  }
+}
+
+BUNA_TEST_ON_GPUS(TensorCoreMuonTest);
+
 TEST_P(LearnTest, MuonTakesWeightsAndAdamTheBias) {
   Random random(2);
   const Matrix gradient = gaussian_matrix(12, 8, random), values = gaussian_matrix(12, 8, random);

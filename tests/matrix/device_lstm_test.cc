@@ -275,7 +275,7 @@ TEST_P(GpuLstmTest, WorksInBf16) {
 }
 
 TEST_P(GpuLstmTest, WorksAtSizesThatFillACard) {
-  if (emulated()) GTEST_SKIP() << "too large to emulate";
+  if (emulated()) GTEST_SKIP() << "needs a card, as it is too large to emulate";
   for (const LstmSize size : {LstmSize{2, 40, 256}, {2, 2, 1024}, {2, 5, 1024, 256, 512}}) {
     ReferenceLstm lstm = make(size, true, 1);
     check(lstm, 1e-4);

@@ -16,10 +16,11 @@ class RoundedProductTest : public testing::TestWithParam<int64_t> {
  protected:
   void SetUp() override {
     hwy::SetSupportedTargetsForTest(0);
-    if ((hwy::SupportedTargets() & GetParam()) == 0) GTEST_SKIP() << "not on this processor";
+    if ((hwy::SupportedTargets() & GetParam()) == 0)
+      GTEST_SKIP() << "needs an instruction set that this processor lacks";
     hwy::SetSupportedTargetsForTest(GetParam());
     if (device_->description().find(hwy::TargetName(GetParam())) == std::string::npos) {
-      GTEST_SKIP() << "not in this build";
+      GTEST_SKIP() << "needs an instruction set that this build lacks";
     }
   }
   void TearDown() override { hwy::SetSupportedTargetsForTest(0); }

@@ -2,6 +2,7 @@
 
 import contextlib
 import os
+import pty
 import shutil
 import subprocess
 import time
@@ -79,3 +80,37 @@ def stop_midway(shell, command, directory, ready, number):
             return run.log()
         shutil.rmtree(shell.folder / directory)
     raise AssertionError(f"signal {number} never stopped the run")
+
+
+def on_terminal(shell, command, feed=None):
+    """What a command's standard error shows there. While it runs, feed(its standard input, what
+    it has shown so far) is called until it returns False."""
+    terminal, other_end = pty.openpty()
+    os.set_blocking(terminal, False)
+    shown = bytearray()
+
+    def is_over():
+        try:
+            while chunk := os.read(terminal, 65536):
+                shown.extend(chunk)
+        except BlockingIOError:
+            if not process.stdin.closed and not (feed and feed(process.stdin, shown)):
+                process.stdin.close()
+            return False
+        except OSError:  # how a closed terminal ends
+            pass
+        return True
+
+    environment = shell.env | {"TERM": "xterm"}
+    with subprocess.Popen(
+        ["bash", "-c", command],
+        0,
+        cwd=shell.folder,
+        env=environment,
+        stdin=subprocess.PIPE,
+        stderr=other_end,
+    ) as process:
+        os.close(other_end)
+        wait_until(is_over)
+    os.close(terminal)
+    return shown.decode()

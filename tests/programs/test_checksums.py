@@ -124,4 +124,7 @@ def test_another_unknown_word_is_noticed(buna, model):
 
 
 def test_the_lists_of_a_directory_may_be_saved_on_windows(buna, model):
-    buna("sed -i 's/$/\\r/' m/*.txt m/config/*.txt; rnnlm-fit --init=m --epochs=1 text out")
+    buna("""
+        rnnlm-fit --init=m --epochs=1 text clean
+        sed -i 's/$/\\r/' m/*.txt m/config/*.txt; rnnlm-fit --init=m --epochs=1 text out""")
+    assert buna("rnnlm-score out text").stdout == buna("rnnlm-score clean text").stdout

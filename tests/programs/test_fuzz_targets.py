@@ -23,6 +23,7 @@ def replay(buna, target, paths):
 def test_every_seed_is_read_and_used(buna, target):
     paths = seeds.write_seeds(BUILD / "bin", buna.folder, target)
     assert replay(buna, target.__name__, paths) == {path.name: "read" for path in paths}
+    assert seeds.dictionary(seeds.TARGETS[target]).count("\n") > len(seeds.BINARY_EDGES)
 
 
 # What each finding is now told; None if it is read.

@@ -1,4 +1,5 @@
-"""Tests of the installed package. tests/integration/test_python.py builds it and runs them."""
+"""Tests of the Python package. Those in with_others/ need other packages, and run only on the
+wheel, from tests/integration/test_python.py."""
 
 import signal
 

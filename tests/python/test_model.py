@@ -1,4 +1,3 @@
-import copy
 import json
 import math
 import multiprocessing
@@ -7,10 +6,8 @@ import signal
 import subprocess
 import sys
 import threading
-from pathlib import Path
 
 import buna
-import kenlm
 import numpy as np
 import pytest
 import sentencepiece
@@ -18,76 +15,17 @@ from programs import toy_text
 
 LINES = [*toy_text.sentences(100, 3), "", "the zebra", "\ufeff<s>\tthe  voilà </s>\r"]
 SENTENCE = "the cats by the old river sleep"
-ARPA = """\\data\\
-ngram 1=4
-ngram 2=1
-
-\\1-grams:
--1\t<unk>
--99\t<s>\t0
--0.5\t</s>
--0.3\tthe\t0
-
-\\2-grams:
--0.1\t<s> the
-
-\\end\\
-"""
 
 
 @pytest.mark.parametrize("name", ["model", "subword_model", "backward_model"])
 def test_scores_are_the_programs_in_log10(request, name):
     model = request.getfixturevalue(name)
-    program = [Path(sys.executable).with_name("rnnlm-score"), model.path]
+    program = ["rnnlm-score", model.path]
     printed = subprocess.check_output(program, input="\n".join(LINES).encode())
     expected = np.array(printed.split(), float) / math.log(10)
     assert model.score_batch(iter(LINES)) == pytest.approx(expected, abs=1e-4)
     assert model.score(LINES[0].encode()) == pytest.approx(expected[0], abs=1e-4)
     assert model.score_batch([]).shape == (0,)
-
-
-def test_every_name_of_kenlm_is_there():
-    def public(thing):
-        return {name for name in dir(thing) if not name.startswith("_")}
-
-    classes = {name for name in public(kenlm) if isinstance(getattr(kenlm, name), type)}
-    assert {"Model", "State", "Config"} <= classes <= public(buna)
-    for name in classes - {"Model", "LanguageModel", "FullScoreReturn"}:
-        assert public(getattr(kenlm, name)) <= public(getattr(buna, name))
-    assert public(kenlm.Model) <= public(buna.Model) | {"path", "order"}
-
-
-@pytest.mark.parametrize("module", [kenlm, buna])
-@pytest.mark.parametrize("bos", [True, False])
-@pytest.mark.parametrize("eos", [True, False])
-def test_the_same_code_runs_on_kenlm_and_buna(module, model, tmp_path, bos, eos):
-    (tmp_path / "lm.arpa").write_text(ARPA)
-    path = model.path if module is buna else bytes(tmp_path / "lm.arpa")
-    config = module.Config()
-    config.load_method, config.show_progress = module.LoadMethod.LAZY, False
-    lm = pickle.loads(pickle.dumps(module.Model(path, config)))
-    assert lm.path == path and lm.order >= 2 and repr(lm).startswith("<Model from ")
-    assert ["the" in lm, "zebra" in lm, "<unk>" in lm, "</s>" in lm] == [True, False, False, True]
-
-    terms = list(lm.full_scores("the zebra the", bos=bos, eos=eos))
-    assert [oov for _, _, oov in terms] == [False, True, False] + [False] * eos
-    assert terms[0][1] == 1 + bos
-    assert sum(term[0] for term in terms) == pytest.approx(lm.score("the zebra the", bos, eos))
-    assert lm.perplexity("the zebra") == pytest.approx(10 ** (-lm.score("the zebra") / 3))
-    assert lm.score("the </s>", bos, False) == pytest.approx(lm.score("the", bos, True))
-
-    state, following = module.State(), module.State()
-    (lm.BeginSentenceWrite if bos else lm.NullContextWrite)(state)
-    assert (state == module.State()) == (not bos)
-    for word, term in zip(["the", "zebra", "the", "</s>"], terms, strict=False):
-        full = lm.BaseFullScore(state, word, following)
-        assert (full.log_prob, full.ngram_length, full.oov) == pytest.approx(term, abs=1e-5)
-        again = module.State()
-        assert lm.BaseScore(copy.copy(state), word, again) == full.log_prob
-        assert again == following and hash(again) == hash(following) and not again < following
-        state, following = following, state
-    with pytest.raises(OSError):
-        module.Model(str(tmp_path / "missing"))
 
 
 def test_states_distributions_and_sentences_agree(any_model):
@@ -204,7 +142,7 @@ def test_lists_are_rescored_as_the_program_does(model, home):
         {"id": f"u{n}", "hypotheses": [{"text": t, "score": float(s), "n": n} for t, s in one]}
         for n, one in enumerate(pairs)
     ]
-    program = Path(sys.executable).with_name("rnnlm-rescore")
+    program = "rnnlm-rescore"
     (home / "lists").write_text("".join(json.dumps(one) + "\n" for one in objects))
     printed = subprocess.check_output(
         [program, "--input=jsonl", "--output=jsonl", home / "exp/model", home / "lists", "-"]

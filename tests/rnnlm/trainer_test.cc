@@ -226,6 +226,28 @@ TEST_P(GpuTrainerTest, ThePersistentKernelTrainsAlike) {
 
 BUNA_TEST_ON_GPUS(GpuTrainerTest);
 
+TEST(MinibatchTest, TheFullSoftmaxsFeaturesAreBuiltAndUploadedOnce) {
+  const EmbeddingSpec embedding = small_embedding(true);
+  Minibatch full = random_minibatch(embedding, false, 1);
+  const std::vector<float> values = full.words_of_features.values;
+  const auto cpu = make_cpu_device(1);
+  DeviceMinibatch uploaded(*cpu);
+  const auto first_value = [&](const Minibatch& batch) {
+    uploaded.upload(batch);
+    return uploaded.words_of_features.view().values[0];
+  };
+  EXPECT_EQ(first_value(full), values[0]);
+  full.words_of_features.values[0] = -1;
+  Example example;
+  example.vocab_size = kWords;
+  MinibatchBuilder(kWords, embedding.features_or_null(), EmbeddingGradient::kActiveRows)
+      .build(example, &full);
+  EXPECT_EQ(first_value(full), values[0]);
+  const Minibatch sampled = random_minibatch(embedding, true, 1);
+  EXPECT_EQ(first_value(sampled), sampled.words_of_features.values[0]);
+  EXPECT_EQ(first_value(full), -1);
+}
+
 TEST(ObjectiveTracker, CountsPastTwoToThe31Words) {
   const auto device = make_cpu_device(1);
   ObjectiveTracker tracker(*device, 2);

@@ -45,7 +45,7 @@ void DeviceTest::open(GpuPrecision precision) {
   } catch (const Error& error) {
     const char* required = std::getenv("BUNA_REQUIRE_GPU");
     if (emulated() || (required && std::string_view(required) == "1")) FAIL() << error.what();
-    GTEST_SKIP() << error.what();
+    GTEST_SKIP() << "needs a card: " << error.what();
   }
 }
 

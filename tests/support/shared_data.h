@@ -8,7 +8,7 @@
 
 namespace buna {
 
-// A fixture whose tests are skipped without the data, or fail if BUNA_REQUIRE_REFERENCES is set.
+// A fixture whose tests are skipped without the data.
 class SharedDataTest : public testing::Test {
  protected:
   void SetUp() override;

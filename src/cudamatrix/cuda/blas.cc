@@ -31,6 +31,12 @@ Blas::Blas(const Stream& stream, GpuPrecision precision)
   check(library_.set_workspace(handle, workspace_.get(), workspace_bytes), "cublasSetWorkspace");
 }
 
+int Blas::version() const {
+  int version = 0;
+  check(library_.version(handle_.get(), &version), "cublasGetVersion");
+  return version;
+}
+
 void Blas::multiply(const Gemm& op, const Batch& batch) const {
   const bool exact = precision_ == GpuPrecision::kFp32 || op.precise;
   multiply(op, batch, CUDA_R_32F, exact ? CUBLAS_COMPUTE_32F : CUBLAS_COMPUTE_32F_FAST_TF32);

@@ -30,6 +30,7 @@ class Blas {
 
   // What the card can do of what was asked.
   GpuPrecision precision() const { return precision_; }
+  int version() const;
   // No matrix may be empty. Unless the precision is fp32, the first rounds to TF32.
   void multiply(const Gemm& op, const Batch& batch = {}) const;
   void multiply(const Bf16Gemm& op, const Batch& batch = {}) const;

@@ -10,6 +10,7 @@ CublasLibrary load_cublas() {
   CublasLibrary cublas{};
   library.find("cublasCreate_v2", cublas.create);
   library.find("cublasDestroy_v2", cublas.destroy);
+  library.find("cublasGetVersion_v2", cublas.version);
   library.find("cublasSetStream_v2", cublas.set_stream);
   library.find("cublasSetWorkspace_v2", cublas.set_workspace);
   library.find("cublasGetStatusString", cublas.status_string);

@@ -18,6 +18,7 @@ using GemmSingle = cublasStatus_t(cublasHandle_t, cublasOperation_t, cublasOpera
 struct CublasLibrary {
   decltype(&cublasCreate_v2) create;
   decltype(&cublasDestroy_v2) destroy;
+  decltype(&cublasGetVersion_v2) version;
   decltype(&cublasSetStream_v2) set_stream;
   decltype(&cublasSetWorkspace_v2) set_workspace;
   decltype(&cublasGetStatusString) status_string;

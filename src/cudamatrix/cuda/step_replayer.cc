@@ -2,149 +2,82 @@
 
 #include <algorithm>
 #include <exception>
-#include <unordered_map>
-#include <utility>
-#include <vector>
 
+#include "base/log.h"
 #include "cudamatrix/cuda/status.h"
-#include "cudamatrix/cuda/step_signature.h"
-#include "cudamatrix/gpu_collectives.h"
-#include "matrix/forwarding_device.h"
 
 namespace buna::gpu {
 namespace {
 
-// Enough for batches of every length up to 128 steps, twice over.
-constexpr size_t kMostKnownSteps = 256;
-
-class StepReplayer final : public ForwardingDevice {
- public:
-  explicit StepReplayer(std::unique_ptr<BackEnd> back_end)
-      : ForwardingDevice(*back_end), back_end_(std::move(back_end)) {}
-
-  BackEnd& back_end() const { return *back_end_; }
-  Counters counters() const override {
-    Counters counters = inner_.counters();
-    counters.replayed_steps = replayed_steps_;
-    return counters;
-  }
-  bool replays_steps() const override { return true; }
-
-  // Noted operations may use the memory. What they throw is thrown by the next call that may.
-  void release(void* memory, size_t bytes) noexcept override {
-    try {
-      before_transfer();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-    inner_.release(memory, bytes);
-  }
-
-  void begin_step() override {
-    before_transfer();
-    inner_.begin_step();
-    signature_.clear();
-    noting_ = true;
-  }
-
-  void end_step() override {
-    if (noting_) return run_step();
-    before_transfer();
-    inner_.end_step();
-  }
-
-  void run(const Operation& operation) override {
-    if (!noting_) return inner_.run(operation);
-    signature_.add_operation(operation);
-    noted_.push_back(operation);
-  }
-
-  // A step that is interrupted runs plainly.
-  void before_transfer() override {
-    if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
-    noting_ = false;
-    for (const Operation& operation : std::exchange(noted_, {})) inner_.run(operation);
-  }
-
- private:
-  struct KnownStep {
-    Owned<cudaGraphExec_t> graph{nullptr, cudaGraphExecDestroy};
-    int64_t releases = 0;  // when it was captured
-    int64_t last_use = 0;
-  };
-
-  void run_step() {
-    const auto found = known_.find(signature_.bytes());
-    if (found == known_.end()) {
-      run_plainly();
-      if (known_.size() == kMostKnownSteps) forget_oldest();
-      known_[signature_.bytes()].last_use = ++clock_;
-      return;
-    }
-    KnownStep& step = found->second;
-    step.last_use = ++clock_;
-    if (step.graph && step.releases == back_end_->releases()) {
-      ++replayed_steps_;
-      noting_ = false;
-      noted_.clear();
-    } else {
-      capture(step);
-    }
-    BUNA_CUDA_CALL(cudaGraphLaunch, step.graph.get(), back_end_->stream().handle());
-  }
-
-  void run_plainly() {
-    before_transfer();
-    inner_.end_step();
-  }
-
-  void capture(KnownStep& step) {
-    cudaStream_t stream = back_end_->stream().handle();
-    step.graph.reset();
-    BUNA_CUDA_CALL(cudaStreamBeginCapture, stream, cudaStreamCaptureModeThreadLocal);
-    std::exception_ptr failure;
-    try {
-      run_plainly();
-    } catch (...) {
-      failure = std::current_exception();
-    }
-    cudaGraph_t graph = nullptr;
-    const cudaError_t status = cudaStreamEndCapture(stream, &graph);
-    const Owned<cudaGraph_t> owned(graph, cudaGraphDestroy);
-    if (failure) std::rethrow_exception(failure);
-    check(status, "cudaStreamEndCapture");
-    cudaGraphExec_t executable = nullptr;
-    BUNA_CUDA_CALL(cudaGraphInstantiate, &executable, graph, 0);
-    step.graph.reset(executable);
-    step.releases = back_end_->releases();
-  }
-
-  void forget_oldest() {
-    known_.erase(std::min_element(known_.begin(), known_.end(), [](const auto& a, const auto& b) {
-      return a.second.last_use < b.second.last_use;
-    }));
-  }
-
-  std::unique_ptr<BackEnd> back_end_;
-  bool noting_ = false;
-  std::vector<Operation> noted_;
-  StepSignature signature_;
-  std::unordered_map<std::string, KnownStep> known_;
-  int64_t clock_ = 0, replayed_steps_ = 0;
-  std::exception_ptr failure_;
-};
+// Enough for batches of every length up to 128 steps, which ranks' exchanges cut into several runs.
+constexpr size_t kMostKnownSteps = 1024;
 
 }  // namespace
 
-std::unique_ptr<Device> with_step_replay(std::unique_ptr<BackEnd> back_end) {
-  return std::make_unique<StepReplayer>(std::move(back_end));
+void StepReplayer::run(Span<const Operation> operations) {
+  back_end_.begin_step();
+  if (!enabled_ || operations.empty()) return run_plainly(operations);
+  signature_.clear();
+  for (const Operation& operation : operations) signature_.add_operation(operation);
+  const auto found = captured_.find(signature_.bytes());
+  if (found == captured_.end() && seen_once_.erase(signature_.bytes()) == 0) {
+    add(seen_once_);
+    return run_plainly(operations);
+  }
+  KnownStep& step = found == captured_.end() ? add(captured_) : found->second;
+  step.last_use = ++clock_;
+  if (step.graph && step.releases == back_end_.releases()) {
+    ++replays_;
+  } else {
+    try {
+      capture(operations, step);
+    } catch (const Error& error) {
+      BUNA_WARN("A step could not be captured as a graph, so steps run plainly: {}", error.what());
+      cudaGetLastError();  // or a later call would report it
+      back_end_.forget_step();
+      enabled_ = false;
+      return run_plainly(operations);
+    }
+  }
+  BUNA_CUDA_CALL(cudaGraphLaunch, step.graph.get(), back_end_.stream().handle());
 }
 
-BackEnd* back_end_of(Device& device) {
-  if (auto* replayer = dynamic_cast<StepReplayer*>(&device)) return &replayer->back_end();
-  return dynamic_cast<BackEnd*>(&device);
+void StepReplayer::run_plainly(Span<const Operation> operations) {
+  back_end_.run_all(operations);
+  back_end_.end_step();
 }
 
-bool is_gpu(Device& device) { return back_end_of(device) != nullptr; }
+void StepReplayer::capture(Span<const Operation> operations, KnownStep& step) {
+  cudaStream_t stream = back_end_.stream().handle();
+  step.graph.reset();
+  BUNA_CUDA_CALL(cudaStreamBeginCapture, stream, cudaStreamCaptureModeThreadLocal);
+  std::exception_ptr failure;
+  try {
+    run_plainly(operations);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  cudaGraph_t graph = nullptr;
+  const cudaError_t status = cudaStreamEndCapture(stream, &graph);
+  const Owned<cudaGraph_t> owned(graph, cudaGraphDestroy);
+  if (failure) std::rethrow_exception(failure);
+  check(status, "cudaStreamEndCapture");
+  cudaGraphExec_t executable = nullptr;
+  BUNA_CUDA_CALL(cudaGraphInstantiate, &executable, graph, 0);
+  step.graph.reset(executable);
+  step.releases = back_end_.releases();
+}
+
+// In the place of the oldest, if there is no room.
+StepReplayer::KnownStep& StepReplayer::add(KnownSteps& steps) {
+  if (steps.size() == kMostKnownSteps) {
+    steps.erase(std::min_element(steps.begin(), steps.end(), [](const auto& a, const auto& b) {
+      return a.second.last_use < b.second.last_use;
+    }));
+  }
+  KnownStep& step = steps[signature_.bytes()];
+  step.last_use = ++clock_;
+  return step;
+}
 
 }  // namespace buna::gpu

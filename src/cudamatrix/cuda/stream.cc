@@ -1,6 +1,10 @@
 #include "cudamatrix/cuda/stream.h"
 
+#include <exception>
+
 #include "cudamatrix/cuda/status.h"
+#include "cudamatrix/cuda_device.h"
+#include "cudamatrix/exchange_watch.h"
 
 namespace buna::gpu {
 
@@ -39,10 +43,10 @@ void* Stream::allocate(size_t bytes) const {
     cudaGetLastError();  // or a later call would report it
     size_t free = 0, total = 0;
     BUNA_CUDA_CALL(cudaMemGetInfo, &free, &total);
-    fail(
+    throw GpuFull(fmt::format(
         "out of GPU memory: {:.1f} MiB more are needed, and {} has {} of its {} MiB free; use a "
         "smaller minibatch or model",
-        bytes / 0x1p20, card_->name, free >> 20, total >> 20);
+        bytes / 0x1p20, card_->name, free >> 20, total >> 20));
   }
   check(status, "cudaMalloc");
   return memory;
@@ -50,7 +54,9 @@ void* Stream::allocate(size_t bytes) const {
 
 void Stream::drain() const noexcept {
   cudaSetDevice(card_->index);
+  for (ExchangeWatch* watch : watches_) watch->set_leaving(std::uncaught_exceptions() > 0);
   cudaDeviceSynchronize();
+  for (ExchangeWatch* watch : watches_) watch->set_leaving(false);
 }
 
 void Stream::release(void* memory) const noexcept {
@@ -62,7 +68,11 @@ void Stream::zero(void* memory, size_t bytes) const {
   if (bytes > 0) BUNA_CUDA_CALL(cudaMemsetAsync, memory, 0, bytes, handle());
 }
 
-void Stream::wait() const { BUNA_CUDA_CALL(cudaStreamSynchronize, handle()); }
+void Stream::wait() const {
+  const cudaError_t status = cudaStreamSynchronize(handle());
+  for (const ExchangeWatch* watch : watches_) watch->check();
+  check(status, "cudaStreamSynchronize");
+}
 
 void Stream::copy(const Transfer& transfer, cudaMemcpyKind kind) const {
   const auto& [to, from, width, rows, to_pitch, from_pitch] = transfer;

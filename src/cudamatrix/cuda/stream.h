@@ -4,9 +4,14 @@
 #include <cuda_runtime.h>
 
 #include <memory>
+#include <set>
 #include <type_traits>
 
 #include "cudamatrix/cuda/card.h"
+
+namespace buna {
+class ExchangeWatch;
+}
 
 namespace buna::gpu {
 
@@ -53,11 +58,15 @@ class Stream {
   void copy(const Transfer& transfer, cudaMemcpyKind kind) const;
   void wait() const;
 
+  // Of the exchanges that this stream may be waiting for.
+  std::set<ExchangeWatch*>& watches() const { return watches_; }
+
  private:
   std::shared_ptr<const Card> card_;
   Owned<cudaStream_t> stream_{nullptr, cudaStreamDestroy};
   Owned<cudaEvent_t> followed_{nullptr, cudaEventDestroy};
   mutable int64_t uses_ = 0;
+  mutable std::set<ExchangeWatch*> watches_;
 };
 
 }  // namespace buna::gpu

@@ -1,7 +1,8 @@
 #include <nccl.h>
 
+#include "cudamatrix/cuda/front_end.h"
 #include "cudamatrix/cuda/shared_library.h"
-#include "cudamatrix/cuda/step_replayer.h"
+#include "cudamatrix/exchange_watch.h"
 #include "cudamatrix/gpu_collectives.h"
 
 namespace buna::gpu {
@@ -14,6 +15,7 @@ struct NcclLibrary {
     library.find("ncclGetUniqueId", unique_id);
     library.find("ncclCommInitRank", join);
     library.find("ncclCommAbort", leave);
+    library.find("ncclCommGetAsyncError", late_error);
     library.find("ncclGetErrorString", error_string);
     library.find("ncclAllReduce", all_reduce);
     library.find("ncclReduceScatter", reduce_scatter);
@@ -21,13 +23,18 @@ struct NcclLibrary {
     library.find("ncclBroadcast", broadcast);
   }
 
+  std::string fault(ncclResult_t result) const {
+    if (result == ncclSuccess || result == ncclInProgress) return "";
+    return fmt::format("NCCL: {}; NCCL_DEBUG=WARN tells more", error_string(result));
+  }
   void check(ncclResult_t result) const {
-    if (result != ncclSuccess) fail("NCCL: {}; NCCL_DEBUG=WARN tells more", error_string(result));
+    if (const std::string message = fault(result); !message.empty()) throw Error(message);
   }
 
   decltype(&ncclGetUniqueId) unique_id = nullptr;
   decltype(&ncclCommInitRank) join = nullptr;
   decltype(&ncclCommAbort) leave = nullptr;
+  decltype(&ncclCommGetAsyncError) late_error = nullptr;
   decltype(&ncclGetErrorString) error_string = nullptr;
   decltype(&ncclAllReduce) all_reduce = nullptr;
   decltype(&ncclReduceScatter) reduce_scatter = nullptr;
@@ -38,72 +45,83 @@ struct NcclLibrary {
 // Exchanges are queued on a stream of their own, so the host never waits for them.
 class NcclCollectives final : public Collectives {
  public:
-  NcclCollectives(Device& device, int rank, int size, const Broadcast& broadcast)
+  NcclCollectives(FrontEnd& device, int rank, int size, const Broadcast& broadcast)
       : device_(device),
-        compute_(back_end_of(device)->stream()),
-        exchange_(compute_.sibling()),
+        exchange_(device.stream().sibling()),
         rank_(rank),
-        size_(size) {
-    ncclUniqueId id{};
-    if (rank == 0) nccl_.check(nccl_.unique_id(&id));
-    broadcast(&id, sizeof id);
-    exchange_.make_current();
-    nccl_.check(nccl_.join(&communicator_, size, id, rank));
+        size_(size),
+        communicator_(join(broadcast)),
+        // Unlike ncclCommDestroy, ncclCommAbort does not wait for a rank that may be gone.
+        watch_([this] { return poll(); }, [this] { nccl_.leave(communicator_); }) {
+    device_.stream().watches().insert(&watch_);
   }
-  // Unlike ncclCommDestroy, this does not wait for a rank that may be gone.
-  ~NcclCollectives() override { nccl_.leave(communicator_); }
+  ~NcclCollectives() override { device_.stream().watches().erase(&watch_); }
 
   void start_sum(Span<float> values) override { sum(values.data(), values.size(), ncclFloat); }
   void start_sum(Span<double> values) override { sum(values.data(), values.size(), ncclDouble); }
 
   void start_sum_parts(Span<float> parts) override {
     const size_t count = parts.size() / size_;
-    nccl_.check(nccl_.reduce_scatter(parts.data(), parts.data() + count * rank_, count, ncclFloat,
-                                     ncclSum, communicator_, after_computation()));
+    start(nccl_.reduce_scatter, parts.data(), parts.data() + count * rank_, count, ncclFloat,
+          ncclSum);
   }
 
   void start_gather(Span<float> parts) override {
     const size_t count = parts.size() / size_;
-    nccl_.check(nccl_.all_gather(parts.data() + count * rank_, parts.data(), count, ncclFloat,
-                                 communicator_, after_computation()));
+    start(nccl_.all_gather, parts.data() + count * rank_, parts.data(), count, ncclFloat);
   }
 
   void start_broadcast(Span<float> values, int from) override {
-    nccl_.check(nccl_.broadcast(values.data(), values.data(), values.size(), ncclFloat, from,
-                                communicator_, after_computation()));
+    start(nccl_.broadcast, values.data(), values.data(), values.size(), ncclFloat, from);
   }
 
   void finish() override {
-    device_.end_step();
-    compute_.follow(exchange_);
+    device_.flush();
+    device_.stream().follow(exchange_);
   }
 
  private:
-  void sum(void* data, size_t count, ncclDataType_t type) {
-    nccl_.check(
-        nccl_.all_reduce(data, data, count, type, ncclSum, communicator_, after_computation()));
+  ncclComm_t join(const Broadcast& broadcast) const {
+    ncclUniqueId id{};
+    if (rank_ == 0) nccl_.check(nccl_.unique_id(&id));
+    broadcast(&id, sizeof id);
+    exchange_.make_current();
+    ncclComm_t communicator = nullptr;
+    nccl_.check(nccl_.join(&communicator, size_, id, rank_));
+    return communicator;
   }
 
-  cudaStream_t after_computation() {
-    device_.end_step();  // a device that replays steps has only noted its operations so far
-    exchange_.follow(compute_);
-    return exchange_.handle();
+  std::string poll() const {
+    ncclResult_t late = ncclSuccess;
+    const ncclResult_t own = nccl_.late_error(communicator_, &late);
+    return nccl_.fault(own == ncclSuccess ? late : own);
+  }
+
+  void sum(void* data, size_t count, ncclDataType_t type) {
+    start(nccl_.all_reduce, data, data, count, type, ncclSum);
+  }
+
+  // After the device's operations so far.
+  template <typename Function, typename... Arguments>
+  void start(Function* function, Arguments... arguments) {
+    device_.flush();
+    exchange_.follow(device_.stream());
+    watch_.start([&] { nccl_.check(function(arguments..., communicator_, exchange_.handle())); });
   }
 
   NcclLibrary nccl_;
-  Device& device_;
-  const Stream& compute_;
+  FrontEnd& device_;
   Stream exchange_;
-  size_t rank_, size_;
-  ncclComm_t communicator_ = nullptr;
+  int rank_, size_;
+  ncclComm_t communicator_;
+  ExchangeWatch watch_;
 };
 
 }  // namespace
 
 std::unique_ptr<Collectives> open_collectives(Device& device, int rank, int size,
                                               const Broadcast& broadcast) {
-  BUNA_ASSERT(is_gpu(device));
-  return std::make_unique<NcclCollectives>(device, rank, size, broadcast);
+  return std::make_unique<NcclCollectives>(dynamic_cast<FrontEnd&>(device), rank, size, broadcast);
 }
 
 }  // namespace buna::gpu

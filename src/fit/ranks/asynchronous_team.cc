@@ -4,6 +4,7 @@
 // takes one step with that sum, whatever other turns have changed meanwhile. Each worker keeps its
 // own estimates for the network's natural gradient; a pause makes the latest worker's everyone's.
 #include <numeric>
+#include <queue>
 
 #include "base/log.h"
 #include "base/numbering.h"
@@ -42,9 +43,10 @@ std::vector<T> receive_list(Ranks& ranks, int from) {
 
 class AsynchronousTeam final : public TeamOfRanks, private StepPartners {
  public:
-  AsynchronousTeam(const TeamParts& parts, int count)
+  AsynchronousTeam(const TeamParts& parts, int count, bool in_order)
       : TeamOfRanks(parts),
         count_(count),
+        in_order_(in_order),
         table_(trainer_.embedding().table()),
         row_numbers_(table_.rows),
         device_rows_(device_),
@@ -112,6 +114,7 @@ class AsynchronousTeam final : public TeamOfRanks, private StepPartners {
   void give_turn() {
     const int worker = idle_workers_.back();
     idle_workers_.pop_back();
+    if (in_order_) busy_workers_.push(worker);
     const Turn& turn = turns_[worker] = {std::exchange(next_steps_, {}), take_touched()};
     order(worker, {Task::kTrain});
     send_list(ranks_, worker, turn.steps);
@@ -124,7 +127,9 @@ class AsynchronousTeam final : public TeamOfRanks, private StepPartners {
 
   void apply_next_result() {
     Report report;
-    const int worker = ranks_.receive(Ranks::kAnyRank, &report, sizeof report);
+    const int worker =
+        ranks_.receive(in_order_ ? busy_workers_.front() : Ranks::kAnyRank, &report, sizeof report);
+    if (in_order_) busy_workers_.pop();
     const Turn& turn = turns_[worker];
     const View gradient = select_rows(turn.rows);
     courier_.receive(worker, each_group(&ParameterGroup::gradient));
@@ -207,6 +212,8 @@ class AsynchronousTeam final : public TeamOfRanks, private StepPartners {
   }
 
   int count_;
+  bool in_order_;
+  std::queue<int> busy_workers_;  // only if that is set
   View table_;
   Numbering row_numbers_;
   std::vector<int32_t> touched_;  // the rows of the turn that is being put together, or taken
@@ -231,8 +238,8 @@ class AsynchronousTeam final : public TeamOfRanks, private StepPartners {
 
 }  // namespace
 
-std::unique_ptr<Team> make_asynchronous_team(const TeamParts& parts, int count) {
-  return std::make_unique<AsynchronousTeam>(parts, count);
+std::unique_ptr<Team> make_asynchronous_team(const TeamParts& parts, int count, bool in_order) {
+  return std::make_unique<AsynchronousTeam>(parts, count, in_order);
 }
 
 }  // namespace buna

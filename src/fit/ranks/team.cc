@@ -89,7 +89,8 @@ std::unique_ptr<Team> make_team(Device& device, Ranks& ranks, const FitOptions& 
       model,
       {mix(options.seed, 2), minibatch_size, data.recipe.num_samples, data.reverse}};
   if (ranks.size() == 1) return std::make_unique<Team>(parts);
-  if (options.async_count > 0) return make_asynchronous_team(parts, options.async_count);
+  if (options.async_count > 0)
+    return make_asynchronous_team(parts, options.async_count, options.async_in_order);
   return make_synchronous_team(parts);
 }
 

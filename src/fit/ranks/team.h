@@ -90,6 +90,6 @@ std::unique_ptr<Team> make_team(Device& device, Ranks& ranks, const FitOptions& 
 void follow_leader(Device& device, Ranks& ranks, const FitOptions& options);
 
 std::unique_ptr<Team> make_synchronous_team(const TeamParts& parts);
-std::unique_ptr<Team> make_asynchronous_team(const TeamParts& parts, int count);
+std::unique_ptr<Team> make_asynchronous_team(const TeamParts& parts, int count, bool in_order);
 
 }  // namespace buna

@@ -11,6 +11,7 @@ namespace {
 
 constexpr const char* kFormat = "buna-checkpoint";
 constexpr int kVersion = 3;
+constexpr const char* kGpuPathsKey = "gpu_paths";
 
 // Calls visit(name, field) on each number.
 template <typename Progress, typename Visit>
@@ -78,6 +79,7 @@ void write_checkpoint(const std::string& path, const FitInputs& inputs, const Re
   writer.set_metadata("curves", progress.curves);
   writer.set_metadata("recipe", recipe.flags());
   writer.set_metadata("xconfig", recipe.xconfig);
+  if (!device.traits().card.empty()) writer.set_metadata(kGpuPathsKey, device.traits().fast_paths);
   for (const auto& [name, value] : inputs) writer.set_metadata("input." + name, value);
   for_numbers(progress, kVersion,
               [&](const char* name, const auto& field) { writer.add(name, {1}, &field); });
@@ -95,6 +97,13 @@ void write_checkpoint(const std::string& path, const FitInputs& inputs, const Re
 Recipe read_checkpoint_recipe(const std::string& path) {
   const SafetensorsReader reader(path);
   return Header(reader, path).recipe();
+}
+
+std::optional<std::string> read_checkpoint_gpu_paths(const std::string& path) {
+  const SafetensorsReader reader(path);
+  if (reader.metadata().count(kGpuPathsKey) == 0) return std::nullopt;
+  reader.verify();
+  return reader.metadata(kGpuPathsKey);
 }
 
 FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, const Recipe& recipe,

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <utility>
 #include <vector>
@@ -37,6 +38,8 @@ void write_checkpoint(const std::string& path, const FitInputs& inputs, const Re
 
 // These refuse a checkpoint from a newer release.
 Recipe read_checkpoint_recipe(const std::string& path);
+// Nothing unless it was written on a GPU.
+std::optional<std::string> read_checkpoint_gpu_paths(const std::string& path);
 // Overwrites `state`. Refuses a checkpoint that was made from other inputs or with another recipe.
 FitProgress read_checkpoint(const std::string& path, const FitInputs& inputs, const Recipe& recipe,
                             Device& device, const TrainingState& state);

@@ -16,40 +16,16 @@
 namespace buna {
 namespace {
 
-constexpr const char* kStyle = R"(
-:root { color-scheme: light dark; --page: #f6f5f2; --card: #fff; --ink: #1d1c1a; --soft: #625f59;
-        --rule: #e2dfd9; --training: #1f6fc4; --dev: #c4530f }
-@media (prefers-color-scheme: dark) {
-  :root { --page: #161514; --card: #211f1d; --ink: #eeebe6; --soft: #aaa59c; --rule: #3a3733;
-          --training: #6cb0f5; --dev: #f59c5a }
-}
-body { max-width: 64rem; margin: 0 auto; padding: 1.5rem 1rem; background: var(--page);
-       color: var(--ink); font: 15px/1.45 system-ui, sans-serif }
-h1 { margin: 0; font-size: 1.5rem; overflow-wrap: anywhere }
-h2 { margin: 0; font-size: 1rem }
-p, dt, th { color: var(--soft); font-weight: normal }
-p { margin: 0 0 .5rem; font-size: .875rem }
-dl, main { display: grid; gap: 1rem; margin: 1rem 0 }
-dl { grid-template-columns: repeat(auto-fit, minmax(9rem, 1fr)) }
-dd { margin: 0; font-size: 1.5rem; font-weight: 600 }
-main { grid-template-columns: repeat(auto-fit, minmax(min(21rem, 100%), 1fr)) }
-section { padding: .8rem; border: 1px solid var(--rule); border-radius: 8px;
-          background: var(--card); overflow-x: auto }
+constexpr const char* kChartStyle = R"(
 svg { display: block; width: 100% }
 text { fill: var(--soft); font-size: 12px }
-.training { color: var(--training) }
-.dev { color: var(--dev) }
+.training { color: var(--blue) }
+.dev { color: var(--orange) }
 .grid { stroke: var(--rule) }
 .line { fill: none; stroke: currentColor; stroke-width: 1.6; stroke-linejoin: round }
 .dot { fill: currentColor }
-table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums }
-th, td { padding: .3rem .5rem; text-align: right }
-td { border-top: 1px solid var(--rule); white-space: nowrap }
 .best { font-weight: bold }
-@media (max-width: 30rem) {
-  text { font-size: 14px }
-  th, td { padding: .3rem .2rem; font-size: 13px }
-}
+@media (max-width: 30rem) { text { font-size: 14px } }
 )";
 
 constexpr const char* kPerWord = "dev_perplexity_per_word";  // only a subword model has it
@@ -90,20 +66,11 @@ Records parse_records(std::string_view lines) {
   return records;
 }
 
-std::string escaped(std::string_view text) {
-  std::string html;
-  for (const char c : text) {
-    const bool special = std::string_view("<>&\"'").find(c) != std::string_view::npos;
-    html += special ? fmt::format("&#{};", static_cast<int>(c)) : std::string(1, c);
-  }
-  return html;
-}
-
 std::string decimal(double value) {
-  return std::isnan(value) ? "&ndash;" : fmt::format("{:.2f}", value);
+  return std::isnan(value) ? "\u2013" : fmt::format("{:.2f}", value);
 }
 
-std::string duration(double seconds) { return seconds >= 0 ? format_duration(seconds) : "&ndash;"; }
+std::string duration(double seconds) { return seconds >= 0 ? format_duration(seconds) : "\u2013"; }
 
 // Leaves out values below `least`, and missing ones.
 ChartSeries series_of(const Records& records, const char* key, double least, double scale = 1) {
@@ -139,17 +106,13 @@ class Page {
   const char* unit() const { return has_pieces_ ? "piece" : "word"; }
 
   std::string figures() const {
-    std::string html;
-    const auto add = [&](const std::string& name, const std::string& value) {
-      html += fmt::format("<div><dt>{}</dt><dd>{}</dd></div>\n", name, value);
-    };
-    add("Best dev perplexity", decimal(best_ ? (*best_)["dev_perplexity"] : NAN));
-    if (has_pieces_) add("The same per word", decimal((*best_)[kPerWord]));
-    add("Epochs", decimal((*last_)["epochs"]));
-    add("Time", duration((*last_)["seconds"]));
-    add(has_pieces_ ? "Pieces a second" : "Words a second",
-        short_number((*last_)["words_per_second"]));
-    return "<dl>\n" + html + "</dl>\n";
+    Facts facts{{"Best dev perplexity", decimal(best_ ? (*best_)["dev_perplexity"] : NAN)}};
+    if (has_pieces_) facts.emplace_back("The same per word", decimal((*best_)[kPerWord]));
+    facts.emplace_back("Epochs", decimal((*last_)["epochs"]));
+    facts.emplace_back("Time", duration((*last_)["seconds"]));
+    facts.emplace_back(has_pieces_ ? "Pieces a second" : "Words a second",
+                       short_number((*last_)["words_per_second"]));
+    return html_figures(facts);
   }
 
   std::string charts() const {
@@ -200,14 +163,12 @@ class Page {
 
 }  // namespace
 
-std::string report_page(std::string_view name, std::string_view metrics, std::string_view curves) {
-  return fmt::format(
-      "<!DOCTYPE html>\n<html lang='en'>\n<meta charset='utf-8'>\n"
-      "<meta name='viewport' content='width=device-width, initial-scale=1'>\n"
-      "<link rel='icon' href='data:,'>\n<title>{0}: training report</title>\n<style>{1}</style>\n"
-      "<h1>{0}</h1>\n<p>From rnnlm-fit, which rewrites this page at each checkpoint.</p>\n{2}"
-      "</html>\n",
-      escaped(name), kStyle, Page(metrics, curves).body());
+std::string report_page(std::string_view name, const RunFacts& run, std::string_view metrics,
+                        std::string_view curves) {
+  return html_page(name, "From rnnlm-fit, which rewrites this page at each checkpoint.",
+                   kChartStyle,
+                   Page(metrics, curves).body() + html_facts("Command and data", run.data) +
+                       html_facts("Network", run.network));
 }
 
 }  // namespace buna

@@ -76,12 +76,16 @@ RunDirectory::RunDirectory(const std::string& path, bool resume) : root_(path) {
   remove_leftovers();
 }
 
-std::string RunDirectory::checkpoint_path() const { return root_ / "checkpoint.safetensors"; }
+std::string RunDirectory::checkpoint_in(const fs::path& directory) {
+  return directory / "checkpoint.safetensors";
+}
 
 bool RunDirectory::has_checkpoint() const { return fs::exists(checkpoint_path()); }
 
 void RunDirectory::write_fixed_files(const Vocabulary& vocabulary, const InitialModel& model,
-                                     const std::string& xconfig) const {
+                                     const std::string& xconfig,
+                                     const TrainingRecord& record) const {
+  write_file(plain_path(root_ / kTraining), record.json(), Durability::kOnDisk);
   write_vocabulary_files(root_, vocabulary);
   write_word_features(plain_path(root_ / kWordFeatures), *model.embedding.word_features);
   write_unigram_probs(plain_path(root_ / kUnigram), model.unigram);
@@ -91,16 +95,16 @@ void RunDirectory::write_fixed_files(const Vocabulary& vocabulary, const Initial
   if (best()) link_best_files();
 }
 
-void RunDirectory::write_records(const FitProgress& progress) const {
+void RunDirectory::write_records(const FitProgress& progress, const RunFacts& facts) const {
   write_file(plain_path(root_ / kMetrics), progress.metrics);
   write_file(plain_path(root_ / kCurves), progress.curves);
   write_file(plain_path(root_ / kReport),
-             report_page(root_.string(), progress.metrics, progress.curves));
+             report_page(root_.string(), facts, progress.metrics, progress.curves));
 }
 
 void RunDirectory::discard() const {
   for (const char* name :
-       {"config", kSymbols, kWordFeatures, kUnigram, kMetrics, kCurves, kReport}) {
+       {"config", kTraining, kSymbols, kWordFeatures, kUnigram, kMetrics, kCurves, kReport}) {
     fs::remove_all(root_ / name);
   }
   fs::remove(checkpoint_path());

@@ -5,8 +5,10 @@
 #include <string>
 
 #include "fit/records/checkpoint.h"
+#include "fit/records/report.h"
 #include "fit/setup/initial_model.h"
 #include "formats/directory/model_description.h"
+#include "formats/training_record.h"
 #include "io/files/file_descriptor.h"
 
 namespace buna {
@@ -22,14 +24,15 @@ class RunDirectory {
   // back.
   RunDirectory(const std::string& path, bool resume);
 
-  std::string checkpoint_path() const;
+  static std::string checkpoint_in(const std::filesystem::path& directory);
+  std::string checkpoint_path() const { return checkpoint_in(root_); }
   bool has_checkpoint() const;
 
   // The files that do not change in training.
   void write_fixed_files(const Vocabulary& vocabulary, const InitialModel& model,
-                         const std::string& xconfig) const;
+                         const std::string& xconfig, const TrainingRecord& record) const;
   // The files that tell how training has gone.
-  void write_records(const FitProgress& progress) const;
+  void write_records(const FitProgress& progress, const RunFacts& facts) const;
 
   // Removes what a run without a best model has written, so that another can start here.
   void discard() const;

@@ -27,6 +27,7 @@ constexpr const char* kDataWeights = "config/data_weights.txt";
 constexpr const char* kXconfig = "config/xconfig";
 constexpr const char* kUnigram = "unigram_probs.txt";
 constexpr const char* kDescription = "model.json";
+constexpr const char* kTraining = "training.json";
 }  // namespace model_file
 
 // Refuses parts that do not belong together, naming both.

@@ -109,7 +109,8 @@ Vocabulary restore(const StoredVocabulary& stored, const Model& model) {
 
 }  // namespace
 
-void write_packed_file(Model model, const std::string& path) {
+void write_packed_file(Model model, const std::string& path,
+                       const std::optional<TrainingRecord>& training) {
   const Vocabulary& vocabulary = model.words();
   StoredVocabulary stored{vocabulary.words().sorted(), vocabulary.unk(),
                           vocabulary_checksum(vocabulary)};
@@ -118,12 +119,19 @@ void write_packed_file(Model model, const std::string& path) {
   with_context("not writing " + path, [&] { model.validate(); });
   pack(model.network);
   SafetensorsWriter writer;
+  if (training)
+    writer.set_metadata(TrainingRecord::kMetadataKey, training->without_folders().json());
   Transfer file(writer);
   transfer_network(file, model.network);
   transfer_words(file, model, stored);
   transfer_version_5(file, model, stored);
   file.agreed(Path(kProse), vocabulary.reads_prose());
   file.write(path, kFormat, kVersion);
+}
+
+bool is_packed_file(const std::string& path) {
+  const SafetensorsReader file(path);
+  return file.metadata().count("format") != 0 && file.metadata("format") == kFormat;
 }
 
 Model read_packed_file(const std::string& path) {

@@ -165,6 +165,8 @@ class DecompressingSource : public Source {
     return prepare(/*wait=*/false) && (codec_ || ended_ || !prepared_.empty() || source_->ready());
   }
 
+  std::optional<double> share_read() const override { return source_->share_read(); }
+
   std::optional<int64_t> remaining() const override {
     const std::optional<int64_t> unread = source_->remaining();
     if (codec_ || !unread) return std::nullopt;

@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/error.h"
+#include "base/log.h"
 #include "io/fields.h"
 #include "io/files/command.h"
 #include "io/files/file_descriptor.h"
@@ -29,11 +30,15 @@ class InPlaceSink : public Sink {
  public:
   explicit InPlaceSink(Descriptor file) : file_(std::move(file)) {}
 
-  void write(std::string_view bytes) override { file_.write(bytes); }
+  void write(std::string_view bytes) override {
+    if (is_terminal_ && !bytes.empty()) hide_status_line();
+    file_.write(bytes);
+  }
   void close() override { file_.close(); }
 
  private:
   Descriptor file_;
+  bool is_terminal_ = isatty(file_.fd()) == 1;
 };
 
 class CommandSink : public Sink {

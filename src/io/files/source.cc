@@ -32,6 +32,12 @@ class FileSource : public Source {
     return *size - lseek(file_.fd(), 0, SEEK_CUR);
   }
 
+  std::optional<double> share_read() const override {
+    const int64_t size = file_.size().value_or(0);
+    if (size == 0) return std::nullopt;
+    return static_cast<double>(lseek(file_.fd(), 0, SEEK_CUR)) / static_cast<double>(size);
+  }
+
  private:
   Descriptor file_;
 };

@@ -19,6 +19,8 @@ class Source {
   // Whether read_some() would return without waiting for a writer.
   virtual bool ready() = 0;
   virtual std::optional<int64_t> remaining() const { return std::nullopt; }
+  // Of a regular file, compressed or not.
+  virtual std::optional<double> share_read() const { return std::nullopt; }
   virtual void close() {}
 };
 

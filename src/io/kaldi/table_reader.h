@@ -24,6 +24,9 @@ class TableCursor {
   bool next(std::string* key, const ReadObject& read);
   // Whether an archive's next entry has begun to come, as more than the white space after the last.
   bool ready() { return archive_ && archive_->has_ready(16); }
+  std::optional<double> share_read() const {
+    return archive_ ? archive_->share_read() : script_ ? script_->share_read() : std::nullopt;
+  }
 
  private:
   bool next_in_archive(Input& archive, std::string* key, const ReadObject& read) const;
@@ -45,6 +48,7 @@ class TableReader {
   struct Entry {
     std::string key;
     T value;
+    std::optional<double> share_read;  // of the table, with this entry
   };
   // Overwrites an object that may hold an earlier entry. With `bg`, runs on another thread.
   using Read = std::function<void(KaldiReader&, T*)>;
@@ -66,7 +70,10 @@ class TableReader {
 
  private:
   bool fill(Entry& entry) {
-    return cursor_.next(&entry.key, [&](KaldiReader& reader) { read_(reader, &entry.value); });
+    return cursor_.next(&entry.key, [&](KaldiReader& reader) {
+      read_(reader, &entry.value);
+      entry.share_read = cursor_.share_read();
+    });
   }
 
   ReadSpecifier specifier_;

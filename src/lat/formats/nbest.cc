@@ -30,6 +30,7 @@ Utterance parse_entry(LineReader& lines, const WordTable& labels) {
   Utterance entry{std::string(take_field(&rest)), {1, 0, {}, {}}};
   const std::string_view graph = take_field(&rest), acoustic = take_field(&rest);
   if (acoustic.empty()) lines.fail("expected {}", kNbestLine);
+  entry.share_read = lines.share_read();
   Lattice& chain = entry.lattice;
   const auto add = [&](std::string_view word) {
     if (!is_spoken(word)) return;
@@ -92,6 +93,7 @@ class NbestUniter {
   }
 
   void add_entry(bool ranks_first, Utterance* utterance) {
+    utterance->share_read = entry_->share_read;
     Lattice& chain = entry_->lattice;
     if (!trim_and_sort(&chain) || chain.arcs.size() != static_cast<size_t>(chain.num_states)) {
       fail("the n-best entry {} has more than one path; use --input=lattice", entry_->key);

@@ -298,6 +298,7 @@ std::function<std::optional<Utterance>()> open_slf(const std::string& name,
         if (next == files.size()) return std::nullopt;
         const auto& [key, path] = files[next++];
         Utterance utterance = read_slf(plain_path(path), labels);
+        utterance.share_read = static_cast<double>(next) / static_cast<double>(files.size());
         if (!key.empty()) utterance.key = key;
         if (utterance.key.empty()) {
           utterance.key = as_key(fs::path(without_compression_extension(path)).stem());

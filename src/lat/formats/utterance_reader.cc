@@ -23,7 +23,11 @@ UtteranceReader open_table(const std::string& rspecifier, int32_t num_listed) {
   };
   return [table = std::make_shared<TableReader<Lattice>>(rspecifier, read)] {
     auto* entry = table->next();
-    return entry ? std::optional(Utterance{entry->key, std::move(entry->value)}) : std::nullopt;
+    std::optional<Utterance> utterance;
+    if (!entry) return utterance;
+    utterance = {entry->key, std::move(entry->value)};
+    utterance->share_read = entry->share_read;
+    return utterance;
   };
 }
 

@@ -1,6 +1,7 @@
 #include "learn/options/learner_flags.h"
 
 #include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <utility>
 #include <variant>
 
@@ -19,7 +20,7 @@ struct Flag {
 
 std::vector<Flag> flags_of(GroupFlags& f) {
   return {
-      {"learner", &f.learner, "One of " + learner_names()},
+      {"learner", &f.learner, "One of " + boost::replace_all_copy(learner_names(), "|", ", ")},
       {"learning-rate", &f.learning_rate,
        "A number, or a schedule like 0.5x3,0.3x2,0.1/sample; by default, or if 0, the learner's"},
       {"rate-factor", &f.rate_factor, "Multiplies the rate; 0 freezes"},

@@ -64,7 +64,7 @@ void sum_squares_impl(Context& context, const SumSquares& op) {
   });
   double total = 0;
   for (int64_t range = 0; range < ranges; ++range) total += totals[range];
-  *op.total = (op.beta == 0 ? 0 : op.beta * *op.total) + op.alpha * total;
+  *op.total = (op.beta == 0 ? 0 : op.beta * *op.total) + op.alpha * total + op.constant;
 }
 
 void column_sums_impl(Context& context, const ColumnSums& op) {

@@ -21,7 +21,8 @@ void SelfRepairer::observe(int row, ColumnSums sums) {
   if (latest.empty()) return;
   sums.sums = latest.col_range(row * sums.a.cols, sums.a.cols);
   device_.run(sums);
-  if (row == 0) device_.fill(latest.col_range(latest.cols - 1, 1), static_cast<float>(sums.a.rows));
+  if (row + 1 < static_cast<int>(rows_.size())) return;
+  device_.fill(latest.col_range(latest.cols - 1, 1), static_cast<float>(sums.a.rows));
 }
 
 ConstView SelfRepairer::terms(const StepState* coin, uint64_t seed) {

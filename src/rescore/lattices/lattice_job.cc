@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "base/progress.h"
 #include "io/kaldi/table_specifier.h"
 #include "lat/formats/utterance_writer.h"
 #include "lat/in_order.h"
@@ -27,6 +28,7 @@ struct RecordingResult {
   int64_t rescored = 0, failed = 0, unaligned = 0;
   ErrorTally errors{};
   MismatchEvidence evidence{};
+  std::vector<Change> changes{};
 };
 
 class LatticeJob {
@@ -57,6 +59,7 @@ class LatticeJob {
     size_t taken = 0;
     int64_t utterances = 0, rescored = 0, failed = 0, unaligned = 0;
     MismatchEvidence evidence;
+    std::optional<Progress> bar(std::in_place, "Rescoring");
     process_in_order(
         pool_, [&] { return taken < held.size() ? std::move(held[taken++]) : reader_.next(); },
         [&](WeightedRecording recording, int thread) {
@@ -70,7 +73,12 @@ class LatticeJob {
           failed += done.failed;
           unaligned += done.unaligned;
           evidence += done.evidence;
+          for (const Change& change : done.changes) report_.add_change(change);
+          report_.note_weights(done.recording.weights);
+          bar->update(done.recording.utterances.back().share_read,
+                      fmt::format("{} utterances", utterances));
         });
+    bar.reset();
     if (rescored == 0) fail("none of the {} utterances could be rescored", utterances);
     evidence.warn();
     if (unaligned > 0) {
@@ -139,21 +147,27 @@ class LatticeJob {
   }
 
   // `utterance` still has the input's lattice.
-  ErrorTally count(const Utterance& utterance, const Rescored& result, float acoustic_scale) const {
+  void compare(const Utterance& utterance, const Rescored& result, float acoustic_scale,
+               RecordingResult* done) const {
     const Transcripts* references = report_.references();
     const std::string* reference = references ? references->find(utterance.key) : nullptr;
-    if (!reference) return {1};
+    ++done->errors.utterances;
+    if (!reference && job_.report.empty()) return;
+    const auto scale = static_cast<float>(first_pass_scale_);
+    const Change choice{
+        utterance.key,
+        text_of(utterance.first_choice.value_or(words_of(best_path(result.before, {scale}))),
+                utterance, labels_),
+        text_of(words_of(best_path(result.after, {acoustic_scale})), utterance, labels_)};
+    if (choice.before != choice.after) done->changes.push_back(choice);
+    if (!reference) return;
     WordTable units;
     const std::vector<int32_t> said = job_.comparison.units_of(*reference, &units);
-    const auto errors_of = [&](const std::vector<int32_t>& words) {
-      return count_errors(said,
-                          job_.comparison.units_of(text_of(words, utterance, labels_), &units));
+    const auto errors_of = [&](const std::string& text) {
+      return count_errors(said, job_.comparison.units_of(text, &units));
     };
-    const auto scale = static_cast<float>(first_pass_scale_);
-    return {1, 1,
-            errors_of(utterance.first_choice.value_or(words_of(best_path(result.before, {scale})))),
-            errors_of(words_of(best_path(result.after, {acoustic_scale}))),
-            count_oracle_errors(*reference, utterance, labels_, job_.comparison, scale)};
+    done->errors += {0, 1, errors_of(choice.before), errors_of(choice.after),
+                     count_oracle_errors(*reference, utterance, labels_, job_.comparison, scale)};
   }
 
   // Empty if the utterance has no reference.
@@ -200,7 +214,7 @@ class LatticeJob {
         done.unaligned += has_timeless_word(best) ? 1 : 0;
       }
       fold_costs(rescored ? scales : CostScales(), &result.after);
-      done.errors += count(utterance, result, scales.acoustic);
+      compare(utterance, result, scales.acoustic, &done);
       done.rescored += rescored;
       // An n-best list has no way to hold an utterance without a path.
       done.failed += result.outcome == Rescored::Outcome::kKept ||
@@ -222,11 +236,23 @@ class LatticeJob {
     }
   }
 
+  // Calls work(index, thread) for each, as one of tuning's passes over them.
+  template <typename Work>
+  void tuning_pass(const std::vector<WeightedRecording>& recordings, const Work& work) {
+    Progress bar("Tuning");
+    const std::string pass = fmt::format("pass {} of {}", ++passes_, kTuningRounds + 1);
+    pool_.for_each(static_cast<int64_t>(recordings.size()), [&](int64_t r, int thread) {
+      if (thread == 0)
+        bar.update(static_cast<double>(r) / static_cast<double>(recordings.size()), pass);
+      work(r, thread);
+    });
+  }
+
   std::vector<HypothesisList> list_contenders(const std::vector<WeightedRecording>& recordings) {
     std::vector<size_t> first{0};
     for (const auto& one : recordings) first.push_back(first.back() + one.utterances.size());
     std::vector<HypothesisList> lists(first.back());
-    pool_.for_each(static_cast<int64_t>(recordings.size()), [&](int64_t r, int thread) {
+    tuning_pass(recordings, [&](int64_t r, int thread) {
       const Weights& weights = recordings[r].weights;
       search(recordings[r], thread, [&](size_t i, const Rescored& result, auto* context) {
         HypothesisList& list = lists[first[r] + i];
@@ -241,7 +267,7 @@ class LatticeJob {
   std::vector<ConfidenceEvidence> confidence_evidence(
       const std::vector<WeightedRecording>& recordings, double temperature) {
     std::vector<ConfidenceEvidence> evidence(recordings.size());
-    pool_.for_each(static_cast<int64_t>(recordings.size()), [&](int64_t r, int thread) {
+    tuning_pass(recordings, [&](int64_t r, int thread) {
       const CostScales scales = search_weights(recordings[r].weights).scales();
       search(recordings[r], thread, [&](size_t i, const Rescored& result, auto* /*context*/) {
         const Lattice& lattice = result.after;
@@ -293,6 +319,7 @@ class LatticeJob {
   WeightedRecordings reader_;
   std::optional<UtteranceWriter> writer_;
   std::optional<Output> lines_;
+  int passes_ = 0;
 };
 
 }  // namespace

@@ -151,9 +151,16 @@ class EspnetLists final : public ListReader {
     return list;
   }
 
+  std::optional<double> share_read() const override {
+    if (ranks_.empty()) return 0;
+    const double of_job = ranks_.at(1).text().lines().share_read().value_or(1);
+    return (opened_ - 1 + of_job) / (opened_ + static_cast<double>(jobs_.size()));
+  }
+
  private:
   void open_job(uint32_t number, const fs::path& job) {
     ranks_.clear();
+    ++opened_;
     for (const auto& [rank, folder] : numbered_folders(job, "", "best_recog")) {
       ranks_.try_emplace(rank, folder);
     }
@@ -165,6 +172,7 @@ class EspnetLists final : public ListReader {
 
   std::map<uint32_t, fs::path> jobs_;  // those still to be read
   std::map<uint32_t, RankFolder> ranks_;
+  int opened_ = 0;
 };
 
 }  // namespace

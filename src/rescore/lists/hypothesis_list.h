@@ -38,7 +38,8 @@ struct HypothesisList {
   std::optional<int64_t> reference_length{};
   // Why a request on a pipe was refused. It then has no hypotheses, and `json` may be anything.
   std::string error{};
-  bool averaged_scores = false;  // the input says so
+  bool averaged_scores = false;        // the input says so
+  std::optional<double> share_read{};  // of the input, with this list
 
   // These two need a hypothesis. The recogniser's choice is the first with the highest score.
   const Hypothesis& first_choice() const;

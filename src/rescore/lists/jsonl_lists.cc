@@ -82,6 +82,7 @@ class JsonlLists final : public ListReader {
     return std::exchange(ahead_, std::nullopt);
   }
 
+  std::optional<double> share_read() const override { return lines_.share_read(); }
   bool is_live() const override { return live_; }
 
   bool ready() override {

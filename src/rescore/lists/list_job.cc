@@ -2,6 +2,7 @@
 #include <utility>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "lat/in_order.h"
 #include "lat/recordings.h"
 #include "rescore/job.h"
@@ -49,7 +50,9 @@ class ListJob {
   }
 
   std::string run() {
+    bar_.emplace("Rescoring");
     job_.tune ? run_tuned() : run_streaming();
+    bar_.reset();
     std::string text = report_.text();
     out_.close();
     report_.close();
@@ -79,6 +82,7 @@ class ListJob {
     chooser.finish();
     if (calibrates) log_trusts(chooser.calibration(), models_);
     log_weights(chooser.calibration().weights);
+    report_.note_weights(chooser.calibration().weights);
     if (shortlists)
       BUNA_LOG("The shortlists left out {} of {} hypotheses", ruled_out_, hypotheses_);
   }
@@ -95,6 +99,7 @@ class ListJob {
     calibrate_confidences(confidence_evidence(lists, calibration), calibration.temperature(),
                           &calibration.weights);
     report_.note_tuning(calibration.weights.flags(), tuned.cross_validated);
+    report_.note_weights(calibration.weights);
     for (const HypothesisList& list : lists) write(list, calibration);
   }
 
@@ -130,6 +135,8 @@ class ListJob {
           return lists;
         },
         [&](ListBatch& lists) {
+          scored_ += lists.size();
+          bar_->update(lists.back().share_read, fmt::format("{} utterances", scored_));
           for (HypothesisList& list : lists) receive(std::move(list));
           if (live_) out_.flush();
         });
@@ -154,6 +161,7 @@ class ListJob {
       std::optional<HypothesisList> list = reader_->next();
       ended_ = !list;
       if (!list) break;
+      list->share_read = reader_->share_read();
       if (list->error.empty()) serves_ ? prepare_request(&*list) : prepare(&*list);
       bytes += bytes_of(lists.emplace_back(std::move(*list)));
     }
@@ -199,7 +207,11 @@ class ListJob {
                    ? text_line(list, ranking)
                    : json_line(list, calibration, models_, direction_.are_costs()));
     const bool empty = list.hypotheses.empty();
-    changed_ += !empty && list.hypotheses[ranking.order[0]].text != list.first_choice().text;
+    if (!empty && list.hypotheses[ranking.order[0]].text != list.first_choice().text) {
+      ++changed_;
+      report_.add_change(
+          {list.key, list.first_choice().text, list.hypotheses[ranking.order[0]].text});
+    }
     hypotheses_ += list.hypotheses.size();
     for (const Hypothesis& one : list.hypotheses) ruled_out_ += one.ruled_out;
     if (!list.reference_length) return report_.add({1});
@@ -228,7 +240,8 @@ class ListJob {
 
   std::string last_key_;
   std::vector<std::string> context_;
-  size_t read_ = 0, changed_ = 0, hypotheses_ = 0, ruled_out_ = 0, refused_ = 0;
+  std::optional<Progress> bar_;
+  size_t read_ = 0, scored_ = 0, changed_ = 0, hypotheses_ = 0, ruled_out_ = 0, refused_ = 0;
   bool has_choice_ = false, ended_ = false;
 };
 

@@ -18,6 +18,8 @@ class ListReader {
 
   // Nothing at the end. An utterance that has come before is an Error.
   virtual std::optional<HypothesisList> next() = 0;
+  // Of the input, if that can be known.
+  virtual std::optional<double> share_read() const = 0;
   // Whether the input is a pipe, whose writer may be waiting for each answer.
   virtual bool is_live() const { return false; }
   // Whether next() would go on without waiting for that writer.

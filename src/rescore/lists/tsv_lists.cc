@@ -67,6 +67,7 @@ class TsvLists final : public ListReader {
     return std::exchange(whole_, {});
   }
 
+  std::optional<double> share_read() const override { return lines_.share_read(); }
   bool is_live() const override { return live_; }
   bool names_costs() const override { return names_costs_; }
 

@@ -1,32 +1,18 @@
 #include "rescore/models/word_model.h"
 
 #include <algorithm>
-#include <filesystem>
 #include <utility>
 
 #include "base/error.h"
 #include "io/input.h"
 #include "lat/utterance.h"
+#include "ngram/arpa_reader.h"
 #include "score/own_text.h"
 #include "text/english_numbers.h"
 #include "text/prose/plain_text.h"
 #include "text/unicode.h"
 
 namespace buna {
-namespace {
-
-// A pipe can be nothing else.
-bool is_arpa_file(const std::string& path) {
-  constexpr size_t kHeaderBytes = 1 << 16;
-  std::error_code missing;
-  if (std::filesystem::is_fifo(path, missing)) return true;
-  if (!std::filesystem::is_regular_file(path, missing)) return false;
-  Input input(plain_path(path));
-  const std::string_view head = input.look_ahead(kHeaderBytes).substr(0, kHeaderBytes);
-  return head.substr(0, head.find('\0')).find("\\data\\") != std::string_view::npos;
-}
-
-}  // namespace
 
 int32_t NgramModel::find(std::string_view word) const {
   int32_t id = words.find(word);

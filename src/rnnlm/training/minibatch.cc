@@ -52,6 +52,13 @@ size_t room_for(size_t size, size_t* room) {
   return *room;
 }
 
+// The next multiple of 8 and of an eighth of the power of two below.
+size_t round_size(size_t size) {
+  size_t unit = 8;
+  while (16 * unit <= size) unit *= 2;
+  return (size + unit - 1) / unit * unit;
+}
+
 // Leaves a matrix that was not built as it is.
 void add_empty_rows(size_t rows, SparseMatrix* matrix) {
   if (matrix->rows() > 0) matrix->offsets.resize(rows + 1, matrix->offsets.back());
@@ -86,7 +93,11 @@ void MinibatchBuilder::build_part(const Example& example, int first_sequence, in
   invert(batch->targets, batch->weights.data(), candidates, &batch->positions_of_targets);
   invert(batch->inputs, nullptr, active, &batch->positions_of_inputs);
   invert(batch->candidates, nullptr, example.sampled() ? active : 0, &batch->candidates_of_words);
-  if (word_features_) index_features(active, batch);
+  const SparseMatrix* constant = example.sampled() ? nullptr : word_features_;
+  if (word_features_ && !(constant && constant == batch->constant_features)) {
+    index_features(active, batch);
+  }
+  batch->constant_features = constant;
 }
 
 void MinibatchBuilder::index_words(const Example& example, Minibatch* batch) {
@@ -148,14 +159,14 @@ void DeviceMinibatch::pad(Minibatch* batch) {
   add_empty_rows(words, &batch->candidates_of_words);
   if (batch->groups > 1) return;  // then the samples have a set size
   // A copy of a candidate cannot raise the largest score, and this weight is lost in any sum.
-  const size_t count = room_for(batch->candidates.size(), &candidate_room_);
+  const size_t count = round_size(batch->candidates.size());
   batch->candidates.resize(count, batch->candidates.back());
   batch->inverse_probs.resize(count, FLT_MIN);
   add_empty_rows(count, &batch->positions_of_targets);
 }
 
 void DeviceMinibatch::upload(const Minibatch& unpadded) {
-  const bool pads = inputs.device().replays_steps() && !unpadded.candidates.empty();
+  const bool pads = inputs.device().traits().steady_sizes && !unpadded.candidates.empty();
   padding_words = 0;
   if (pads) pad(&(padded_ = unpadded));
   const Minibatch& batch = pads ? padded_ : unpadded;
@@ -165,12 +176,14 @@ void DeviceMinibatch::upload(const Minibatch& unpadded) {
   inputs.upload(batch.inputs);
   candidates.upload(batch.candidates);
   targets.upload(batch.targets);
-  active_features.upload(batch.active_features);
   inverse_probs.upload(batch.inverse_probs);
   weights.upload(batch.weights);
   positions_of_targets.upload(batch.positions_of_targets);
   positions_of_inputs.upload(batch.positions_of_inputs);
   candidates_of_words.upload(batch.candidates_of_words);
+  if (batch.constant_features && batch.constant_features == constant_features_) return;
+  constant_features_ = batch.constant_features;
+  active_features.upload(batch.active_features);
   words_of_features.upload(batch.words_of_features);
 }
 

@@ -30,6 +30,8 @@ struct Minibatch {
   SparseMatrix candidates_of_words;      // a row for each active word
   SparseMatrix words_of_features;        // a row for each active feature
   std::vector<int32_t> active_features;  // empty for all
+  // Without sampling those two never change, and this names the word features that they are of.
+  const SparseMatrix* constant_features = nullptr;
 };
 
 // Which rows of the embedding's table a minibatch must give a gradient.
@@ -45,7 +47,8 @@ class MinibatchBuilder {
   // `word_features` may be null, and must outlive the builder.
   MinibatchBuilder(int vocab_size, const SparseMatrix* word_features, EmbeddingGradient gradient);
 
-  // Reuses the minibatch's memory.
+  // Reuses the minibatch's memory, and what is constant in it: it must be new, or from a builder
+  // with the same arguments.
   void build(const Example& example, Minibatch* batch) {
     build_part(example, 0, example.num_chunks, batch);
   }
@@ -63,8 +66,9 @@ class MinibatchBuilder {
   Numbering words_, features_;
 };
 
-// For a device that replays steps, a sampled minibatch is padded to the sizes of those before it,
-// with active words and candidates that nothing refers to. That changes only the order of sums.
+// For a device that wants steady sizes, a sampled minibatch is padded with active words and
+// candidates that nothing refers to. The candidates' number bears on the order of sums, so it
+// follows from this minibatch alone, and a resumed run repeats.
 struct DeviceMinibatch {
   explicit DeviceMinibatch(Device& device);
   void upload(const Minibatch& batch);
@@ -82,7 +86,8 @@ struct DeviceMinibatch {
   void pad(Minibatch* batch);
 
   Minibatch padded_;
-  size_t word_room_ = 0, candidate_room_ = 0;
+  size_t word_room_ = 0;
+  const SparseMatrix* constant_features_ = nullptr;
 };
 
 }  // namespace buna

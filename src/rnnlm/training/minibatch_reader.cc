@@ -26,6 +26,7 @@ bool MinibatchReader::start(Job& job) {
   if (!entry) return false;
   if (!job.builder) job.builder = builder_;
   job.example = entry->value;
+  job.share_read = entry->share_read;
   job.built =
       std::async(std::launch::async, [&job] { job.builder->build(job.example, &job.batch); });
   return true;
@@ -35,6 +36,7 @@ const Minibatch* MinibatchReader::next() {
   Job* job = ahead_.next();
   if (!job) return nullptr;
   job->built.get();
+  bar_.update(job->share_read);
   return &job->batch;
 }
 

@@ -5,6 +5,7 @@
 #include <string>
 
 #include "base/prefetcher.h"
+#include "base/progress.h"
 #include "io/kaldi/table_reader.h"
 #include "rnnlm/training/minibatch.h"
 
@@ -27,6 +28,7 @@ class MinibatchReader {
     std::optional<MinibatchBuilder> builder;
     Example example;
     Minibatch batch;
+    std::optional<double> share_read;
     std::future<void> built;  // last, as destroying it waits for the thread that uses the rest
   };
 
@@ -34,6 +36,7 @@ class MinibatchReader {
 
   TableReader<Example> examples_;
   const MinibatchBuilder builder_;  // each job has a copy
+  Progress bar_{"Examples"};
   Prefetcher<Job> ahead_;
 };
 

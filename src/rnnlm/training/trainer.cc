@@ -55,23 +55,22 @@ void Trainer::pass(Stitch stitch, ObjectiveSums* sums, StepPartners& partners) {
   ++passes_;
   Device& device = network_.device();
   EmbeddingTrainer* embedding_trainer = partners.embedding_trainer(*this);
-  // Exchanges cannot be replayed. Nor can an update of some rows only, which is not padded, as
-  // natural gradient counts the rows and they must be distinct.
-  const bool replays = &partners == &alone_;
+  // An update of some rows only cannot be replayed. It is not padded, as natural gradient counts
+  // the rows and they must be distinct.
   const bool updates_all_rows =
       !batch_.sampled() || (embedding_.has_features() && batch_.active_features.size() == 0);
 
-  if (replays) device.begin_step();
-  if (embedding_trainer) embedding_trainer->begin_pass();
+  device.begin_step();
   const ConstView words = partners.look_up(*this, batch_);
   const View own = embedding_trainer ? word_gradient_.resize(words.rows, words.cols) : View();
+  if (embedding_trainer) embedding_trainer->begin_pass();
   core_trainer_.differentiate(batch_, words, step_.data(), sums, own, stitch, partners.observer());
   const std::optional<View> gradient = partners.share(batch_, own);
-  if (!gradient) return;
+  if (!gradient) return device.end_step();
   core_trainer_.update(batch_.shape.sequences + batch_.shape.other_sequences, stitch);
-  if (replays && !updates_all_rows) device.end_step();
+  if (!updates_all_rows) device.end_step();
   if (embedding_trainer) embedding_trainer->update(batch_, *gradient, stitch);
-  if (replays && updates_all_rows) device.end_step();
+  if (updates_all_rows) device.end_step();
 }
 
 void Trainer::apply_gradients(int64_t number, const StepState& step, double epochs, int minibatches,

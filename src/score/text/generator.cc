@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "base/log.h"
+#include "base/progress.h"
 #include "base/random.h"
 #include "base/thread_pool.h"
 #include "io/fields.h"
@@ -288,7 +289,10 @@ void generate_text(const ScoringModel& model, const GenerationOptions& options, 
   options.check();
   if (model.model().is_pretrained()) fail("this is a pretrained model, which only scores");
   const Plan plan(model, options);
+  Progress bar("Writing");
+  double written = 0;
   generate(plan, threads, kMostInGroup, 4, [&](const Sentences& text) {
+    bar.update((written += static_cast<double>(text.size())) / static_cast<double>(options.count));
     for (int64_t i = 0; i < text.size(); ++i)
       out.write(plan.line_of({text[i].begin(), text[i].end()}));
     out.flush();

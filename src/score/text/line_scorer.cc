@@ -18,7 +18,7 @@ bool LineScorer::next(ScoredLines* lines, ScoreSummary* summary) {
   if (!more_) return false;
   Sentences window = read(lines);
   if (model_.reversed()) window.reverse();
-  const TokenScores scores = scorer_.score(window);
+  const TokenScores scores = scorer_.score(window, reader_.lines().share_read());
   const int32_t* length = lengths_.data();
   for (int64_t i = 0; i < window.size(); ++i) {
     add_words(window[i], scores, window.offsets[i] + i, &length, &lines->scores);

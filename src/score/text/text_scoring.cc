@@ -56,7 +56,7 @@ void TextScoringOptions::add_to(Options& options) {
   scoring.add_prompt_to(options);
   options.add("summary", &summary, "Print one JSON object with totals and perplexities instead");
   options.add("per-word", &per_word,
-              "Print each word and its score instead, and then </s> and its");
+              "Print each word with its score instead; the sentence's end is </s>");
   options.add(
       "running-text", &running_text,
       "Score each line after those before it, and favour their words. A blank line starts afresh");

@@ -52,7 +52,7 @@ void score_typed_text(const ScoringModel& model, const TextScoringOptions& optio
   totals.has_pieces = true;
   for (TypedLines lines;
        !(lines = read_typed_lines(reader, tokenizer, options.summary, scorer)).texts.empty();) {
-    const TokenScores scores = scorer.score(lines.tokens);
+    const TokenScores scores = scorer.score(lines.tokens, reader.share_read());
     totals.add_sentences(lines.tokens, scores);
     totals.predictions -= lines.tokens.size();  // the ends
     for (int64_t i = 0, token = 0; i < lines.tokens.size(); ++i, ++token) {

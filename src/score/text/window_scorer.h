@@ -3,6 +3,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/progress.h"
 #include "score/batch_scorer.h"
 #include "score/running_scorer.h"
 
@@ -17,15 +18,23 @@ class WindowScorer {
 
   // Comes before and after the empty sentence of a blank line, if that is scored.
   void end_document(const Sentences& window_so_far) { starts_.add(window_so_far.size()); }
-  TokenScores score(const Sentences& window) {
+  // `share_read` is of the text, with this window.
+  TokenScores score(const Sentences& window, std::optional<double> share_read) {
     const DocumentStarts starts = std::exchange(starts_, {});
-    return running_ ? running_->score(window, starts) : alone_->score(window);
+    const double before = std::exchange(share_done_, share_read.value_or(0));
+    const auto show = [&](double of_window) {
+      if (share_read) bar_.update(before + of_window * (*share_read - before));
+    };
+    show(0);
+    return running_ ? running_->score(window, starts) : alone_->score(window, show);
   }
 
  private:
   std::unique_ptr<BatchScorer> alone_;
   std::unique_ptr<RunningScorer> running_;
   DocumentStarts starts_;
+  Progress bar_{"Scoring"};
+  double share_done_ = 0;
 };
 
 }  // namespace buna

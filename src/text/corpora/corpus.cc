@@ -75,6 +75,7 @@ Vocabulary Corpus::spool_new_words(const std::vector<std::string>& paths,
   const Spelling spelling(options.known_words, options.characters, options.prose);
   const bool verbatim = options.text_version == 1;
   const auto read = [&](SentenceReader& reader) {
+    reader.show_progress();
     UnspacedTextCheck spaces(reader.lines().name());
     ProseCheck prose;
     while (next_line(reader)) {
@@ -119,6 +120,7 @@ Vocabulary Corpus::spool_known_words(const std::vector<std::string>& paths,
   std::vector<std::string_view> words;
   TextEncoder encoder(vocabulary);
   const auto read = [&](SentenceReader& reader) {
+    reader.show_progress();
     ProseCheck prose;
     while (next_line(reader)) {
       if (!vocabulary.reads_prose()) prose.add(reader.lines().line());

@@ -7,6 +7,7 @@
 #include "formats/directory/model_description.h"
 #include "formats/directory/model_directory.h"
 #include "formats/huggingface/transformer_config.h"
+#include "formats/model_facts.h"
 #include "formats/packed/packed_file.h"
 #include "fuzz/harness.h"
 #include "io/safetensors.h"
@@ -68,7 +69,7 @@ void checkpoint(std::string_view bytes) {
   Matrix state(3, 3);
   const FitProgress progress =
       read_checkpoint(path, {}, recipe, device(), {{"none", "embedding"}, {View(), state.view()}});
-  report_page("name", progress.metrics, progress.curves);
+  report_page("name", {}, progress.metrics, progress.curves);
 
   SparseMatrix features;
   features.offsets.resize(corpus.vocabulary().size() + 1);
@@ -87,6 +88,16 @@ void tokenizer(std::string_view bytes) {
 }
 
 void description(std::string_view bytes) { ModelDescription::read(scratch_file(bytes)); }
+
+void training_record(std::string_view bytes) {
+  namespace fs = std::filesystem;
+  const fs::path folder = scratch_path("recorded");
+  fs::create_directories(folder);
+  fs::copy_file(fs::path(tiny_model_directory()) / model_file::kDescription,
+                folder / model_file::kDescription, fs::copy_options::skip_existing);
+  scratch_file(bytes, "recorded/training.json");
+  training_facts(TrainingRecord::of_model(folder).value_or(TrainingRecord()));
+}
 
 void objective_record(std::string_view bytes) { ObjectiveRecord::read(scratch_file(bytes)); }
 
@@ -114,8 +125,9 @@ void unknown_word(std::string_view bytes) { read_directory_with(model_file::kUnk
 Target models() {
   return {{'s', safetensors},    {'p', packed_model}, {'e', converted_model},
           {'c', checkpoint},     {'j', description},  {'r', objective_record},
-          {'o', symbol_options}, {'u', unknown_word}, {'h', transformer_config},
-          {'t', tokenizer}};
+          {'o', symbol_options}, {'u', unknown_word}, {'g', training_record}};
 }
+
+Target huggingface() { return {{'h', transformer_config}, {'t', tokenizer}}; }
 
 }  // namespace buna::fuzz

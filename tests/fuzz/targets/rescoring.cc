@@ -1,4 +1,6 @@
 // What rescoring reads: lattices, n-best lists, and old language models.
+#include <filesystem>
+
 #include "fuzz/harness.h"
 #include "lat/formats/utterance_reader.h"
 #include "lat/formats/utterance_writer.h"
@@ -115,6 +117,15 @@ void tsv(std::string_view bytes) { rescore_lists(*open_tsv_lists(scratch_file(by
 
 void jsonl(std::string_view bytes) { rescore_lists(*open_jsonl_lists(scratch_file(bytes))); }
 
+// The bytes are the texts, a form feed, and the scores.
+void espnet(std::string_view bytes) {
+  const size_t cut = std::min(bytes.find('\f'), bytes.size());
+  std::filesystem::create_directories(scratch_path("espnet/1best_recog"));
+  scratch_file(bytes.substr(0, cut), "espnet/1best_recog/text");
+  scratch_file(bytes.substr(std::min(cut + 1, bytes.size())), "espnet/1best_recog/score");
+  rescore_lists(*open_espnet_lists(scratch_path("espnet")));
+}
+
 void recordings(std::string_view bytes) {
   const auto twice = [left = 2]() mutable {
     return left-- > 0 ? std::optional(every_sentence()) : std::nullopt;
@@ -144,9 +155,11 @@ void old_lm(std::string_view bytes) {
 Target lattices() { return {{'l', lattice_archive}, {'g', old_lm}}; }
 
 Target hypotheses() {
-  return {{'s', slf},        {'n', nbest_lines}, {'a', nbest_archive}, {'r', references},
-          {'u', recordings}, {'t', tsv},         {'j', jsonl}};
+  return {
+      {'s', slf}, {'n', nbest_lines}, {'a', nbest_archive}, {'r', references}, {'u', recordings}};
 }
+
+Target lists() { return {{'t', tsv}, {'j', jsonl}, {'e', espnet}}; }
 
 Target carpa() { return {{'c', old_lm}}; }
 

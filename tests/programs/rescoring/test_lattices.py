@@ -520,6 +520,7 @@ def test_the_oracle_does_not_depend_on_the_limits(buna, tmp_path):
 @unsanitized
 def test_a_low_limit_also_holds_for_the_old_lm(buna, tmp_path):
     write_sausage(tmp_path / "in.txt", 5000)
-    command = f"{PRUNED} --num-threads=1 --max-arcs=100 G.fst {FILES} ark:in.txt ark:out"
+    command = f"{PRUNED} --num-threads=1 --max-arcs=100 G.fst {FILES} ark:in.txt ark,t:-"
     # The whole composition would take 100 MB more.
-    buna(f"ulimit -d 100000; OPENBLAS_NUM_THREADS=1 {command}")
+    limited = buna(f"ulimit -d 100000; OPENBLAS_NUM_THREADS=1 {command}").stdout
+    assert len(limited.splitlines()) > 5000 and limited == buna(command).stdout

@@ -198,8 +198,8 @@ def test_bad_text_is_refused_with_its_line(buna, model, line, cause):
 
 
 def test_info_verifies_a_packed_model(buna, packed):
-    assert "format: buna-packed" in buna("rnnlm-info packed").stdout
-    assert buna("rnnlm-info m").stdout == buna("rnnlm-info m/final.raw").stdout
+    assert "format: buna-packed" in buna("rnnlm-info --parts packed").stdout
+    assert buna("rnnlm-info --parts m").stdout == buna("rnnlm-info m/final.raw").stdout
     data = bytearray((buna.folder / "packed").read_bytes())
     data[-20] ^= 1
     (buna.folder / "damaged").write_bytes(data)

@@ -76,7 +76,8 @@ def test_pick(sh, tmp_path, pick, rerun, status):
     "how", ["run.pl --max-jobs-run 1", "CUDA_VISIBLE_DEVICES=0 run.pl --gpu 1"]
 )
 def test_jobs_take_turns(sh, how):
-    sh(f"{how} JOB=1:3 log.JOB mkdir turn '&&' sleep 0.05 '&&' rmdir turn")
+    sh(f"{how} JOB=1:3 log.JOB mkdir turn '&&' sleep 0.05 '&&' rmdir turn '&&' echo JOB '>>' ran")
+    assert (sh.folder / "ran").read_text().split() == ["1", "2", "3"]
 
 
 def test_jobs_share_the_cores_and_need_no_gpu(sh, tmp_path):

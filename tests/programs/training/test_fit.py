@@ -2,16 +2,13 @@
 
 import json
 import math
-import os
-import pty
 import shutil
 import signal
-import subprocess
 
 import pytest
 import toy_text
 from conftest import ROOT, unsanitized
-from processes import Background, stop_midway
+from processes import Background, on_terminal, stop_midway
 from results import kaldis_scores, metrics, records, scores, summary
 
 FIT = (
@@ -278,19 +275,8 @@ def test_a_backward_model_scores_the_same_text(buna, tmp_path):
 
 
 def test_a_terminal_gets_a_bar_and_a_file_gets_lines(buna):
-    terminal, other_end = pty.openpty()
-    buna.env["TERM"] = "xterm"
-    command = f"{FIT} --epochs=1 train a".split()
-    process = subprocess.Popen(command, cwd=buna.folder, env=buna.env, stderr=other_end)
-    os.close(other_end)
-    shown = b""
-    try:
-        while chunk := os.read(terminal, 65536):
-            shown += chunk
-    except OSError:  # how a closed terminal ends
-        os.close(terminal)
-    assert process.wait() == 0
-    assert b"\r\x1b[KTraining [" in shown
+    shown = on_terminal(buna, f"{FIT} --epochs=1 train a")
+    assert "\r\x1b[KTraining [" in shown
     log = buna(f"{FIT} --epochs=1 train b").stderr
     assert "Wrote b" in log and "\x1b" not in log
 

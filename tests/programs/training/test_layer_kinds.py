@@ -54,7 +54,7 @@ def test_a_network_that_kaldi_lacks_has_a_file_of_its_own(buna, tmp_path, use):
     buna(f"{FIT} --epochs=1 train m")
     assert json.loads((tmp_path / "m/model.json").read_text())["version"] == 3
     assert not (tmp_path / "m/final.raw").is_symlink()
-    assert "network/a.W_h shape=72x25" in buna("rnnlm-info m").stdout
+    assert "network/a.W_h shape=72x25" in buna("rnnlm-info --parts m").stdout
     for command in "rnnlm-export --format=vosk m out", "rnnlm-init xconfig out/final.raw":
         (tmp_path / "out").mkdir(exist_ok=True)
         assert "the layer a is of the kind gru" in buna.refuses(command)

@@ -121,9 +121,13 @@ def test_flags_that_would_do_nothing_are_refused(buna, flags, message):
     assert message in buna.refuses(f"{FIT} {flags} train model")
 
 
-def test_a_group_may_be_the_only_user_of_a_flag(buna):
-    buna(f"{FIT} --epochs=0.1 --rmsprop-inc=2 --groups='embedding learner=rmsprop' train a")
-    buna(f"{FIT} --epochs=0.1 --groups='* learner=sgd' train b")
+def test_a_group_may_be_the_only_user_of_a_flag(buna, tmp_path):
+    buna(f"""
+        {FIT} --epochs=0.1 --rmsprop-inc=2 --groups='embedding learner=rmsprop' train outside
+        {FIT} --epochs=0.1 --groups='embedding learner=rmsprop rmsprop-inc=2' train inside
+        {FIT} --epochs=0.1 --groups='embedding learner=rmsprop' train without""")
+    outside, inside, without = (model_bytes(tmp_path / m) for m in ("outside", "inside", "without"))
+    assert outside == inside != without
 
 
 def test_a_learner_has_the_presets_decay_in_a_group_too(buna, tmp_path):

@@ -78,18 +78,24 @@ def test_one_worker_with_a_count_of_one_is_serial_training(buna, mpirun, tmp_pat
 
 @pytest.mark.parametrize("count, margin", [(1, 0.05), (2, 0.1)])
 def test_two_workers_learn_nearly_as_well(buna, mpirun, tmp_path, count, margin):
-    """The usual gaps are 0.2% and 4%. The system orders the workers' steps, and on a busy machine
-    it can starve one of them, so the best of three runs counts."""
+    """The usual gaps are 0.2% and 4%."""
     buna(f"{FIT} --epochs=12 train one")
-    one = last_metrics(tmp_path / "one")
+    buna(f"{mpirun(3)} {FIT} --epochs=12 --async-count={count} --async-in-order train workers")
+    one, workers = last_metrics(tmp_path / "one"), last_metrics(tmp_path / "workers")
+    assert workers["tokens"] == one["tokens"]
+    assert workers["dev_perplexity"] == pytest.approx(one["dev_perplexity"], rel=margin)
 
-    def gap(model):
-        buna(f"{mpirun(3)} {FIT} --epochs=12 --async-count={count} train {model}")
-        workers = last_metrics(tmp_path / model)
-        assert workers["tokens"] == one["tokens"]
-        return abs(workers["dev_perplexity"] / one["dev_perplexity"] - 1)
 
-    assert any(gap(f"workers{run}") <= margin for run in range(3))
+def test_workers_repeat_in_order_and_see_all_the_text_in_any(buna, mpirun, tmp_path):
+    for model, in_order in ("first", True), ("again", True), ("free", False):
+        buna(
+            f"{mpirun(3)} {FIT} --epochs=2 --async-count=2 --async-in-order={in_order} "
+            f"train {model}"
+        )
+    first, again, free = (last_metrics(tmp_path / model) for model in ("first", "again", "free"))
+    assert first["dev_perplexity"] == again["dev_perplexity"]
+    assert free["tokens"] == first["tokens"]
+    assert "needs --async-count" in buna.refuses(f"{FIT} --async-in-order train model")
 
 
 def test_all_ranks_roll_back(buna, mpirun):

@@ -71,6 +71,11 @@ cublasStatus_t cublasDestroy_v2(cublasHandle_t handle) {
   return CUBLAS_STATUS_SUCCESS;
 }
 
+cublasStatus_t cublasGetVersion_v2(cublasHandle_t /*handle*/, int* version) {
+  *version = CUDART_VERSION;
+  return CUBLAS_STATUS_SUCCESS;
+}
+
 cublasStatus_t cublasSetStream_v2(cublasHandle_t handle, cudaStream_t stream) {
   *handle = {stream, false};
   return CUBLAS_STATUS_SUCCESS;
@@ -101,6 +106,7 @@ cublasStatus_t cublasGemmEx(cublasHandle_t handle, cublasOperation_t op_a, cubla
   }
   enqueue(handle->stream,
           [=, alpha = *static_cast<const float*>(alpha), beta = *static_cast<const float*>(beta)] {
+            if (machine().skips_products) return;
             const bool tf32 = compute == CUBLAS_COMPUTE_32F_FAST_TF32;
             const std::vector<float> rows = left.load(tf32), columns = right_transposed.load(tf32);
             for (int64_t j = 0; j < n; ++j) {
@@ -136,6 +142,7 @@ cublasStatus_t cublasGemmStridedBatchedEx(
 
 buna::gpu::CublasLibrary buna::gpu::load_cublas() {
   if (!emulator::machine().has_cublas) fail("cuBLAS cannot be loaded");
-  return {cublasCreate_v2,       cublasDestroy_v2, cublasSetStream_v2,        cublasSetWorkspace_v2,
-          cublasGetStatusString, cublasGemmEx,     cublasGemmStridedBatchedEx};
+  return {cublasCreate_v2,    cublasDestroy_v2,          cublasGetVersion_v2,
+          cublasSetStream_v2, cublasSetWorkspace_v2,     cublasGetStatusString,
+          cublasGemmEx,       cublasGemmStridedBatchedEx};
 }

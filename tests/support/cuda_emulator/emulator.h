@@ -13,6 +13,7 @@
 
 #include <cuda_runtime.h>
 
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
@@ -30,6 +31,15 @@ struct Card {
   // So few that small tests reach the kernels' grid-stride loops.
   int multiprocessors = 1;
   size_t shared_bytes = size_t{99} << 10;
+  int openings = 0;
+};
+
+enum class Fault {
+  kNone,
+  kIdle,       // the kernel does nothing
+  kLastBlock,  // its last block does nothing
+  kCrash,
+  kLastingCrash  // as on a card, every later wait fails too
 };
 
 // What is installed. A test may change it, and must put it back.
@@ -37,7 +47,15 @@ struct Machine {
   int driver_version = CUDART_VERSION;  // 0 for none
   bool has_cublas = true;
   std::vector<Card> cards = {Card()};
-  int64_t launches = 0;  // of kernels, products, copies and graphs
+  int64_t launches = 0;   // of kernels, products, copies and graphs
+  int current_card = -1;  // of this thread, if any
+  bool has_nvml = true;
+  std::string driver_release = "1.0", lock_path;
+
+  // Planted faults. A kernel's type names the function that its lambda is in.
+  std::function<Fault(const void* kernel, const std::string& type)> fault_of;
+  bool captures_fail = false, graphs_drop_a_task = false, skips_products = false;
+  bool crashed = false;
 };
 Machine& machine();
 

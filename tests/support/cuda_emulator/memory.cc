@@ -46,6 +46,16 @@ size_t find_room(size_t bytes) {
   return offset;
 }
 
+// The middle of a large allocation is only cleared, as every page in use slows mprotect().
+void poison(char* start, size_t bytes) {
+  constexpr size_t kMostPoisoned = size_t{1} << 20, kPage = 1 << 16;
+  if (bytes <= kMostPoisoned) return void(std::memset(start, kPoison, bytes));
+  const size_t first = (start - arena() + kPage) / kPage * kPage;
+  madvise(arena() + first, (bytes / kPage - 1) * kPage, MADV_DONTNEED);
+  std::memset(start, kPoison, kPage);
+  std::memset(start + bytes - kPage, kPoison, kPage);
+}
+
 // Callers may ignore what cudaFree() returns, so this ends the program.
 void check_fences(const char* start, size_t bytes) {
   for (const char* fence : {start - kFence, start + bytes}) {
@@ -78,7 +88,7 @@ cudaError_t cudaMalloc(void** memory, size_t bytes) {
   char* start = arena() + offset;
   on_device[start] = bytes;
   allow_device_memory(true);
-  std::memset(start - kFence, kPoison, bytes + 2 * kFence);
+  poison(start - kFence, bytes + 2 * kFence);
   allow_device_memory(false);
   *memory = start;
   return cudaSuccess;
@@ -90,7 +100,7 @@ cudaError_t cudaFree(void* memory) {
   char* start = static_cast<char*>(memory);
   allow_device_memory(true);
   check_fences(start, on_device.at(start));
-  std::memset(start, kPoison, on_device.at(start));
+  poison(start, on_device.at(start));
   allow_device_memory(false);
   on_device.erase(start);
   return cudaSuccess;

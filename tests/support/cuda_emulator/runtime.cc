@@ -1,4 +1,6 @@
 // Cards, launches and errors.
+#include <algorithm>
+#include <boost/core/demangle.hpp>
 #include <map>
 #include <utility>
 
@@ -12,8 +14,9 @@ namespace {
 
 constexpr size_t kSharedBytesUnasked = size_t{48} << 10;
 
-int current_card = 0;
 std::map<const void*, size_t> allowed_shared_bytes;  // by kernel
+
+Card& current_card() { return machine().cards.at(std::max(machine().current_card, 0)); }
 
 }  // namespace
 
@@ -24,9 +27,31 @@ Machine& machine() {
 
 }  // namespace buna::emulator
 
-bool buna::gpu::is_open_in_process(int card_index) {
-  return emulator::machine().cards.at(card_index).open;
+namespace buna::gpu {
+
+using emulator::machine;
+
+bool is_open_in_process(int card_index) { return machine().cards.at(card_index).open; }
+
+std::optional<size_t> free_bytes_of(const std::string& uuid) {
+  if (!machine().has_nvml) return std::nullopt;
+  return machine().cards.at(std::stoi(uuid.substr(uuid.size() - 2), nullptr, 16)).free_bytes;
 }
+
+std::string driver_release() { return machine().has_nvml ? machine().driver_release : ""; }
+
+std::string common_lock_path() { return machine().lock_path; }
+
+CallersContext::CallersContext() {
+  if (machine().current_card >= 0) context_ = &machine().cards.at(machine().current_card);
+}
+
+CallersContext::~CallersContext() {
+  const auto* card = static_cast<const emulator::Card*>(context_);
+  machine().current_card = card ? static_cast<int>(card - machine().cards.data()) : -1;
+}
+
+}  // namespace buna::gpu
 
 inline namespace emulated_cuda {
 
@@ -55,8 +80,14 @@ cudaError_t cudaGetDeviceCount(int* count) {
 
 cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
   const Card& card = machine().cards.at(index);
-  *properties = {{}, card.capability / 10, card.capability % 10, card.multiprocessors,
-                 1,  card.shared_bytes};
+  *properties = {{},
+                 {},
+                 card.capability / 10,
+                 card.capability % 10,
+                 card.multiprocessors,
+                 1,
+                 card.shared_bytes};
+  properties->uuid.bytes[15] = static_cast<char>(index);
   card.name.copy(properties->name, sizeof properties->name - 1);
   return cudaSuccess;
 }
@@ -64,30 +95,29 @@ cudaError_t cudaGetDeviceProperties(cudaDeviceProp* properties, int index) {
 cudaError_t cudaSetDevice(int index) {
   Card& card = machine().cards.at(index);
   if (card.held_by_another) return cudaErrorDevicesUnavailable;
-  card.open = true;
-  current_card = index;
+  if (!std::exchange(card.open, true)) ++card.openings;
+  machine().current_card = index;
   return cudaSuccess;
 }
 
 cudaError_t cudaDeviceReset() {
-  machine().cards.at(current_card).open = false;
+  current_card().open = false;
   return cudaSuccess;
 }
 
 cudaError_t cudaMemGetInfo(size_t* free, size_t* total) {
-  *free = *total = machine().cards.at(current_card).free_bytes;
+  *free = *total = current_card().free_bytes;
   return cudaSuccess;
 }
 
 cudaError_t allow_shared_bytes(const void* kernel, int bytes) {
-  if (static_cast<size_t>(bytes) > machine().cards.at(current_card).shared_bytes)
-    return cudaErrorInvalidValue;
+  if (static_cast<size_t>(bytes) > current_card().shared_bytes) return cudaErrorInvalidValue;
   allowed_shared_bytes[kernel] = bytes;
   return cudaSuccess;
 }
 
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
-                         std::function<void()> thread) {
+                         const std::type_info& type, std::function<void()> thread) {
   const dim3 blocks = config.gridDim, threads = config.blockDim;
   if (blocks.x < 1 || blocks.x > INT32_MAX || blocks.y < 1 || blocks.y > 65535 || threads.x < 1 ||
       threads.x > 1024 || threads.y != 1 || !config.stream) {
@@ -95,13 +125,22 @@ cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
   }
   const size_t shared_bytes = config.dynamicSmemBytes;
   const bool cooperative = config.numAttrs == 1 && config.attrs->val.cooperative;
-  const unsigned resident_blocks = machine().cards.at(current_card).multiprocessors;
+  const unsigned resident_blocks = current_card().multiprocessors;
   if ((shared_bytes > kSharedBytesUnasked && shared_bytes > allowed_shared_bytes[kernel]) ||
       (cooperative && blocks.x * blocks.y > resident_blocks)) {
     return cudaErrorInvalidConfiguration;
   }
+  const auto& planted = machine().fault_of;
+  const Fault fault = planted ? planted(kernel, boost::core::demangle(type.name())) : Fault::kNone;
+  if (fault == Fault::kLastBlock) {
+    thread = [whole = thread] {
+      if (blockIdx.x + 1 < gridDim.x || blockIdx.y + 1 < gridDim.y) whole();
+    };
+  }
   enqueue(config.stream, [=, thread = std::move(thread)] {
-    run_grid(blocks, threads.x, shared_bytes, cooperative, thread);
+    machine().crashed |= fault == Fault::kLastingCrash;
+    if (fault >= Fault::kCrash) buna::fail("an illegal memory access was encountered");
+    if (fault != Fault::kIdle) run_grid(blocks, threads.x, shared_bytes, cooperative, thread);
   });
   return cudaSuccess;
 }

@@ -67,7 +67,8 @@ void run(const std::shared_ptr<Node>& last) {
 cudaError_t wait_for(const std::shared_ptr<Node>& last) {
   if (spoils_capture()) return cudaErrorStreamCaptureInvalidated;
   run(last);
-  return std::exchange(fault_reported, true) ? cudaSuccess : cudaErrorLaunchFailure;
+  return std::exchange(fault_reported, true) && !machine().crashed ? cudaSuccess
+                                                                   : cudaErrorLaunchFailure;
 }
 
 }  // namespace
@@ -155,7 +156,7 @@ cudaError_t cudaStreamWaitEvent(cudaStream_t stream, cudaEvent_t event, unsigned
 
 cudaError_t cudaStreamBeginCapture(cudaStream_t stream, cudaStreamCaptureMode /*mode*/) {
   if (spoils_capture()) return cudaErrorStreamCaptureInvalidated;
-  capture = {stream, capture.number + 1};
+  capture = {stream, capture.number + 1, machine().captures_fail};
   stream->captured = std::make_shared<Node>();
   return cudaSuccess;
 }
@@ -169,6 +170,7 @@ cudaError_t cudaStreamEndCapture(cudaStream_t stream, cudaGraph_t* graph) {
   for (cudaStream_t other : streams) take(std::exchange(other->captured, {}), unjoined);
   if (capture.spoilt) return cudaErrorStreamCaptureInvalidated;
   if (!unjoined.empty()) return cudaErrorStreamCaptureUnjoined;
+  if (machine().graphs_drop_a_task) tasks.pop_back();
   *graph = new CUgraph_st{std::make_shared<Tasks>(std::move(tasks))};
   return cudaSuccess;
 }

@@ -1,6 +1,6 @@
 #include "cudamatrix/cuda/back_end.h"
+#include "cudamatrix/cuda/kernels/joined.cuh"
 #include "cudamatrix/cuda/kernels/lanes.cuh"
-#include "cudamatrix/cuda/kernels/launch.cuh"
 
 namespace buna::gpu {
 
@@ -49,9 +49,11 @@ void BackEnd::perform(const Backward<Activation>& op) {
   });
 }
 
-void BackEnd::perform(const SelfRepair& op) {
-  for_each_element(stream_, 1, op.units,
-                   [=] __device__(int, int unit) { op.terms[unit] = self_repair_term(op, unit); });
+void BackEnd::perform(Span<const SelfRepair> ops) {
+  const auto size = [](const SelfRepair& op) { return std::pair(1, op.units); };
+  for_each_element(stream_, ops, size, [] __device__(const SelfRepair& op, int, int unit) {
+    op.terms[unit] = self_repair_term(op, unit);
+  });
 }
 
 void BackEnd::perform(const Dropout& op) {

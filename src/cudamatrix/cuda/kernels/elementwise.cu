@@ -3,14 +3,16 @@
 
 namespace buna::gpu {
 
-void BackEnd::perform(const Fill& op) {
-  for_each_quad(stream_, op.out, [=] __device__(int r, int q) {
+void BackEnd::perform(Span<const Fill> ops) {
+  const auto size = [](const Fill& op) { return size_in_quads(op.out); };
+  for_each_element(stream_, ops, size, [] __device__(const Fill& op, int r, int q) {
     store_quad(op.out, r, q, {{op.value, op.value, op.value, op.value}});
   });
 }
 
-void BackEnd::perform(const Combine& op) {
-  for_each_quad(stream_, op.out, [=] __device__(int r, int q) {
+void BackEnd::perform(Span<const Combine> ops) {
+  const auto size = [](const Combine& op) { return size_in_quads(op.out); };
+  for_each_element(stream_, ops, size, [] __device__(const Combine& op, int r, int q) {
     const Quad x = load_quad(op.in, op.rows ? op.rows[r] : r, q);
     if (op.beta == 0)
       return store_quad(op.out, r, q, make_quad([&](int i) { return op.alpha * x[i]; }));

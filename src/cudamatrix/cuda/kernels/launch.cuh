@@ -93,25 +93,27 @@ void for_each_row(const Stream& stream, int rows, int cols, Body body) {
 
 // Shares a matrix among blocks of kBlock threads. Neighbouring threads take neighbouring elements.
 struct ElementGrid {
-  int rows, cols;
-  int width = 1;  // of the tile that a block takes at a time
-  dim3 blocks;
+  int rows = 0, cols = 0;
+  int width = 1;             // of the tile that a block takes at a time
+  int across = 0, down = 0;  // blocks
 
+  ElementGrid() = default;
   ElementGrid(const Stream& stream, int rows, int cols) : rows(rows), cols(cols) {
     while (width < cols && width < kBlock) width *= 2;
-    blocks.x = std::min(divide_up(cols, width), full_grid(stream));
-    blocks.y = std::min(divide_up(rows, kBlock / width),
-                        divide_up(full_grid(stream), std::max<int>(blocks.x, 1)));
+    across = std::min(divide_up(cols, width), full_grid(stream));
+    down = std::min(divide_up(rows, kBlock / width),
+                    divide_up(full_grid(stream), std::max(across, 1)));
   }
+  BUNA_HOST_DEVICE unsigned blocks() const { return across * down; }
 
-  // Calls body(r, c) for this thread's elements.
+  // Calls body(r, c) for this thread's elements. A block past blocks() has none.
   template <typename Body>
   __device__ void visit(const Body& body) const {
-    const int height = kBlock / width;
-    for (int r = blockIdx.y * height + threadIdx.x / width; r < rows; r += gridDim.y * height) {
-      for (int c = blockIdx.x * width + threadIdx.x % width; c < cols; c += gridDim.x * width) {
-        body(r, c);
-      }
+    if (blockIdx.x >= blocks()) return;
+    const int height = kBlock / width,
+              first_col = blockIdx.x % across * width + threadIdx.x % width;
+    for (int r = blockIdx.x / across * height + threadIdx.x / width; r < rows; r += down * height) {
+      for (int c = first_col; c < cols; c += across * width) body(r, c);
     }
   }
 };
@@ -126,7 +128,7 @@ __global__ void __launch_bounds__(kBlock, kLeastBlocks)
 template <typename Body>
 void for_each_element(const Stream& stream, int rows, int cols, Body body) {
   const ElementGrid grid(stream, rows, cols);
-  launch(launch_config(stream, grid.blocks, kBlock), element_kernel<Body>, grid, body);
+  launch(launch_config(stream, grid.blocks(), kBlock), element_kernel<Body>, grid, body);
 }
 
 // Calls body(i) for this thread's share of [0, count), which its block takes together. A thread's

@@ -51,37 +51,43 @@ struct QuadPlace {
 
 template <LearnerRule Rule>
 __global__ void __launch_bounds__(kBlock, kLeastBlocks)
-    learner_kernel(ElementGrid grid, LearnerStep op) {
+    learner_kernel(const __grid_constant__ Joined<LearnerStep> jobs) {
+  const Job<LearnerStep>& op = jobs.items[blockIdx.y];
   const LearnerConstants k = learner_constants(op);
-  grid.visit([&](int r, int q) {
+  op.grid.visit([&](int r, int q) {
     learner_place<Rule>(k, learner_row(op, k, r), QuadPlace{4 * q, op.gradient.cols});
   });
 }
 
-}  // namespace
-
-void BackEnd::perform(const LearnerStep& op) {
-  const ElementGrid grid(stream_, op.gradient.rows, quads(op.gradient.cols));
-  with_constant_rule(op.rule, [&](auto rule) {
-    launch(launch_config(stream_, grid.blocks, kBlock), learner_kernel<decltype(rule)::value>, grid,
-           op);
-  });
+void finish(const Stream& stream, const LearnerStep& op) {
   if (!op.times.empty()) {
-    for_each_element(stream_, op.gradient.rows, 1, [=] __device__(int r, int) {
+    for_each_element(stream, op.gradient.rows, 1, [=] __device__(int r, int) {
       finish_learner_row(op, learner_constants(op), r);
     });
   }
   if (op.count) {
-    in_one_thread(stream_, [=] __device__() { finish_learner_step(op, learner_constants(op)); });
+    in_one_thread(stream, [=] __device__() { finish_learner_step(op, learner_constants(op)); });
   }
+}
+
+}  // namespace
+
+void BackEnd::perform(Span<const LearnerStep> ops) {
+  auto jobs = join(stream_, ops, [](const LearnerStep& op) { return size_in_quads(op.gradient); });
+  with_constant_rule(ops[0].rule, [&](auto rule) {
+    launch(launch_config(stream_, jobs.grid(), kBlock), learner_kernel<decltype(rule)::value>,
+           jobs);
+  });
+  for (const LearnerStep& op : ops) finish(stream_, op);
 }
 
 void BackEnd::perform(const MaxChange& op) {
   in_one_thread(stream_, [=] __device__() { max_change_factors(op); });
 }
 
-void BackEnd::perform(const ApplyChange& op) {
-  for_each_quad(stream_, op.change, [=] __device__(int r, int q) {
+void BackEnd::perform(Span<const ApplyChange> ops) {
+  const auto size = [](const ApplyChange& op) { return size_in_quads(op.change); };
+  for_each_element(stream_, ops, size, [] __device__(const ApplyChange& op, int r, int q) {
     if (*op.factor == 0) return store_quad(op.change, r, q, {});
     const int row = op.rows ? op.rows[r] : r;
     const Quad old = load_quad(op.values, row, q), added = load_quad(op.change, r, q);

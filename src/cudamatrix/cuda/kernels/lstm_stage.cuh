@@ -62,10 +62,11 @@ __device__ inline float advance_cell(const Lstm& op, int row, int c) {
 
 // Derivatives in flight, for the rows of one stage. Below, a block takes row r of the stage.
 struct StageGradients {
-  View recurrent;       // of the scaled r, from the later stage
-  View cell;            // of the carried cell, from the later stage and then for the earlier one
-  View hidden;          // of m
-  Bf16View gates = {};  // if not empty, gets a rounded copy of the gates' derivatives
+  View recurrent;  // of the scaled r, from the later stage
+  View cell;       // of the carried cell, from the later stage and then for the earlier one
+  View hidden;     // of m
+  View through_projection = {};  // if not empty, what `recurrent` adds to that, before truncation
+  Bf16View gates = {};           // if not empty, gets a rounded copy of the gates' derivatives
 };
 
 __device__ inline float row_truncation(const Lstm& op, const Truncation& rule, float squares,
@@ -89,6 +90,9 @@ __device__ inline void receive_row(const Lstm& op, Stage stage, const StageGradi
   share_in_block(gradients.recurrent.cols,
                  [&](int c) { op.output_gradient(row, c) += factor * recurrent[c]; });
   share_in_block(joint_cells, [&](int c) { cell[c] *= factor; });
+  share_in_block(gradients.through_projection.cols, [&](int c) {
+    gradients.hidden(r, c) += factor * gradients.through_projection(r, c);
+  });
 }
 
 __device__ inline void differentiate_row(const Lstm& op, Stage stage,

@@ -8,6 +8,8 @@
 namespace buna::gpu {
 namespace {
 
+constexpr int kWideTile = 128;
+
 struct Range {
   int first, count;
 };
@@ -130,21 +132,34 @@ void multiply_tiles(const Stream& stream, const Blas& blas, const OutputLayer& o
     tile.candidates = {first, cols};
     tile.scores.cols = cols;
     const Operand outputs = all_outputs.row_range(tile.first_position(), rows);
-    const Operand words = all_words.row_range(tile.first_word(), cols);
-    const Operand derivatives = all_derivatives.row_range(0, rows).col_range(0, cols);
-    blas.multiply(Product{outputs, false, words, true, tile.scores.row_range(0, rows)},
-                  {groups, tile.group_positions, tile.group_candidates, rows});
+    // Calls body(first column, words, derivatives). Tensor cores want a multiple of 8 columns, so
+    // the odd few of a wide tile get products of their own.
+    const auto for_parts = [&](const auto& body) {
+      const int aligned = groups == 1 && cols > kWideTile ? cols / 8 * 8 : cols;
+      for (const auto& [col, count] : {Range{0, aligned}, Range{aligned, cols - aligned}}) {
+        if (count == 0) continue;
+        body(col, all_words.row_range(tile.first_word() + col, count),
+             all_derivatives.row_range(0, rows).col_range(col, count));
+      }
+    };
+    for_parts([&](int col, Operand words, Operand /*derivatives*/) {
+      const View scores = tile.scores.row_range(0, rows).col_range(col, words.rows);
+      blas.multiply(Product{outputs, false, words, true, scores},
+                    {groups, tile.group_positions, tile.group_candidates, rows});
+    });
     fold_scores(stream, op, tile, pass, sums);
     if (pass == Pass::kSum) continue;
-    blas.multiply(Product{derivatives, false, words, false,
-                          op.output_gradient.row_range(tile.first_position(), rows), 1,
-                          first == 0 ? 0.F : 1.F},
-                  {groups, rows, tile.group_candidates, tile.group_positions});
-    if (op.word_gradient.empty()) continue;
-    blas.multiply(Product{derivatives, true, outputs, false,
-                          op.word_gradient.row_range(tile.first_word(), cols), 1,
-                          tile.positions.first == 0 ? 0.F : 1.F},
-                  {groups, rows, tile.group_positions, tile.group_candidates});
+    for_parts([&](int col, Operand words, Operand derivatives) {
+      blas.multiply(Product{derivatives, false, words, false,
+                            op.output_gradient.row_range(tile.first_position(), rows), 1,
+                            first + col == 0 ? 0.F : 1.F},
+                    {groups, rows, tile.group_candidates, tile.group_positions});
+      if (op.word_gradient.empty()) return;
+      blas.multiply(Product{derivatives, true, outputs, false,
+                            op.word_gradient.row_range(tile.first_word() + col, words.rows), 1,
+                            tile.positions.first == 0 ? 0.F : 1.F},
+                    {groups, rows, tile.group_positions, tile.group_candidates});
+    });
   }
 }
 

@@ -2,6 +2,7 @@
 // over their shared memory. Products and work on rows alternate, between barriers of the grid.
 #include <cooperative_groups.h>
 
+#include "base/log.h"
 #include "cudamatrix/cuda/back_end.h"
 #include "cudamatrix/cuda/kernels/lstm_stage.cuh"
 #include "cudamatrix/cuda/kernels/resident_product.cuh"
@@ -88,15 +89,15 @@ std::optional<Products> plan(const Stream& stream, const Blas& blas, const Lstm&
                              DeviceArray<float>& scratch) {
   const Card& card = stream.card();
   if (card.capability < 80 || !card.cooperative) return std::nullopt;
-  const bool precise = blas.precision() == GpuPrecision::kFp32;
+  const GpuPrecision precision = blas.precision();
   auto recurrent =
-      ResidentProduct::plan(op.recurrent_weights, forward, precise, card.multiprocessors, 0);
+      ResidentProduct::plan(op.recurrent_weights, forward, precision, card.multiprocessors, 0);
   auto projection = recurrent;
   if (recurrent && !op.projection.empty()) {
     const int outputs = forward ? op.recurrent_weights.cols : op.projection.rows;
     projection =
         ResidentProduct::plan(op.projection.row_range(0, outputs).col_range(0, op.cells.cols),
-                              forward, precise, card.multiprocessors, recurrent->shared_end());
+                              forward, precision, card.multiprocessors, recurrent->shared_end());
   }
   if (!recurrent || !projection) return std::nullopt;
   const size_t shared_bytes = projection->shared_end() * sizeof(float);
@@ -133,15 +134,24 @@ bool launch_together(const Stream& stream, size_t shared_bytes, void (*kernel)(P
 bool BackEnd::persistent_forward(const Lstm& op) {
   if (!paths_.persistent_lstm) return false;
   const std::optional<Products> products = plan(stream_, blas_, op, true, floats_);
-  return products &&
-         launch_together(stream_, products->shared_bytes, forward_kernel, op, *products);
+  return note_persistence(op, products && launch_together(stream_, products->shared_bytes,
+                                                          forward_kernel, op, *products));
 }
 
 bool BackEnd::persistent_backward(const Lstm& op, const StageGradients& gradients) {
   if (!paths_.persistent_lstm) return false;
   const std::optional<Products> products = plan(stream_, blas_, op, false, floats_);
-  return products && launch_together(stream_, products->shared_bytes, backward_kernel, op,
-                                     *products, gradients);
+  return note_persistence(
+      op, products && launch_together(stream_, products->shared_bytes, backward_kernel, op,
+                                      *products, gradients));
+}
+
+bool BackEnd::note_persistence(const Lstm& op, bool launched) {
+  if (!launched && unfitting_cells_.insert(op.cells.cols).second) {
+    BUNA_LOG("{} cannot hold an LSTM of {} cells in the persistent kernel; it takes the plain path",
+             stream_.card().name, op.cells.cols);
+  }
+  return launched;
 }
 
 }  // namespace buna::gpu

@@ -2,7 +2,9 @@
 // wherever their address allows. Quad q of a row is its columns 4q to 4q + 3.
 #pragma once
 
-#include "cudamatrix/cuda/kernels/launch.cuh"
+#include <utility>
+
+#include "cudamatrix/cuda/kernels/joined.cuh"
 #include "matrix/view.h"
 
 namespace buna::gpu {
@@ -47,6 +49,11 @@ __device__ void store_quad(BasicView<T> to, int r, int q, const BasicQuad<T>& qu
   for (int i = 0; i < 4; ++i) {
     if (i < count) start[i] = quad[i];
   }
+}
+
+// For join().
+inline std::pair<int, int> size_in_quads(ConstView shape) {
+  return {shape.rows, quads(shape.cols)};
 }
 
 // Calls body(r, q) once for each quad of `shape`.

@@ -5,7 +5,9 @@
 
 #include <optional>
 
+#include "cudamatrix/cuda/bf16.h"
 #include "cudamatrix/cuda/kernels/quad.cuh"
+#include "cudamatrix/cuda_device.h"
 
 namespace buna::gpu {
 
@@ -52,13 +54,16 @@ __device__ inline void warp_product(float (&c)[4], const Quad& a, float b0, floa
 class ResidentProduct {
  public:
   // Of a matrix and `weights`, or with `transpose` weights', shared among `blocks`. Nothing if that
-  // takes more of them. The tile starts `shared_offset` floats into the shared memory.
-  static std::optional<ResidentProduct> plan(ConstView weights, bool transpose, bool precise,
-                                             int blocks, int shared_offset) {
+  // takes more of them. The tile starts `shared_offset` floats into the shared memory. In bf16
+  // it takes half the room, and is widened to TF32 as it is read.
+  static std::optional<ResidentProduct> plan(ConstView weights, bool transpose,
+                                             GpuPrecision precision, int blocks,
+                                             int shared_offset) {
     ResidentProduct plan;
     plan.weights_ = weights;
     plan.transpose_ = transpose;
-    plan.precise_ = precise;
+    plan.precise_ = precision == GpuPrecision::kFp32;
+    plan.halved_ = precision == GpuPrecision::kBf16;
     plan.cols_ = transpose ? weights.rows : weights.cols;
     plan.depth_ = transpose ? weights.cols : weights.rows;
     plan.parts_ = divide_up(plan.depth_, kMostTileDepth);
@@ -69,7 +74,7 @@ class ResidentProduct {
     return plan;
   }
 
-  int shared_end() const { return shared_offset_ + tile_cols_ * tile_stride(); }
+  int shared_end() const { return shared_offset_ + tile_cols_ * tile_stride() / (halved_ ? 2 : 1); }
   // Gives it room for the partial sums of so many rows.
   size_t partial_floats(int rows) const { return size_t{1} * rows * parts_ * padded_cols(); }
   void set_partial_sums(float* memory) { partial_ = memory; }
@@ -83,9 +88,14 @@ class ResidentProduct {
       const int c = transpose_ ? i / tile_depth_ : i % tile_cols_;
       const int k = transpose_ ? i % tile_depth_ : i / tile_cols_;
       const int col = place.first_col + c, inner = place.part * tile_depth_ + k;
-      tile[c * tile_stride() + k] = col >= cols_ || inner >= depth_ ? 0
-                                    : transpose_                    ? weights_(col, inner)
-                                                                    : weights_(inner, col);
+      const float weight = col >= cols_ || inner >= depth_ ? 0
+                           : transpose_                    ? weights_(col, inner)
+                                                           : weights_(inner, col);
+      if (halved_) {
+        reinterpret_cast<Bf16*>(tile)[c * tile_stride() + k] = to_bf16(weight);
+      } else {
+        tile[c * tile_stride() + k] = weight;
+      }
     });
   }
 
@@ -128,11 +138,19 @@ class ResidentProduct {
             divide_up(gridDim.x - tile, tiles)};
   }
 
+  __device__ Quad weights_at(int col, int k) const {
+    const float* tile = dynamic_shared<float>() + shared_offset_;
+    const int quad = (col * tile_stride() + k) / 4;
+    if (!halved_) return reinterpret_cast<const Quad*>(tile)[quad];
+    const BasicQuad<Bf16> halves = reinterpret_cast<const BasicQuad<Bf16>*>(tile)[quad];
+    return make_quad(
+        [&](int i) { return __uint_as_float(static_cast<uint32_t>(halves[i]) << 16); });
+  }
+
   // A sum's terms may come in any order, so a lane takes four neighbours along the inner dimension
   // of both operands, and gives two to each of two products.
   __device__ void multiply_patch(ConstView in, Place place, int first_row, int first_col) const {
     const int g = threadIdx.x % kWarp / 4, t = threadIdx.x % 4;
-    const float* tile = dynamic_shared<float>() + shared_offset_ + (first_col + g) * tile_stride();
     const auto input = [&](int r, int k) {
       const int inner = place.part * tile_depth_ + k;
       return r < in.rows && inner < depth_ ? load_quad(in, r, inner / 4) : Quad{};
@@ -141,7 +159,7 @@ class ResidentProduct {
     for (int k = 4 * t; k < tile_depth_; k += 16) {
       const Quad upper = input(first_row + g, k), lower = input(first_row + g + 8, k);
       for (int j = 0; j < kPatchCols / 8; ++j) {
-        const Quad w = *reinterpret_cast<const Quad*>(tile + 8 * j * tile_stride() + k);
+        const Quad w = weights_at(first_col + g + 8 * j, k);
         warp_product(sums[j], {{upper[0], lower[0], upper[1], lower[1]}}, w[0], w[1], precise_);
         warp_product(sums[j], {{upper[2], lower[2], upper[3], lower[3]}}, w[2], w[3], precise_);
       }
@@ -155,7 +173,7 @@ class ResidentProduct {
   }
 
   ConstView weights_;
-  bool transpose_ = false, precise_ = false;
+  bool transpose_ = false, precise_ = false, halved_ = false;
   int cols_ = 0, depth_ = 0;
   int parts_ = 0, tile_cols_ = 0, tile_depth_ = 0;
   int shared_offset_ = 0;

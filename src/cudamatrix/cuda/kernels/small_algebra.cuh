@@ -9,6 +9,17 @@ namespace buna::gpu {
 
 using DoubleView = BasicView<double>;
 
+// Holds only the lower triangle.
+struct Symmetric {
+  double* data = nullptr;
+  int size = 0;
+
+  BUNA_HOST_DEVICE int elements() const { return size * (size + 1) / 2; }
+  __device__ double& operator()(int r, int c) const {
+    return r < c ? data[c * (c + 1) / 2 + r] : data[r * (r + 1) / 2 + c];
+  }
+};
+
 struct IndexPair {
   int p, q;
 };
@@ -30,7 +41,7 @@ struct Rotation {
 };
 
 // Zeroes a(p, q), unless it is negligible beside the two diagonal elements.
-__device__ inline Rotation jacobi_rotation(DoubleView a, IndexPair pair) {
+__device__ inline Rotation jacobi_rotation(Symmetric a, IndexPair pair) {
   const double pp = a(pair.p, pair.p), qq = a(pair.q, pair.q), pq = a(pair.p, pair.q);
   if (!(pq * pq > 1e-18 * fabs(pp * qq))) return {1, 0};
   const double half_gap = (qq - pp) / 2;
@@ -39,8 +50,8 @@ __device__ inline Rotation jacobi_rotation(DoubleView a, IndexPair pair) {
   return {cos, tan * cos};
 }
 
-// Rotates the four elements where two pairs cross, and their mirror images.
-__device__ inline void rotate_crossing(DoubleView a, IndexPair rows, Rotation of_rows,
+// Rotates the four elements where two pairs cross.
+__device__ inline void rotate_crossing(Symmetric a, IndexPair rows, Rotation of_rows,
                                        IndexPair cols, Rotation of_cols) {
   double pp = a(rows.p, cols.p), pq = a(rows.p, cols.q);
   double qp = a(rows.q, cols.p), qq = a(rows.q, cols.q);
@@ -49,18 +60,18 @@ __device__ inline void rotate_crossing(DoubleView a, IndexPair rows, Rotation of
   of_cols.apply(pp, pq);
   of_cols.apply(qp, qq);
   if (rows.p == cols.p && of_rows.sin != 0) pq = qp = 0;
-  a(rows.p, cols.p) = a(cols.p, rows.p) = pp;
-  a(rows.p, cols.q) = a(cols.q, rows.p) = pq;
-  a(rows.q, cols.p) = a(cols.p, rows.q) = qp;
-  a(rows.q, cols.q) = a(cols.q, rows.q) = qq;
+  a(rows.p, cols.p) = pp;
+  a(rows.p, cols.q) = pq;
+  a(rows.q, cols.p) = qp;
+  a(rows.q, cols.q) = qq;
 }
 
 // Jacobi's method, with a round's disjoint rotations applied at once. Leaves the eigenvalues of
-// `a`, which is symmetric and of even size, on its diagonal, and the eigenvectors in the rows of
+// `a`, which is of even size, on its diagonal, and the eigenvectors in the rows of
 // `vectors`. `rotations` is scratch for size / 2.
-__device__ inline void diagonalize(DoubleView a, DoubleView vectors, Rotation* rotations) {
+__device__ inline void diagonalize(Symmetric a, DoubleView vectors, Rotation* rotations) {
   constexpr int kMostSweeps = 30;
-  const int size = a.rows, pairs = size / 2;
+  const int size = a.size, pairs = size / 2;
   share_in_block(size * size, [&](int i) { vectors(i / size, i % size) = i / size == i % size; });
   for (int sweep = 0; sweep < kMostSweeps; ++sweep) {
     int rotated = 0;

@@ -32,54 +32,91 @@ __device__ void store_sum(const SparseProduct& op, const float* beta_factor, int
   op.out(r, c) = sum;
 }
 
+// A block takes a strip of 32 columns in a part of the rows, and a warp one row of it at a time.
+struct ColumnJob : ColumnSums {
+  int strips = 0, parts = 0;
+  int first_strip = 0;  // of all the jobs'
+  int64_t first_partial = 0;
+};
+
+__device__ void sum_columns(const ColumnJob& op, double* partials, int32_t* arrivals) {
+  constexpr int kWarps = kBlock / kWarp;
+  if (static_cast<int>(blockIdx.x) >= op.strips * op.parts) return;
+  const int strip = blockIdx.x % op.strips, part = blockIdx.x / op.strips;
+  const int cols = op.a.cols, c = strip * kWarp + threadIdx.x % kWarp;
+  const int rows = c < cols ? op.a.rows : 0;
+  const BasicView<double> partial{partials + op.first_partial, op.parts, cols, cols};
+  double sum = 0;
+  for (int r = part * kWarps + threadIdx.x / kWarp; r < rows; r += op.parts * kWarps) {
+    const float x = op.row_scales ? op.a(r, c) / op.row_scales[r] : op.a(r, c);
+    sum += summand_of(op.summand, x, op.summand == Summand::kProduct ? op.b(r, c) : 0);
+  }
+  sum = sum_over_warps(sum);
+  const bool writes = threadIdx.x < kWarp && c < cols;
+  if (writes) partial(part, c) = sum;
+  if (!last_to_arrive(arrivals + op.first_strip + strip, op.parts) || !writes) return;
+  sum = 0;
+  for (int i = 0; i < op.parts; ++i) sum += __ldcg(&partial(i, c));
+  (op.sums.rows == 1 ? op.sums(0, c) : op.sums(c, 0)) = static_cast<float>(op.alpha * sum);
+}
+
+// `partials` has an element for each block of the grid.
+__device__ void sum_squares(const Joined<SumSquares>& jobs, double* partials, int32_t* arrivals) {
+  const Job<SumSquares>& own = jobs.items[blockIdx.y];
+  if (blockIdx.x >= own.grid.blocks()) return;
+  double sum = 0;
+  own.grid.visit([&](int r, int q) {
+    if (own.in.empty()) return;
+    for (const double value : load_quad(own.in, r, q).values) sum += value * value;
+  });
+  sum = block_sum(sum);
+  if (threadIdx.x == 0) partials[blockIdx.y * gridDim.x + blockIdx.x] = sum;
+  int blocks = 0;
+  for (int j = 0; j < jobs.count; ++j) blocks += jobs.items[j].grid.blocks();
+  if (!last_to_arrive(arrivals, blocks)) return;
+  for (int j = 0; j < jobs.count; ++j) {
+    const Job<SumSquares>& op = jobs.items[j];
+    const double* partial = partials + j * gridDim.x;
+    sum = block_sum<double>(op.grid.blocks(), [&](int i) { return __ldcg(partial + i); });
+    if (threadIdx.x > 0) continue;
+    *op.total = op.alpha * sum + op.constant + (op.beta == 0 ? 0 : op.beta * *op.total);
+  }
+}
+
 }  // namespace
 
-void BackEnd::perform(const SumSquares& op) {
-  const ElementGrid grid(stream_, std::max(op.in.rows, 1), std::max(quads(op.in.cols), 1));
-  const int parts = grid.blocks.x * grid.blocks.y;
-  doubles_.resize(parts);
+void BackEnd::perform(Span<const SumSquares> ops) {
+  const Joined<SumSquares> jobs = join(stream_, ops, [](const SumSquares& op) {
+    return std::pair(std::max(op.in.rows, 1), std::max(quads(op.in.cols), 1));
+  });
+  doubles_.resize(ops.size() * jobs.blocks);
   arrivals_.resize(1);
-  double* partial = doubles_.data();
+  double* partials = doubles_.data();
   int32_t* arrivals = arrivals_.data();
-  for_each_thread(stream_, grid.blocks, kBlock, [=] __device__() {
-    double sum = 0;
-    grid.visit([&](int r, int q) {
-      if (op.in.empty()) return;
-      for (const double value : load_quad(op.in, r, q).values) sum += value * value;
-    });
-    sum = block_sum(sum);
-    if (threadIdx.x == 0) partial[blockIdx.y * gridDim.x + blockIdx.x] = sum;
-    if (!last_to_arrive(arrivals, parts)) return;
-    sum = op.alpha * block_sum<double>(parts, [&](int i) { return __ldcg(partial + i); });
-    if (threadIdx.x == 0) *op.total = op.beta == 0 ? sum : sum + op.beta * *op.total;
+  for_each_job(stream_, jobs, [=] __device__(const Joined<SumSquares>& all) {
+    sum_squares(all, partials, arrivals);
   });
 }
 
-// A warp takes 32 columns of one row at a time.
-void BackEnd::perform(const ColumnSums& op) {
-  constexpr int kWarps = kBlock / kWarp;
-  constexpr int kLeastRowsPerWarp = 16;
-  constexpr int kMostParts = 64;
-  const int cols = op.a.cols;
-  const int parts = std::clamp(divide_up(op.a.rows, kWarps * kLeastRowsPerWarp), 1, kMostParts);
-  doubles_.resize(static_cast<size_t>(parts) * cols);
-  const BasicView<double> partial{doubles_.data(), parts, cols, cols};
-  arrivals_.resize(divide_up(cols, kWarp));
+void BackEnd::perform(Span<const ColumnSums> ops) {
+  constexpr int kLeastRows = 128, kMostParts = 64;
+  using Jobs = Joined<ColumnSums, ColumnJob>;
+  Jobs jobs;
+  int all_strips = 0;
+  int64_t all_partials = 0;
+  for (const ColumnSums& op : ops) {
+    const int strips = divide_up(op.a.cols, kWarp);
+    const int parts = std::clamp(divide_up(op.a.rows, kLeastRows), 1, kMostParts);
+    jobs.add({op, strips, parts, all_strips, all_partials}, strips * parts);
+    all_strips += strips;
+    all_partials += int64_t{parts} * op.a.cols;
+  }
+  doubles_.resize(all_partials);
+  arrivals_.resize(all_strips);
+  double* partials = doubles_.data();
   int32_t* arrivals = arrivals_.data();
-  for_each_thread(stream_, dim3(divide_up(cols, kWarp), parts), kBlock, [=] __device__() {
-    const int c = blockIdx.x * kWarp + threadIdx.x % kWarp;
-    const int rows = c < cols ? op.a.rows : 0;
-    double sum = 0;
-    for (int r = blockIdx.y * kWarps + threadIdx.x / kWarp; r < rows; r += parts * kWarps) {
-      const float x = op.row_scales ? op.a(r, c) / op.row_scales[r] : op.a(r, c);
-      sum += summand_of(op.summand, x, op.summand == Summand::kProduct ? op.b(r, c) : 0);
-    }
-    sum = sum_over_warps(sum);
-    if (threadIdx.x < kWarp && c < cols) partial(blockIdx.y, c) = sum;
-    if (!last_to_arrive(arrivals + blockIdx.x, parts) || threadIdx.x >= kWarp || c >= cols) return;
-    sum = 0;
-    for (int part = 0; part < parts; ++part) sum += __ldcg(&partial(part, c));
-    (op.sums.rows == 1 ? op.sums(0, c) : op.sums(c, 0)) = static_cast<float>(op.alpha * sum);
+  for_each_job(stream_, jobs, [=] __device__(const Jobs& all) {
+    sum_columns(all.items[blockIdx.y], partials, arrivals);
   });
 }
 

@@ -7,11 +7,13 @@
 #include <cstdint>
 #include <cstring>
 #include <functional>
+#include <typeinfo>
 
 // NOLINTBEGIN(readability-identifier-naming): the names are NVIDIA's.
 #define CUDART_VERSION 13000
 #define __global__
 #define __device__
+#define __grid_constant__
 #define __launch_bounds__(...)
 #define __shared__ static  // blocks run one after another
 
@@ -47,8 +49,13 @@ struct dim3 {
   constexpr dim3(unsigned x = 1, unsigned y = 1) : x(x), y(y) {}
 };
 
+struct cudaUUID_t {
+  char bytes[16];
+};
+
 struct cudaDeviceProp {
   char name[256];
+  cudaUUID_t uuid;
   int major, minor, multiProcessorCount, cooperativeLaunch;
   size_t sharedMemPerBlockOptin;
 };
@@ -108,7 +115,7 @@ cudaError_t cudaGraphExecDestroy(cudaGraphExec_t executable);
 
 cudaError_t allow_shared_bytes(const void* kernel, int bytes);
 cudaError_t queue_kernel(const cudaLaunchConfig_t& config, const void* kernel,
-                         std::function<void()> thread);
+                         const std::type_info& type, std::function<void()> thread);
 
 template <typename Kernel>
 cudaError_t cudaFuncSetAttribute(Kernel* kernel, cudaFuncAttribute /*attribute*/, int value) {
@@ -128,7 +135,7 @@ cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t* config, void (*kernel)(
                                Arguments... arguments) {
   static_assert((std::is_trivially_copyable_v<Parameters> && ...));
   static_assert((sizeof(Parameters) + ... + 0) <= 4096);
-  return queue_kernel(*config, reinterpret_cast<const void*>(kernel),
+  return queue_kernel(*config, reinterpret_cast<const void*>(kernel), typeid(kernel),
                       [=] { kernel(arguments...); });
 }
 
