@@ -66,7 +66,7 @@ demo-asr: all
 	egs/kjv-asr/run.sh
 
 test:
-	tools/install_packages.sh build test python
+	tools/install_packages.sh build test python demo
 	tools/install_nanobind.sh
 	$(configure) -DBUNA_TESTS=ON -DBUNA_NANOBIND:PATH=build/nanobind
 	$(build)

@@ -47,7 +47,7 @@ RunFacts facts_of(const FitOptions& options, const FitData& data, const Network&
   RunFacts facts{training_facts(record_of(options, data)), layer_facts(network)};
   facts.data.emplace_back(
       "Dev text",
-      fmt::format("{}: {} sentences of {} tokens", options.dev.empty() ? "held out" : options.dev,
+      fmt::format("{}: {} sentences, {} tokens", options.dev.empty() ? "held out" : options.dev,
                   with_commas(data.dev.size()), with_commas(data.dev.tokens())));
   facts.data.emplace_back("Vocabulary", describe_vocabulary(data.corpus.vocabulary()));
   facts.data.emplace_back("Trained on", device.description());

@@ -124,7 +124,7 @@ Facts layer_facts(const Network& network) {
 Facts training_facts(const TrainingRecord& record) {
   if (record.command.empty()) return {{"Training", "its command and text are not recorded"}};
   return {{"Command", record.command},
-          {"Text", fmt::format("{}: {} sentences of {} tokens", fmt::join(record.texts, ", "),
+          {"Text", fmt::format("{}: {} sentences, {} tokens", fmt::join(record.texts, ", "),
                                with_commas(record.sentences), with_commas(record.tokens))}};
 }
 

@@ -220,6 +220,8 @@ class Options::Parser {
       const std::string& name = setting.string_key;
       if (name != "help" && name != "version" && name != "config") continue;
       apply(setting);
+      // In one write, so that `--help | head` breaks no pipe.
+      if (help_) std::setvbuf(stdout, nullptr, _IONBF, 0);
       if (help_) std::fputs(help_text().c_str(), options_.as_kaldi_ ? stderr : stdout);
       if (version_) fmt::print("Buna {}{}\n", version(), build_description);
       if (help_ || version_) throw Exit{0};
@@ -321,7 +323,11 @@ class Options::Parser {
     list(options_.groups_.empty() ? "Options, with their defaults" : "Other options", others);
     text << '\n' << standard_;
     // Boost puts a space before a value, which TargetValue marks with a tab; we want `=`.
-    return boost::replace_all_copy(boost::replace_all_copy(text.str(), " \t", "="), " \n", "\n");
+    std::string help = text.str();
+    for (size_t at = 0; (at = help.find(" \t", at)) != std::string::npos;) {
+      help.replace(at, 2, "=").insert(help.find_first_of(" \n", at), " ");
+    }
+    return boost::replace_all_copy(help, " \n", "\n");
   }
 
   void print_arguments() const {

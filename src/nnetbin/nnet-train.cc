@@ -8,7 +8,7 @@ namespace {
 
 constexpr const char* kUsage = R"(
 Trains a classifier or a regressor. DIR gets final.model for nnet-predict, a model for each epoch,
-the best ones on the test data, and metrics.jsonl. Ctrl-C keeps the model. Under mpirun the processes
+the best ones on the dev data, and metrics.jsonl. Ctrl-C keeps the model. Under mpirun the processes
 share each minibatch. docs/classifiers.md has the layers and the data formats.
 
 Usage:   nnet-train [options] DATA... DIR

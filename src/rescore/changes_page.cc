@@ -19,7 +19,7 @@ h3 { margin: .8rem 0 .2rem; padding-top: .6rem; border-top: 1px solid var(--rule
      font-size: .875rem; overflow-wrap: anywhere }
 h3 span { color: var(--soft); font-weight: normal }
 .change th, .change td { padding: .1rem 0; border: 0 }
-.change th { width: 5rem }
+.change th { width: 6rem }
 mark, del { padding: 0 .15em; border-radius: 3px; color: var(--orange);
             background: color-mix(in srgb, var(--orange) 14%, transparent) }
 mark { font-weight: 600 }
@@ -74,10 +74,7 @@ std::string ChangesPage::html(const std::string& title, Facts figures, const Fac
   std::string links, sections;
   for (const Group* group : {&fixed_, &broken_, &others_}) {
     if (group->count == 0) continue;
-    figures.emplace_back(fmt::format("Utterances {}", group == &fixed_    ? "fixed"
-                                                      : group == &broken_ ? "broken"
-                                                                          : "changed"),
-                         std::to_string(group->count));
+    figures.emplace_back(group->title, std::to_string(group->count));
     links += fmt::format(" <a href='#{0}'>{0}</a>", group->title);
     const bool cut = group->count > static_cast<int64_t>(kMostShown);
     sections +=

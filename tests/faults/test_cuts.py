@@ -8,7 +8,7 @@ from lattice_files import ID
 from .jobs import FITTING, JOB, JOBS, by_job
 
 # Lines with no count and no end mark: what is left of one may be as good a file as the whole.
-# docs/files.md lists these, and those below.
+# docs/files.md names these kinds, and those below.
 UNMARKED = (
     r"(train|dev|letters|reviews|ids|keyed-ids|nbest|lists.tsv|reference|recordings|options|ctf|map)"
     r"|.*(words|word-list|vocabulary|slots|filelist|xconfig|scp)"

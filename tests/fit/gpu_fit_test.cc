@@ -71,11 +71,11 @@ TEST_P(GpuFitTest, EveryTrainableLayerAndTheFullSoftmaxGiveTheCpusModel) {
     FitOptions options = new_run(
         "gru-layer name=a cell-dim=8\nlayernorm-component name=b\n"
         "fast-lstmp-layer name=c cell-dim=8 recurrent-projection-dim=4\n"
-        "relu-batchnorm-layer name=d dim=16");
+        "tanh-batchnorm-layer name=d dim=16");
     options.epochs = 1.5;
     options.num_samples = 0;
     options.learners.all.learner = "sgd";  // the others make much of a gradient that is only noise
-    options.learners.all.learning_rate = "4";
+    options.learners.all.learning_rate = "3";
     return dev_perplexity(device, options);
   };
   const double exact = perplexity(*make_cpu_device(1));

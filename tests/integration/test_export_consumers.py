@@ -212,9 +212,9 @@ def test_a_reversed_model_has_only_the_offline_form(buna, tools, toy):
 
 def test_sherpa_onnx_hears_better_with_the_model(buna, tools, toy, run_python):
     tools("train_pieces", "train.txt", 200, True)
-    buna(example("sherpa-onnx.md", "Train and export").replace("rnnlm-fit", toy))
-    offline = example("sherpa-onnx.md", "Offline", "python")
-    streaming = example("sherpa-onnx.md", "Streaming", "python")
+    buna(example("guides/sherpa-onnx.md", "Train and export").replace("rnnlm-fit", toy))
+    offline = example("guides/sherpa-onnx.md", "Offline", "python")
+    streaming = example("guides/sherpa-onnx.md", "Streaming", "python")
     rescoring = streaming.replace("lm_shallow_fusion=True", "lm_shallow_fusion=False")
     assert rescoring != streaming
     for code in offline, streaming, rescoring:
@@ -269,16 +269,16 @@ def make_vosk_model(buna, kaldi):
 
 def test_vosk_hears_better_with_the_model(buna, kaldi, toy, run_python):
     make_vosk_model(buna, kaldi)
-    code = example("vosk.md", "Export", "python")
+    code = example("guides/kaldi.md", "Vosk", "python")
     assert run_python(code) == WRONG
-    buna(example("vosk.md", "Export").replace("rnnlm-fit", toy))
+    buna(example("guides/kaldi.md", "Vosk").replace("rnnlm-fit", toy))
     assert run_python(code) == RIGHT
 
     # Vosk weighs the two models equally, and both by 0.9.
     code = code.replace("recognizer.Accept", "recognizer.SetMaxAlternatives(2); recognizer.Accept")
     first, second = ast.literal_eval(run_python(code.replace('"text"', '"alternatives"')))
     # It joins paths whose last three words agree, so the two ends cost the same.
-    lines = buna(f"printf '%s\\n' '{RIGHT}' '{WRONG}' | {PER_WORD} exp/model").stdout.splitlines()
+    lines = buna(f"printf '%s\\n' '{RIGHT}' '{WRONG}' | {PER_WORD} exp/vosk").stdout.splitlines()
     right, wrong = (sum(map(float, line.split()[1:-2:2])) for line in lines)
     margin = 0.9 * (right - wrong - 0.2 * math.log(10)) / 2
     assert first["confidence"] - second["confidence"] == pytest.approx(margin, abs=0.01)
@@ -296,7 +296,7 @@ def test_kaldi_rescores_with_the_vosk_export(buna, kaldi, shared):
         awk 'NR % 3 == 0' asr/text.dev >text
         lattice-copy --include=text 'ark:zcat asr/lat.dev.gz |' ark:- |
           lattice-scale --acoustic-scale=0.125 ark:- ark:lattices""")
-    kaldi(example("vosk.md", "Try it on lattices"))
+    kaldi(example("exports.md", "Try it on lattices"))
 
     def errors(lattices):
         report = kaldi(f"""lattice-best-path --lm-scale=0.9 ark:{lattices} ark,t:- |

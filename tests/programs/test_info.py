@@ -37,7 +37,7 @@ def test_a_model_says_how_it_was_made_and_a_packed_one_names_no_folder(buna, tmp
         own["Command"]
         == f"{FIT} '--dev=private/my text' --learning-rate=1/minibatch {text} private/m"
     )
-    assert own["Text"] == f"my text: 60 sentences of {tokens} tokens"
+    assert own["Text"] == f"my text: 60 sentences, {tokens} tokens"
     assert own["Size"].startswith(f"{described['network']['parameters']:,} parameters")
     assert own["Vocabulary"].startswith(f"{described['vocabulary']['size'] - 1} words")
     assert own["Perplexity"].startswith(f"{described['training']['dev_perplexity']:.2f} ")

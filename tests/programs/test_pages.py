@@ -78,7 +78,7 @@ def test_it_shows_what_was_fixed_and_broken(buna, model, form):
     assert "kept" not in rest and "script" not in page.tags
     assert (
         "Errors before: 5.56%" in top
-        and "Utterances broken: 1" in top
+        and "Broken: 1" in top
         and "Weights: --weight=1 " in top
     )
     assert f"Errors after: {printed.splitlines()[1].removeprefix('after  ')}" in top
@@ -89,6 +89,6 @@ def test_without_references_it_shows_some_changes_as_they_are_spelt(buna, model)
         f"u{n}": [(WRONG.title() + " <b>", -1), (RIGHT.title() + " <b>", -1.1)] for n in range(130)
     }
     page, _ = report(buna, model, lists, "--unknown-penalty=0 --spelling-weight=0")
-    assert "Utterances changed: 130" in page.text and "Errors" not in page.text
+    assert "Changed: 130" in page.text and "Errors" not in page.text
     assert page.text.count("After: The Cats On A Hill [Sleep] <b>") == 100
     assert "b" not in page.tags

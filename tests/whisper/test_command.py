@@ -27,7 +27,7 @@ def write_stereo_wav(path, sound):
 
 def test_the_manuals_commands(user):
     user("cp clips/sample_000191.opus call.opus; echo billings >names.txt")
-    fusing, rescoring = examples((ROOT / "docs/whisper.md").read_text())
+    fusing, rescoring = examples((ROOT / "docs/guides/whisper.md").read_text())
     fused = user(fusing.replace("--time-limit=300", "--epochs=1")).stdout
     assert fused.startswith("call ") and "take a look" in fused
     user(rescoring)

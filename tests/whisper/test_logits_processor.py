@@ -69,7 +69,7 @@ def test_the_manuals_example(home, whisper, processor, sounds, tmp_path, monkeyp
     monkeypatch.chdir(tmp_path)
     features = processor(sounds[3], sampling_rate=RATE, return_tensors="pt").input_features
     names = {"whisper": whisper, "processor": processor, "features": features}
-    exec(example("whisper.md", "In transformers", "python"), names)
+    exec(example("guides/whisper.md", "In transformers", "python"), names)
     assert "take a look" in names["text"][0]
 
 

@@ -133,7 +133,7 @@ class Page {
         true, "");
     add("Learning rate", "With its schedule, and any rollbacks",
         {series_of(points_, "learning_rate", 0)}, false, "");
-    add("Clipping", "The share of steps that were cut short",
+    add("Clipping", "Steps whose gradient was scaled down; 100% is usual",
         {series_of(points_, "clipped", 0, 100)}, false, "%");
     add("Speed", fmt::format("In {}s a second, while training", unit()),
         {series_of(points_, "words_per_second", 0)}, false, "");

@@ -396,11 +396,13 @@ def test_tuning_finds_the_weights_that_chose_the_references(buna, tmp_path):
 def test_the_manuals_commands(buna, tmp_path):
     (tmp_path / "in.txt").write_text(GOOD)
     # An old model's format is told from its content, so ARPA can stand in for G.carpa.
-    buna("""mkdir exp lang dev test; mv model exp; echo good b >dev.txt
-        cp lm.arpa lang/G.carpa; cp exp/model/config/words.txt lang
+    buna("""mkdir lang dev test; echo good b >dev/text
+        cp lm.arpa lang/G.carpa; cp model/config/words.txt lang
         gzip <in.txt | tee dev/lat.1.gz >test/lat.1.gz""")
-    assert "--weight=" in buna(example("rescoring.md", "rnnlm-rescore")).stdout
-    assert (tmp_path / "test.hyp").read_text() in ("good a\n", "good b\n")
+    (tmp_path / "train.txt").write_text("".join(f"b {'c ' * n}\n" for n in range(20)) * 5)
+    commands = example("guides/kaldi.md", "Rescore lattices")
+    assert "--weight=" in buna(commands.replace("--time-limit=600", "--epochs=10")).stdout
+    assert (tmp_path / "test.hyp").read_text() == "good b\n"
 
 
 def test_a_model_that_reads_the_wrong_way_is_refused(buna, tmp_path):

@@ -11,7 +11,7 @@ import pytest
 import toy_lists
 import toy_text
 from conftest import BUILD, ROOT, Shell
-from integration.manual import examples
+from integration.manual import example, examples
 from test_subwords import make_pieces
 from toy_lists import changed, jsonl, keyed, nbest, tsv
 
@@ -481,6 +481,18 @@ def test_the_manuals_commands(buna, tmp_path):
     assert "cross-validated" in printed
     assert "Difference" in printed
     assert json.loads((tmp_path / "rescored.jsonl").read_text().splitlines()[0])["id"] == "u0"
+
+
+def test_the_guide_for_espnet(buna):
+    buna("""mkdir -p decode data/dev data/test; cp train train.txt
+        for set in dev test; do cp -r espnet decode/$set; cp ref data/$set/text; done""")
+    commands = example("guides/espnet.md", "ESPnet")
+    printed = buna(commands.replace("rnnlm-fit --time-limit=600", FIT)).stdout
+    before, final = (
+        float(re.search(f"^{start}%WER (\\S+)", printed, re.MULTILINE)[1])
+        for start in ("before ", "")
+    )
+    assert final < before / 2
 
 
 def test_the_librispeech_recipe_runs(buna):

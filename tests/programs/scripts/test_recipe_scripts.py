@@ -18,7 +18,7 @@ import numpy as np
 import pytest
 import toy_text
 from conftest import ROOT
-from integration.manual import examples
+from integration.manual import example
 from recipe_folder import PREPARE, TRAIN, UTILS, failure, link_scripts, prepare, write_inputs
 
 DATA = Path(__file__).parents[1] / "data"
@@ -89,7 +89,8 @@ def test_paths_and_words_stay_text(recipe, cmd):
 
 
 def test_the_manuals_recipe(recipe):
-    link, core = examples((ROOT / "docs/kaldi-recipes.md").read_text())
+    link = example("guides/kaldi.md", "Speed up a recipe")
+    core = example("kaldi-recipes.md", "Kaldi's recipe scripts")
     recipe("ln -sfn own rnnlm\n" + link.replace("/path/to/buna", shlex.quote(str(ROOT))))
     write_inputs(recipe, features=False, config="exp/config")
     recipe('w=exp/config/words.txt; echo "<unk> $(wc -l <$w)" >>$w')

@@ -44,7 +44,7 @@ def logits():
 def test_the_manuals_decoders_mend_the_verb(home, model, logits, monkeypatch, heading):
     monkeypatch.chdir(home)
     names = {"labels": LABELS, "logits": logits, "words": WORDS}
-    exec(example("ctc.md", heading, "python"), names)
+    exec(example("guides/ctc.md", heading, "python"), names)
     assert pyctcdecode.build_ctcdecoder(LABELS).decode(logits) == WRONG
     assert names["text"] == RIGHT
 
