@@ -104,6 +104,8 @@ check() {
   {
     "${@:2}" >"$1.out" 2>"$1.log" &
     wait $! && status=0 || status=$?
+    # A job goes on without a path that fails, and would then pass in its name.
+    ! grep -q 'The GPU path\|could not be captured' "$1.log" || status=1
     verdict "$1" "$status" >"$1.verdict"
     report <"$1.verdict"
   } &
@@ -125,11 +127,9 @@ with() {
   fi
 }
 
-# A path that is left off for a fault fails here, though a job would go on without it.
 self_check() {
   with "$1" rnnlm-fit --epochs=0.1 --xconfig=xconfig text "self-check-$1"
   grep -o '\(Computing on\|The card gave\|The GPU path\).*' "self-check-$1.log"
-  ! grep -q 'The GPU path' "self-check-$1.log"
 }
 
 gpu_tests() { timed "$1" '--gtest_filter=*/cuda*' --gtest_brief=1 >&2; }
@@ -252,7 +252,9 @@ if begin jobs 120; then
 fi
 
 if begin ranks 60; then
-  if (($(wc -l <<<"$cards") > 1)) && command -v mpirun >/dev/null; then
+  # nvidia-smi also lists the cards that CUDA_VISIBLE_DEVICES hides.
+  if (($(wc -l <<<"$cards") > 1)) && [[ ${CUDA_VISIBLE_DEVICES-,} == *,* ]] &&
+     command -v mpirun >/dev/null; then
     [[ -f fit-cpu.figure ]] || check run-fit-cpu fit cpu
     alone run-fit-ranks fit ranks
     alone two-ranks agrees fit ranks

@@ -6,12 +6,12 @@ elseif(with_cuda)
   find_package(CUDAToolkit 12.0 REQUIRED)
 endif()
 
-# Targets take this when they are made. The last is also kept as PTX, for later cards.
+# Targets take this when they are made. Those without -real are also kept as PTX, for later cards.
 set(architectures 75-real 80-real 86-real 89-real 90)
 if(DEFINED ENV{CUDAARCHS})
   set(architectures $ENV{CUDAARCHS})
 elseif(CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.8)
-  set(architectures 75-real 80-real 86-real 89-real 90-real 100-real 120)
+  set(architectures 75-real 80-real 86-real 89-real 90 100-real 120)
 endif()
 if(with_cuda)
   set(CMAKE_CUDA_ARCHITECTURES ${architectures} CACHE STRING "The kinds of GPU to build for")

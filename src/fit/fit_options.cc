@@ -61,15 +61,13 @@ void FitOptions::add_to(Options& options) {
   options.add("async-in-order", &async_in_order,
               "The master takes the gradients in turn. Runs then repeat, but a slow worker holds "
               "up the others");
-  options.add("minibatch-size", &minibatch_size,
-              "Words in a minibatch, about; 0 is 2048, or less for a small text. This and the "
-              "options below are the preset's unless set");
+  options.add("minibatch-size", &minibatch_size, "Words in a minibatch, about; 0 is the preset's");
   options.add("num-samples", &num_samples,
               "Words sampled for each minibatch, besides its own; 0 is the full softmax");
   options.add("dropout", &dropout,
               "Of each layer's inputs. All dropout is off in the first epoch, and then rises "
               "towards its proportion");
-  options.add("sequence-dropout", &sequence_dropout, "The same, with one mask for a sentence");
+  options.add("sequence-dropout", &sequence_dropout, "Dropout with one mask for a sentence");
   options.add("word-dropout", &word_dropout, "Of whole input words");
   options.add("weight-dropout", &weight_dropout, "Of the recurrent weights");
   options.add("dropout-epochs", &dropout_epochs,
@@ -80,7 +78,7 @@ void FitOptions::add_to(Options& options) {
               "On the mean square of that output's change from word to word");
   options.add("weight-decay", &weight_decay, "Of the network, times the rate, in each step");
   options.add("embedding-decay", &embedding_decay,
-              "The same for the embedding's rows, when they are used");
+              "Weight decay of the embedding's rows, when they are used");
   options.add("average", &average,
               "The model is the mean of the weights over this last share of the run");
 }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 
 #include "io/fields.h"
@@ -45,6 +46,10 @@ void group_options(Options& options) {
   options.group("Speed", {"normalize-probs", "use-gpu", "num-threads", "precision"});
 }
 
+bool is_stdout(const std::string& name) {
+  return name == "-" || ends_with(name, ":-") || ends_with(name, "/dev/stdout");
+}
+
 void run(Options& options) {
   RescoringJob job;
   job.add_to(options);
@@ -54,10 +59,12 @@ void run(Options& options) {
   job.input = args[1];
   job.output = args[2];
   job.finish(options);
+  const auto outputs = {job.output, job.report, job.write_config};
+  const auto on_stdout = std::count_if(outputs.begin(), outputs.end(), is_stdout);
+  if (on_stdout > 1)
+    fail("only one of the output, --report and --write-config can be standard output");
   const std::string report = job.reads_lists() ? rescore_lists(job) : rescore_lattices(job);
-  const bool stdout_is_taken =
-      job.output == "-" || ends_with(job.output, ":-") || ends_with(job.output, "/dev/stdout");
-  std::fputs(report.c_str(), stdout_is_taken ? stderr : stdout);
+  std::fputs(report.c_str(), on_stdout > 0 ? stderr : stdout);
 }
 
 }  // namespace

@@ -163,7 +163,7 @@ void SamplingLmOptions::add_to(Options& options) {
               "Occurrences taken from each n-gram, up to 1; less gives a larger model");
   options.add("unigram-factor", &unigram_factor,
               "Keep an n-gram only if it is this many times likelier than its unigram");
-  options.add("bos-factor", &bos_factor, "The same for the first word of a sentence");
+  options.add("bos-factor", &bos_factor, "As --unigram-factor, for the first word of a sentence");
   options.add("backoff-factor", &backoff_factor,
               "Above order 2, it must also be this many times likelier than by backing off");
   options.add("unigram-power", &unigram_power,

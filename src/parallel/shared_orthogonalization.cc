@@ -16,7 +16,10 @@ constexpr size_t kMostRanksToSplit = 4;
 class ProductSplitter final : public ForwardingDevice {
  public:
   ProductSplitter(Device& device, const Ranks& ranks, Collectives& collectives)
-      : ForwardingDevice(device), ranks_(ranks), collectives_(collectives) {}
+      : ForwardingDevice(device), ranks_(ranks), collectives_(collectives) {
+    // Ranks with unlike cards must ask for the same products, and the Gram form's are the smaller.
+    traits_.tensor_cores = false;
+  }
 
   void run(const Operation& operation) override {
     const auto* stacked = std::get_if<Gemm>(&operation);

@@ -113,7 +113,7 @@ void choose_word_features(const RecipeStep& step, Options& options) {
   options.add("unigram-probs", &probs_path, "unigram_probs.txt (required)");
   options.add("min-ngram-order", &choice.min_ngram_order,
               "Of character n-grams, in which a word's two ends count as characters");
-  options.add("max-ngram-order", &choice.max_ngram_order, "Likewise");
+  options.add("max-ngram-order", &choice.max_ngram_order, "Of character n-grams");
   options.add("min-frequency", &choice.min_frequency, "Of an n-gram, for each word of text");
   options.add("include-unigram-feature", &choice.include_unigram_feature,
               "Make a word's log-probability a feature");

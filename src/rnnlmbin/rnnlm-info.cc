@@ -1,6 +1,7 @@
 #include <fmt/format.h>
-#include <algorithm>
+#include <boost/algorithm/string/replace.hpp>
 #include <filesystem>
+#include <regex>
 #include "formats/directory/model_directory.h"
 #include "formats/kaldi/nnet3_file.h"
 #include "formats/model_facts.h"
@@ -53,17 +54,16 @@ bool is_whole_model(const std::string& name) {
                                                        : std::filesystem::is_directory(name, error);
 }
 
-// A model from a stranger must not command the terminal.
-std::string without_controls(std::string text) {
-  std::replace_if(
-      text.begin(), text.end(), [](unsigned char c) { return c < ' ' || c == 0x7f; }, '?');
-  return text;
+// A model from a stranger must not command the terminal. Line ends stay.
+std::string without_controls(const std::string& text) {
+  static const std::regex kControl(R"([\x00-\x09\x0b-\x1f\x7f]|\xc2[\x80-\x9f])");
+  return std::regex_replace(text, kControl, "?");
 }
 
 std::string describe_model(const std::string& name) {
   std::string text;
   for (const auto& [title, value] : model_facts(name)) {
-    text += fmt::format("{:<12}{}\n", title + ":", without_controls(value));
+    text += fmt::format("{:<12}{}\n", title + ":", boost::replace_all_copy(value, "\n", " "));
   }
   return text;
 }
@@ -72,8 +72,9 @@ void run(Options& options) {
   bool parts = false;
   options.add("parts", &parts, "List a model's components or tensors instead");
   const std::string name = options.parse(kUsage, 1)[0];
+  const bool summary = !parts && is_whole_model(name);
   write_file(plain_path("-"),
-             !parts && is_whole_model(name) ? describe_model(name) : describe_parts(name));
+             without_controls(summary ? describe_model(name) : describe_parts(name)));
 }
 
 }  // namespace

@@ -104,13 +104,14 @@ TEST_F(SelectDeviceTest, TakesTheUsableCardWithMostMemoryAndOpensNoOther) {
   EXPECT_THAT(choice("yes"), StartsWith("GPU 3"));
 }
 
-TEST_F(SelectDeviceTest, WithoutNvmlTakesTheFirstWithRoomAndKeepsOtherLibrariesContexts) {
+TEST_F(SelectDeviceTest, WithoutNvmlOpensEachToMeasureItAndKeepsOtherLibrariesContexts) {
   machine.has_nvml = false;
   machine.cards = {{"full", 90, 10 * kMiB},
                    {"PyTorch's", 90, 10 * kMiB, false, true},
                    {"small", 80, 500 * kMiB},
                    {"best", 80, 700 * kMiB}};
-  EXPECT_THAT(choice("yes"), StartsWith("GPU 2"));
+  EXPECT_THAT(choice("yes"), StartsWith("GPU 3"));
+  EXPECT_FALSE(machine.cards[2].open);
   EXPECT_FALSE(machine.cards[0].open);
   EXPECT_TRUE(machine.cards[1].open);
 }

@@ -191,10 +191,12 @@ TEST_F(EmulatedSelfCheckTest, AWrongPathIsLeftOffEvenIfItIsAskedFor) {
   EXPECT_EQ(paths(), "side-streams");
 }
 
-TEST_F(EmulatedSelfCheckTest, GraphsThatCannotBeCapturedAreLeftOff) {
+TEST_F(EmulatedSelfCheckTest, GraphsThatCannotBeCapturedAreLeftOffAndTriedByTheNextJob) {
   machine.captures_fail = true;
   EXPECT_EQ(paths(), "side-streams,persistent-lstm");
-  EXPECT_THAT(log, HasSubstr("path graphs is off: no step was replayed"));
+  EXPECT_THAT(log, HasSubstr("path graphs is off for this job: no step was replayed"));
+  machine.captures_fail = false;
+  EXPECT_EQ(paths(), kAllPaths);
 }
 
 TEST_F(EmulatedSelfCheckTest, APathThatRuinsTheProcessIsLeftOffByTheNext) {

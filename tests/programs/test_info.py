@@ -84,7 +84,14 @@ def test_the_record_of_version_1_is_read_and_cannot_command_a_terminal(buna, tmp
     shutil.copytree(DATA / "fit_version_1/model", tmp_path / "m")
     assert "not recorded" in facts(buna, "m")["Training"]
     record = (DATA / "training-v1.json").read_text()
-    (tmp_path / "m/training.json").write_text(record.replace("--epochs", "\\u001b[2J"))
-    assert facts(buna, "m")["Command"] == "rnnlm-fit ?[2J=1 data/train.txt exp/model"
+    (tmp_path / "m/training.json").write_text(record.replace("--epochs", "\\u001b[2J\\u009bé"))
+    assert facts(buna, "m")["Command"] == "rnnlm-fit ?[2J?é=1 data/train.txt exp/model"
     (tmp_path / "m/training.json").write_text(record.replace('"version": 1', '"version": 2'))
     assert "newer Buna" in buna.refuses("rnnlm-info m")
+
+
+def test_a_tensors_name_cannot_command_a_terminal(buna, tmp_path):
+    header = json.dumps({"\x1b]0;hi\a": {"dtype": "F32", "shape": [1], "data_offsets": [0, 4]}})
+    header = header.encode().ljust(120)
+    (tmp_path / "m").write_bytes(len(header).to_bytes(8, "little") + header + bytes(4))
+    assert buna("rnnlm-info m").stdout == "tensor name=?]0;hi? shape=1 bytes=4\n"

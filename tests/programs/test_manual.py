@@ -55,12 +55,14 @@ def inputs(tmp_path_factory):
         "nbest.tsv": "one\t-1\tThe king.\none\t-2\tThe kings.\n",
         "nbest.int": "key 5 6 7\n",
         "lm.arpa": lattice_files.Trigram(random).arpa(),
+        "lat": lattice_files.random_lattice(random, "utterance"),
     }
     for name, text in files.items():
         (folder / name).write_text(text, encoding="utf-8")
+    lattice_files.write_words(folder / "words.txt", lattice_files.WORDS)
     make_pieces(folder / "bpe.model")
     Shell(folder, BUILD / "bin")("""
-        xz -0 lm.arpa; gzip -k test.txt
+        xz -0 lm.arpa; gzip -k test.txt lat
         mkdir documents; cp train.txt my_domain.txt documents
         rnnlm-get-sampling-lm --vocab-size=10003 train.int sampling.lm
         rnnlm-init --num-words=10 xconfig final.raw word_embedding.final.mat
@@ -78,7 +80,7 @@ def test_the_commands_of_a_page(buna, page):
     lines, files = PAGES[page]
     blocks = examples((ROOT / page).read_text(encoding="utf-8"))
     script = "".join(block for block in blocks if not re.search("^make ", block, re.MULTILINE))
-    if re.search("(train.txt|documents) exp/model\n", script):
+    if re.search("(train.txt|documents) exp/model\\s", script):
         shutil.rmtree(buna.folder / "exp")
     printed = buna(BRIEFLY + script).stdout
     assert re.fullmatch("".join(f"{line}\n" for line in lines), printed), printed
@@ -127,7 +129,7 @@ def test_every_link_leads_somewhere():
         (page, *link.partition("#")[::2])
         for pattern in patterns
         for page in ROOT.glob(pattern)
-        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)", page.read_text(encoding="utf-8"))
+        for link in re.findall(r"\]\((?!https?:)([^)\s]+)\)(?!`)", page.read_text(encoding="utf-8"))
     ]
     assert len(links) > 100
     broken = []

@@ -76,11 +76,7 @@ def test_it_shows_what_was_fixed_and_broken(buna, model, form):
     )
     assert f"{MARKUP} errors: 0 to 1" in broken and "After: the cats on a hill [sleep]\n" in broken
     assert "kept" not in rest and "script" not in page.tags
-    assert (
-        "Errors before: 5.56%" in top
-        and "Broken: 1" in top
-        and "Weights: --weight=1 " in top
-    )
+    assert "Errors before: 5.56%" in top and "Broken: 1" in top and "Weights: --weight=1 " in top
     assert f"Errors after: {printed.splitlines()[1].removeprefix('after  ')}" in top
 
 
@@ -92,3 +88,8 @@ def test_without_references_it_shows_some_changes_as_they_are_spelt(buna, model)
     assert "Changed: 130" in page.text and "Errors" not in page.text
     assert page.text.count("After: The Cats On A Hill [Sleep] <b>") == 100
     assert "b" not in page.tags
+
+
+def test_a_page_does_not_share_standard_output_with_the_results(buna):
+    message = buna.refuses("rnnlm-rescore --input=tsv --report=- model lists -")
+    assert "only one of the output, --report and --write-config" in message

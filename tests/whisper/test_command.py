@@ -1,4 +1,5 @@
 import json
+import re
 import shutil
 import sys
 import wave
@@ -50,6 +51,18 @@ def test_long_audio_silence_and_a_file_that_is_no_audio(user):
     assert all(len(one["hypotheses"]) > 1 and one["language"] == "en" for one in lists)
     assert " ".join(one["hypotheses"][0]["text"] for one in lists).count("take a look") == 2
     assert [one["text"] for one in silence["hypotheses"]] == [""]
+
+
+def test_a_terminal_is_shown_the_time_left(user):
+    command = "stty cols 80 rows 24; buna-whisper --beam=1 --output=text clips/*91.opus >out"
+    shown = user(f"script -qec '{command}' /dev/null").stdout
+    assert re.search(r"Recognising .* [1-9]\d%, \d\d:\d\d left", shown)
+    assert len((user.folder / "out").read_text().splitlines()) == 2
+
+
+def test_the_version_and_a_mistyped_option(user):
+    assert user("rnnlm-fit --version").stdout.startswith(user("buna-whisper --version").stdout[:-1])
+    assert "did you mean --language?" in user.run("buna-whisper --langauge=en ref").stderr
 
 
 def test_the_recipe(user):

@@ -1,7 +1,8 @@
 """Audio of any length, in stretches that Whisper can take."""
 
+import os
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,15 +21,33 @@ class Stretch(NamedTuple):
     is_last: bool
 
 
+def _open(path: str) -> Any:
+    import av
+
+    # No name is taken for a URL, and a playlist cannot open one.
+    return av.open(f"file:{path}", container_options={"protocol_whitelist": "file"})
+
+
+def stated_seconds(path: str) -> float:
+    """The length that a file claims, or 0. A pipe is left unread."""
+    import av
+
+    if not os.path.isfile(path):
+        return 0
+    try:
+        with _open(path) as container:
+            return float((container.duration or 0) / av.time_base)
+    except av.FFmpegError:
+        return 0
+
+
 def read_audio(path: str) -> Iterator[Samples]:
     """Any format that FFmpeg knows, in one channel at RATE. A bad file raises OSError."""
     import av
 
     resampler = av.AudioResampler("flt", "mono", RATE)
-    # No name is taken for a URL, and a playlist cannot open one.
-    local = {"protocol_whitelist": "file"}
     try:
-        with av.open(f"file:{path}", container_options=local) as container:
+        with _open(path) as container:
             if not container.streams.audio:
                 raise OSError("it has no audio")
             for frame in container.decode(audio=0):

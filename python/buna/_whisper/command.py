@@ -6,16 +6,19 @@ A key is the file's name without its extension.
 """
 
 import argparse
+import difflib
 import json
+import math
 import os
+import re
 import signal
 import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from .._core import Error
-from .audio import RATE, read_audio, stretches
+from .._core import Error, version
+from .audio import RATE, read_audio, stated_seconds, stretches
 
 if TYPE_CHECKING:
     from .recogniser import Recogniser
@@ -56,7 +59,14 @@ def _parse() -> argparse.Namespace:
     add("--boost-weight", type=float, help="the reward for each boosted word, in nats")
     add("--use-gpu", choices=["yes", "no", "optional"], default="optional", help="for Whisper")
     add("--num-threads", type=_count, help="by default OMP_NUM_THREADS, or all cores")
-    args = parser.parse_intermixed_args()
+    add("--version", action="version", version=f"Buna {version}")
+    args, unknown = parser.parse_known_intermixed_args()
+    if unknown:
+        name = unknown[0].partition("=")[0]
+        nearest = difflib.get_close_matches(name, re.findall(r"--[\w-]+", parser.format_usage()))
+        parser.error(
+            f"unknown option {name}" + (f"; did you mean {nearest[0]}?" if nearest else "")
+        )
     if args.weight is not None and not args.model:
         parser.error("--weight needs --model")
     if args.boost_weight is not None and not args.boost:
@@ -130,10 +140,30 @@ def _lists(
         }
 
 
-def _print(line: str) -> None:
+def _progress_bar(paths: list[str]) -> Any:
+    """In seconds of audio, on a terminal."""
+    from tqdm import tqdm
+
+    shown = sys.stderr.isatty()
+    return tqdm(
+        total=math.ceil(sum(map(stated_seconds, paths))) if shown else 0,
+        bar_format="Recognising {bar} {percentage:3.0f}%, {remaining} left",
+        leave=False,
+        disable=not shown,
+    )
+
+
+def _counted(lists: Iterator[dict[str, Any]], bar: Any) -> Iterator[dict[str, Any]]:
+    for one in lists:
+        bar.update(min(one["end"] - one["start"], bar.total - bar.n))
+        yield one
+
+
+def _print(line: str, bar: Any) -> None:
     try:
-        sys.stdout.buffer.write(f"{line}\n".encode())
-        sys.stdout.buffer.flush()
+        with bar.external_write_mode():
+            sys.stdout.buffer.write(f"{line}\n".encode())
+            sys.stdout.buffer.flush()
     except OSError as error:
         raise Error(f"cannot write the results: {error.strerror}") from None
 
@@ -142,18 +172,19 @@ def _run(args: argparse.Namespace) -> None:
     paths = _by_key(args.audio)
     recogniser, fusion = _open(args)
     failures = 0
-    for key, path in paths.items():
-        lists = _lists(key, path, args.language, recogniser, fusion)
-        try:
-            if args.output == "text":
-                texts = (one["hypotheses"][0]["text"] for one in lists)
-                _print(" ".join([key, *filter(None, texts)]))
-            else:
-                for one in lists:
-                    _print(json.dumps(one, ensure_ascii=False))
-        except OSError as error:
-            print(f"buna-whisper: {path}: {error}", file=sys.stderr)
-            failures += 1
+    with _progress_bar(args.audio) as bar:
+        for key, path in paths.items():
+            lists = _counted(_lists(key, path, args.language, recogniser, fusion), bar)
+            try:
+                if args.output == "text":
+                    texts = (one["hypotheses"][0]["text"] for one in lists)
+                    _print(" ".join([key, *filter(None, texts)]), bar)
+                else:
+                    for one in lists:
+                        _print(json.dumps(one, ensure_ascii=False), bar)
+            except OSError as error:
+                bar.write(f"buna-whisper: {path}: {error}", file=sys.stderr)
+                failures += 1
     if failures:
         raise Error(f"{failures} of {len(paths)} files could not be read")
 

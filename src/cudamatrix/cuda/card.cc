@@ -92,6 +92,17 @@ void open(Card& card) {
   throw GpuBusy(fmt::format("{} has only {} MiB free", card.name, card.free_bytes >> 20));
 }
 
+// For want of NVML. It takes a moment, and memory on the card for that time.
+void measure_by_opening(Card& card) {
+  try {
+    const bool was_open = is_open_in_process(card.index);
+    open(card);
+    if (!was_open) BUNA_CUDA_CALL(cudaDeviceReset);
+  } catch (const Error&) {  // the choice names the obstacle
+    cudaGetLastError();
+  }
+}
+
 // Jobs that start together take turns, so that each sees the memory that the last one's context
 // took.
 Card open_best(int count) {
@@ -99,6 +110,9 @@ Card open_best(int count) {
   std::vector<Card> cards;
   for (int index = 0; index < count; ++index) {
     if (!assigned_card || *assigned_card % count == index) cards.push_back(describe(index));
+  }
+  for (Card& card : cards) {
+    if (cards.size() > 1 && card.free_bytes == 0) measure_by_opening(card);
   }
   std::stable_sort(cards.begin(), cards.end(),
                    [](const Card& a, const Card& b) { return a.free_bytes > b.free_bytes; });

@@ -94,6 +94,7 @@ CallersContext::CallersContext() {
   if (driver().get_context(&context) == CUDA_SUCCESS) context_ = context;
 }
 
+// NOLINTNEXTLINE(bugprone-exception-escape): the constructor has loaded the driver.
 CallersContext::~CallersContext() { driver().set_context(static_cast<CUcontext>(context_)); }
 
 }  // namespace buna::gpu

@@ -10,6 +10,11 @@ namespace {
 // A path that gains less is left off, as the gain may be noise.
 constexpr double kLeastGain = 1.03;
 
+class CardLost : public Error {
+ public:
+  using Error::Error;
+};
+
 class Examiner {
  public:
   Examiner(const GpuRequest& request, const GpuHardware& hardware, Device& plain)
@@ -45,8 +50,10 @@ class Examiner {
       more.*on = true;
       try {
         if (takes(more, chosen, name)) chosen = more;
-      } catch (const GpuFull& full) {
-        BUNA_WARN("The GPU path {} is off, as it could not be tried: {}", name, full.what());
+      } catch (const CardLost& lost) {
+        throw GpuFaulty(lost.what());
+      } catch (const Error& error) {
+        BUNA_WARN("The GPU path {} is off for this job: {}", name, error.what());
       }
     }
     return chosen;
@@ -56,7 +63,8 @@ class Examiner {
   // A card's errors may be of the moment, so they are thrown and not remembered.
   std::string fault_of(const Check& check, Device& device) const {
     try {
-      const double excess = excess_error(check, device, request_.precision);
+      const double excess = excess_error(
+          check, device, device.traits().tensor_cores ? request_.precision : GpuPrecision::kFp32);
       if (excess <= 1) return "";
       return fmt::format("{} differs from the CPU's result, by {:.3g} times what rounding explains",
                          check.name, excess);
@@ -71,7 +79,8 @@ class Examiner {
     for (const Check& check : checks_of_paths()) {
       if (std::string fault = fault_of(check, device); !fault.empty()) return fault;
     }
-    return paths.graphs && device.counters().replayed_steps == 0 ? "no step was replayed" : "";
+    if (paths.graphs && device.counters().replayed_steps == 0) fail("no step was replayed");
+    return "";
   }
 
   bool takes(GpuPaths more, GpuPaths chosen, const char* added) {
@@ -107,20 +116,28 @@ class Examiner {
         record_.seconds[names] = seconds;
       }
       record_.faults[names] = fault;
-    } catch (const GpuFull&) {
-      record_.faults.erase(names);
-      record_.save();
-      throw;
     } catch (const Error& error) {
-      record_.faults[names] = error.what();
+      const bool lost = is_lost();
+      if (lost) {
+        record_.faults[names] = error.what();
+      } else {
+        record_.faults.erase(names);
+      }
+      record_.save();
+      if (!lost) throw;
+      throw CardLost(fmt::format(
+          "with {}, {}. This process has lost the card, but the next will do without that path",
+          names, error.what()));
     }
     record_.save();
+  }
+
+  bool is_lost() {
     try {
       plain_.synchronize();
+      return false;
     } catch (const Error&) {
-      throw GpuFaulty(fmt::format(
-          "with {}, {}. This process has lost the card, but the next will do without that path",
-          names, record_.faults[names]));
+      return true;
     }
   }
 

@@ -1,6 +1,7 @@
 // Made-up arguments for operations. The same calls give the same values on every device.
 #pragma once
 
+#include <array>
 #include <functional>
 #include <initializer_list>
 #include <memory>
@@ -50,7 +51,7 @@ class Operands {
 
  private:
   template <typename T, typename Number>
-  static constexpr size_t kNumbers = sizeof(T[1]) / sizeof(Number);
+  static constexpr size_t kNumbers = sizeof(std::array<T, 1>) / sizeof(Number);
 
   template <typename Memory>
   Memory* keep() {

@@ -1,4 +1,4 @@
-// Any network as safetensors: within a packed file, or by itself. docs/scoring.md describes it.
+// Any network as safetensors: within a packed file, or by itself. packed_file.h describes it.
 #pragma once
 
 #include <string>

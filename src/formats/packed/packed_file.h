@@ -10,16 +10,15 @@
 //                 lists the ids by their words' bytes. `subwords.bytes` (2) is the SentencePiece
 //                 model, `tokenizer.bytes` (5) a tokenizer.json, and `log_unigram` (3) is by id.
 // embedding       `values`, a row for each word or feature. Features are kept if they at least
-// halve
-//                 its size, as sparse rows in `feature_offsets`, `features` and `feature_values`.
+//                 halve its size, as sparse rows in `feature_offsets`, `features` and
+//                 `feature_values`.
 // output_table, output_bias
 //                 Vectors to score words by in place of the embedding; a number for each word.
 // normalizes_itself, output_weights, first_state (5)
 //                 As in Model.
 // layers.N        `name`, `kind`, `options`; `input`, which is sums of delayed earlier layers side
-// by
-//                 side, where source -1 is the embedding; and `tensors`, each with its `name` and
-//                 its settings for training. Weights are in `pieces`, as in
+//                 by side, where source -1 is the embedding; and `tensors`, each with its `name`
+//                 and its settings for training. Weights are in `pieces`, as in
 //                 `network/lstm1.W_all/0/values`; see nnet/packing.h and matrix/packed_weights.h.
 //                 early_network.cc reads the layers of versions 1 to 3.
 // output          The network's output, in the form of an `input`.

@@ -30,7 +30,7 @@ std::vector<Flag> flags_of(GroupFlags& f) {
        "learner's"},
       {"unit-gain", &f.unit_gain, "Momentum averages the gradients, and does not add them up"},
       {"variance-momentum", &f.variance_momentum,
-       "The same for the squared gradients; also RMSProp's gamma and AdaDelta's rho"},
+       "As --momentum, for the squared gradients; also RMSProp's gamma and AdaDelta's rho"},
       {"epsilon", &f.epsilon, "Keeps an adaptive learner from dividing by 0; 0 is the learner's"},
       {"inner-epsilon", &f.inner_epsilon,
        "Add epsilon as CNTK does: under AdaGrad's root, and before Adam's correction"},
