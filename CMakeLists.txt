@@ -43,6 +43,7 @@ pkg_check_modules(sentencepiece REQUIRED IMPORTED_TARGET sentencepiece)
 find_path(OPENFST_INCLUDE_DIR fst/fst.h REQUIRED)
 find_library(OPENFST_LIBRARY fst REQUIRED)
 
+include(cmake/join_by_folder.cmake)
 include(cmake/sanitizers.cmake)
 include(cmake/onnx.cmake)
 add_subdirectory(src)

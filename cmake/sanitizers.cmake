@@ -2,38 +2,6 @@
 # "thread", or "fuzz" (as "address", with libFuzzer's coverage).
 set(BUNA_SANITIZE "" CACHE STRING "Instrument the build: address, thread or fuzz")
 
-# In an instrumented build, replaces the sources in the named list by one file for each folder, which
-# includes them. That parses and instruments the headers once, in a fraction of the time. The paths
-# are relative, unlike those of CMake's own unity builds, so that ccache serves every checkout.
-function(buna_join_by_folder list)
-  list(LENGTH ${list} count)
-  if(NOT BUNA_SANITIZE OR count EQUAL 1)
-    return()
-  endif()
-  set(units)
-  foreach(source ${${list}})
-    file(STRINGS ${source} includes_itself REGEX "HWY_TARGET_INCLUDE")
-    if(includes_itself)
-      list(APPEND units ${source})
-      continue()
-    endif()
-    cmake_path(GET source PARENT_PATH folder)
-    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${folder})
-    set(unit ${PROJECT_BINARY_DIR}/joined/${name}/all.cc)
-    file(RELATIVE_PATH path ${PROJECT_BINARY_DIR}/joined/${name} ${source})
-    string(APPEND text_of_${unit} "#include \"${path}\"\n")
-    list(APPEND units ${unit})
-  endforeach()
-  list(REMOVE_DUPLICATES units)
-  foreach(unit ${units})
-    if(DEFINED text_of_${unit})
-      set(text text_of_${unit})
-      file(CONFIGURE OUTPUT ${unit} CONTENT "${${text}}")
-    endif()
-  endforeach()
-  set(${list} ${units} PARENT_SCOPE)
-endfunction()
-
 if(NOT BUNA_SANITIZE)
   return()
 elseif(NOT CMAKE_CXX_COMPILER_ID STREQUAL Clang)
@@ -52,6 +20,9 @@ if(BUNA_SANITIZE STREQUAL fuzz)
 endif()
 
 set(CMAKE_CXX_FLAGS_RELEASE "-O1")
+if(BUNA_SANITIZE STREQUAL thread)  # its few tests take less time than optimizing would
+  set(CMAKE_CXX_FLAGS_RELEASE "-O0")
+endif()
 add_compile_options(${sanitizers} -gline-tables-only -fno-omit-frame-pointer
   -D_GLIBCXX_ASSERTIONS
   -Wno-deprecated-declarations  # GCC 12's std::stable_sort calls what its own header deprecates

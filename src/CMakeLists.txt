@@ -3,7 +3,10 @@
 function(buna_library name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${name}/*.cc)
   list(FILTER sources EXCLUDE REGEX "_startup\\.cc$|/formats/onnx/")
-  buna_join_by_folder(sources)
+  # Small programs must not link all of the kernels, whose speed also rests on how they are inlined.
+  if(BUNA_SANITIZE OR NOT name STREQUAL matrix)
+    buna_join_by_folder(sources)
+  endif()
   add_library(buna_${name} STATIC ${sources})
   target_include_directories(buna_${name} PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
   target_link_libraries(buna_${name} PUBLIC ${ARGN})

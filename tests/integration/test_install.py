@@ -16,8 +16,8 @@ IN_CHECKOUT = f"cd {shlex.quote(str(ROOT))}; HOME={shlex.quote(str(Path.home()))
 
 
 def words_of(text):
-    """Without the defaults, of which some depend on the machine."""
-    return set(re.sub(r"=\d+", "", text).split())
+    """Without titles' colons, and the defaults, of which some depend on the machine."""
+    return set(re.sub(r"=\d+|:", "", text).split())
 
 
 @pytest.fixture
@@ -50,7 +50,7 @@ def test_the_installed_tree_works_wherever_it_is_moved(user):
         page = user(f"groff -man -ww -Tascii -P-cbou -rLL=2000n buna/share/man/man1/{program}.1")
         assert not page.stderr
         assert re.search(f"NAME\n +{program} - .*SYNOPSIS.*EXAMPLES", page.stdout, re.S)
-        labels = {"Usage:", "Example:", "defaults:", "program:"}
+        labels = {"Usage", "Example"}
         shown = user(f"buna/bin/{program} --help 2>&1").stdout
         assert words_of(shown) - words_of(page.stdout) <= labels
 
