@@ -5,7 +5,7 @@
 namespace buna::gpu {
 
 std::unique_ptr<Device> open_device(GpuPrecision /*precision*/, GpuPaths /*paths*/) {
-  fail("this program was built without CUDA; install the CUDA Toolkit and build it again");
+  fail("this program was built without CUDA, whose toolkit a card needs");
 }
 
 void assign_card(int /*index*/) {}

@@ -24,7 +24,7 @@ are, by --input and --output:
 Usage:   rnnlm-rescore [options] MODEL IN OUT
 Example: rnnlm-rescore --input=tsv exp/model test.tsv best.txt
          rnnlm-rescore --input=tsv --reference=dev.ref --tune --write-config=weights.conf \
-             exp/model dev.tsv dev.txt
+             exp/model dev.tsv dev.hyp
          rnnlm-rescore --input=tsv --add-model=smol.safetensors exp/model test.tsv best.txt
          rnnlm-rescore --old-lm=G.carpa --words=words.txt exp/model ark:in.lats ark:out.lats
 )";

@@ -80,7 +80,7 @@ class ListJob {
     score_until(SIZE_MAX, choose);
     check_input();
     chooser.finish();
-    if (calibrates) log_trusts(chooser.calibration(), models_);
+    if (!given.is_complete()) log_trusts(chooser.calibration(), models_);
     log_weights(chooser.calibration().weights);
     report_.note_weights(chooser.calibration().weights);
     if (shortlists)

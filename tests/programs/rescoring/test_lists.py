@@ -487,12 +487,11 @@ def test_the_guide_for_espnet(buna):
     buna("""mkdir -p decode data/dev data/test; cp train train.txt
         for set in dev test; do cp -r espnet decode/$set; cp ref data/$set/text; done""")
     commands = example("guides/espnet.md", "ESPnet")
-    printed = buna(commands.replace("rnnlm-fit --time-limit=600", FIT)).stdout
-    before, final = (
-        float(re.search(f"^{start}%WER (\\S+)", printed, re.MULTILINE)[1])
-        for start in ("before ", "")
-    )
-    assert final < before / 2
+    result = buna(commands.replace("rnnlm-fit --time-limit=600", FIT))
+    assert "use --tune" not in result.stderr and result.stderr.count("by default earns") <= 1
+    printed = result.stdout
+    before, after, _ = map(float, re.findall(r"%WER (\S+)", printed)[-3:])
+    assert after < before / 2
 
 
 def test_the_librispeech_recipe_runs(buna):
