@@ -488,7 +488,7 @@ def test_the_guide_for_espnet(buna):
         for set in dev test; do cp -r espnet decode/$set; cp ref data/$set/text; done""")
     commands = example("guides/espnet.md", "ESPnet")
     result = buna(commands.replace("rnnlm-fit --time-limit=600", FIT))
-    assert "use --tune" not in result.stderr and result.stderr.count("by default earns") <= 1
+    assert "by default earns" not in result.stderr
     printed = result.stdout
     before, after, _ = map(float, re.findall(r"%WER (\S+)", printed)[-3:])
     assert after < before / 2
