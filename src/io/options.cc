@@ -220,9 +220,10 @@ class Options::Parser {
       const std::string& name = setting.string_key;
       if (name != "help" && name != "version" && name != "config") continue;
       apply(setting);
-      // In one write, so that `--help | head` breaks no pipe.
-      if (help_) std::setvbuf(stdout, nullptr, _IONBF, 0);
-      if (help_) std::fputs(help_text().c_str(), options_.as_kaldi_ ? stderr : stdout);
+      if (help_) {  // in one write, so that `--help | head` breaks no pipe
+        std::setvbuf(stdout, nullptr, _IONBF, 0);
+        std::fputs(help_text().c_str(), options_.as_kaldi_ ? stderr : stdout);
+      }
       if (version_) fmt::print("Buna {}{}\n", version(), build_description);
       if (help_ || version_) throw Exit{0};
       if (name == "config") read_config(config_);

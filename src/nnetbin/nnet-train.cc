@@ -23,15 +23,10 @@ void group_options(Options& options) {
                          "target-dim", "max-errors", "image-shape", "mean-file", "crop", "mirror",
                          "filelist", "held-out", "shuffle", "sort-window"});
   options.group("Where training starts", {"init", "missing-parameters", "init-lm", "seed"});
-  options.group("The learner",
-                {"learner", "learning-rate", "rate-factor", "mean-gradient", "momentum",
-                 "unit-gain", "variance-momentum", "epsilon", "inner-epsilon", "average-multiplier",
-                 "muon-momentum", "rmsprop-inc", "rmsprop-dec", "rmsprop-min", "rmsprop-max",
-                 "groups", "backstitch-scale", "backstitch-interval", "anneal"});
+  LearnerFlags::group_learner(options, "anneal");
   options.group("Penalties",
                 {"l1", "l2", "proximal", "regularize-interval", "noise", "prune", "weight-decay"});
-  options.group("Limits on a step",
-                {"clip", "clip-norm", "max-parameter-change", "max-gradient-norm", "max-change"});
+  LearnerFlags::group_limits(options);
   options.group("Reports and files", {"top-k", "report-interval", "measure-train", "desired-error",
                                       "keep-best", "save-interval", "keep-epochs", "print-level",
                                       "write-libcudann", "write-parameters"});

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/log.h"
+#include "rescore/lists/list_chooser.h"
 
 namespace buna {
 namespace {
@@ -78,7 +79,7 @@ std::string JobReport::page() const {
   Facts figures;
   Facts facts{{"Command", job_.command},
               {"Utterances", std::to_string(total_.utterances)},
-              {"Weights", fmt::format("{}", fmt::join(weights_.flags(), " "))}};
+              {"Weights", command_line_of(weights_)}};
   const auto add = [&](const char* name, const ErrorCounts& counts) {
     figures.emplace_back(name, fmt::format("{:.2f}%", counts.percent()));
     facts.emplace_back(name, counts.summary());

@@ -32,13 +32,8 @@ void group_options(Options& options) {
                 {"dropout", "sequence-dropout", "word-dropout", "weight-dropout", "dropout-epochs",
                  "activation-penalty", "temporal-penalty", "embedding-decay", "l1", "l2",
                  "proximal", "regularize-interval", "noise", "prune", "weight-decay"});
-  options.group("The learner",
-                {"learner", "learning-rate", "rate-factor", "mean-gradient", "momentum",
-                 "unit-gain", "variance-momentum", "epsilon", "inner-epsilon", "average-multiplier",
-                 "muon-momentum", "rmsprop-inc", "rmsprop-dec", "rmsprop-min", "rmsprop-max",
-                 "groups", "backstitch-scale", "backstitch-interval", "natural-gradient"});
-  options.group("Limits on a step",
-                {"clip", "clip-norm", "max-parameter-change", "max-gradient-norm", "max-change"});
+  LearnerFlags::group_learner(options, "natural-gradient");
+  LearnerFlags::group_limits(options);
 }
 
 void run(Options& options) {

@@ -10,9 +10,9 @@ namespace {
 // A path that gains less is left off, as the gain may be noise.
 constexpr double kLeastGain = 1.03;
 
-class CardLost : public Error {
+class CardLost : public GpuFaulty {
  public:
-  using Error::Error;
+  using GpuFaulty::GpuFaulty;
 };
 
 class Examiner {
@@ -50,8 +50,8 @@ class Examiner {
       more.*on = true;
       try {
         if (takes(more, chosen, name)) chosen = more;
-      } catch (const CardLost& lost) {
-        throw GpuFaulty(lost.what());
+      } catch (const CardLost&) {
+        throw;
       } catch (const Error& error) {
         BUNA_WARN("The GPU path {} is off for this job: {}", name, error.what());
       }

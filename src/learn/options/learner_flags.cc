@@ -195,6 +195,19 @@ bool GroupFlags::has_rate() const {
   return !learning_rate.empty() && parse_number<double>(learning_rate) != 0.0;
 }
 
+void LearnerFlags::group_learner(Options& options, const std::string& own) {
+  options.group("The learner",
+                {"learner", "learning-rate", "rate-factor", "mean-gradient", "momentum",
+                 "unit-gain", "variance-momentum", "epsilon", "inner-epsilon", "average-multiplier",
+                 "muon-momentum", "rmsprop-inc", "rmsprop-dec", "rmsprop-min", "rmsprop-max",
+                 "groups", "backstitch-scale", "backstitch-interval", own});
+}
+
+void LearnerFlags::group_limits(Options& options) {
+  options.group("Limits on a step",
+                {"clip", "clip-norm", "max-parameter-change", "max-gradient-norm", "max-change"});
+}
+
 void LearnerFlags::add_to(Options& options) {
   add_all_but_weight_decay(options);
   options.add("weight-decay", &weight_decay, "Of adamw and muon; the others have --l2");

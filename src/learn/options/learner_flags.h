@@ -30,6 +30,9 @@ struct LearnerFlags {
 
   void add_to(Options& options);
   void add_all_but_weight_decay(Options& options);
+  // Groups for --help. The program's `own` option ends the first.
+  static void group_learner(Options& options, const std::string& own);
+  static void group_limits(Options& options);
   // Throws Error for a value out of range. `defaults` gives the rate and momenta that are not set.
   // Once the parameters are known, call OptimizerOptions::check_groups().
   OptimizerOptions resolve(const Defaults& defaults = LearnerOptions::defaults) const;
