@@ -127,36 +127,6 @@ struct Components {
 
 }  // namespace
 
-bool trim_and_sort(Lattice* lattice) {
-  if (lattice->num_states == 0) return true;
-  const Components components(*lattice);
-  std::vector<int32_t> useful;
-  for (int32_t state = 0; state < lattice->num_states; ++state) {
-    if (components.is_useful(state)) useful.push_back(state);
-  }
-  std::sort(useful.begin(), useful.end(),
-            [&](int32_t a, int32_t b) { return components.of_state[a] < components.of_state[b]; });
-  ByState<int32_t> number(*lattice, kEndState);
-  for (size_t i = 0; i < useful.size(); ++i) number[useful[i]] = static_cast<int32_t>(i);
-
-  ArcIndex leaving(*lattice);
-  std::vector<Arc> arcs;
-  arcs.reserve(lattice->arcs.size());
-  for (const int32_t state : useful) {
-    for (const Arc* arc : leaving[state]) {
-      if (!components.is_useful(arc->to)) continue;
-      if (components.is_on_cycle(*arc)) return false;
-      arcs.push_back(*arc);
-      arcs.back().from = number[state];
-      arcs.back().to = number[arc->to];
-    }
-  }
-  lattice->num_states = static_cast<int32_t>(useful.size());
-  lattice->start = 0;
-  lattice->arcs = std::move(arcs);
-  return true;
-}
-
 // Each component is copied, and an arc to a state that is not higher leads into the next copy.
 bool unroll_and_sort(Lattice* lattice) {
   constexpr size_t kMostAddedArcs = 2000000;

@@ -8,12 +8,9 @@
 
 namespace buna {
 
-// Makes `lattice` sorted, dropping the states that lie on no complete path; none may be left.
-// Returns false, and changes nothing, if a complete path can run through a cycle.
-[[nodiscard]] bool trim_and_sort(Lattice* lattice);
-
-// The same, but cycles are unrolled: every path that meets no state twice is kept, and some that go
-// round as well. Returns false, and changes nothing, if that would add millions of arcs.
+// As trim_and_sort(), but cycles are unrolled: every path that meets no state twice is kept, and
+// some that go round as well. Returns false, and changes nothing, if that would add millions of
+// arcs.
 [[nodiscard]] bool unroll_and_sort(Lattice* lattice);
 
 // A sorted lattice without epsilons that has one path for each word sequence of the sorted

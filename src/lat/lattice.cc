@@ -3,10 +3,52 @@
 #include <algorithm>
 #include <limits>
 #include <numeric>
+#include <optional>
+#include <utility>
 
 #include "base/error.h"
 
 namespace buna {
+namespace {
+
+// The states that lie on a complete path, each after all that it leads to. Nothing if one of them
+// is on a cycle.
+std::optional<std::vector<int32_t>> useful_states_last_first(const Lattice& lattice,
+                                                             ArcIndex& leaving) {
+  enum class Mark : uint8_t { kNew, kOpen, kOpenOnCycle, kDeadEnd, kUseful };
+  struct Visit {
+    int32_t state;
+    size_t next_arc = 0;
+    bool reaches_end = false;
+  };
+  ByState<Mark> marks(lattice, Mark::kNew);
+  marks[kEndState] = Mark::kUseful;
+  marks[lattice.start] = Mark::kOpen;
+  std::vector<int32_t> useful;
+  useful.reserve(lattice.num_states);
+  for (std::vector<Visit> path{{lattice.start}}; !path.empty();) {
+    Visit& visit = path.back();
+    if (visit.next_arc == leaving[visit.state].size()) {
+      if (visit.reaches_end && marks[visit.state] == Mark::kOpenOnCycle) return std::nullopt;
+      if (visit.reaches_end) useful.push_back(visit.state);
+      marks[visit.state] = visit.reaches_end ? Mark::kUseful : Mark::kDeadEnd;
+      path.pop_back();
+      continue;
+    }
+    const int32_t to = leaving[visit.state][visit.next_arc]->to;
+    if (marks[to] == Mark::kNew) {  // the arc is looked at again on the way back
+      marks[to] = Mark::kOpen;
+      path.push_back({to});
+      continue;
+    }
+    if (marks[to] == Mark::kOpen) marks[to] = Mark::kOpenOnCycle;
+    visit.reaches_end |= marks[to] == Mark::kUseful;
+    ++visit.next_arc;
+  }
+  return useful;
+}
+
+}  // namespace
 
 void Lattice::append_frames(Span<const int32_t> more, Arc* arc) {
   if (frames.size() + more.size() > std::numeric_limits<int32_t>::max()) {
@@ -22,6 +64,31 @@ ArcIndex::ArcIndex(const Lattice& lattice)
   for (const Arc& arc : lattice.arcs) ++offsets_[arc.from + 2];
   std::partial_sum(offsets_.begin(), offsets_.end(), offsets_.begin());
   for (const Arc& arc : lattice.arcs) arcs_[offsets_[arc.from + 1]++] = &arc;
+}
+
+bool trim_and_sort(Lattice* lattice) {
+  if (lattice->num_states == 0) return true;
+  ArcIndex leaving(*lattice);
+  std::optional<std::vector<int32_t>> useful = useful_states_last_first(*lattice, leaving);
+  if (!useful) return false;
+  std::reverse(useful->begin(), useful->end());
+  ByState<int32_t> number(*lattice, kEndState);
+  for (size_t i = 0; i < useful->size(); ++i) number[(*useful)[i]] = static_cast<int32_t>(i);
+
+  std::vector<Arc> arcs;
+  arcs.reserve(lattice->arcs.size());
+  for (const int32_t state : *useful) {
+    for (const Arc* arc : leaving[state]) {
+      if (!arc->is_final() && number[arc->to] == kEndState) continue;
+      arcs.push_back(*arc);
+      arcs.back().from = number[state];
+      arcs.back().to = number[arc->to];
+    }
+  }
+  lattice->num_states = static_cast<int32_t>(useful->size());
+  lattice->start = 0;
+  lattice->arcs = std::move(arcs);
+  return true;
 }
 
 void fold_costs(const CostScales& scales, Lattice* lattice) {

@@ -80,6 +80,10 @@ struct CostScales {
   double cost(const Arc& arc) const { return graph_cost(arc) + double{acoustic} * arc.acoustic; }
 };
 
+// Makes `lattice` sorted, dropping the states that lie on no complete path; none may be left.
+// Returns false, and changes nothing, if a complete path can run through a cycle.
+[[nodiscard]] bool trim_and_sort(Lattice* lattice);
+
 // Moves the language models' costs, the boosts and the word penalty into the graph costs.
 void fold_costs(const CostScales& scales, Lattice* lattice);
 

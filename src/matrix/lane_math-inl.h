@@ -78,15 +78,26 @@ struct CellOutput {
   Lanes cell, hidden;
 };
 
-// Activates `gates` in place. `carried` is the earlier cell times Lstm::carry_scale().
-BUNA_LANE_FUNCTION CellOutput lstm_cell(Gates& gates, Peepholes peepholes, Lanes carried,
-                                        Lanes cell_scale) {
+// Activates i, f and g in place, and returns the cell. `carried` is the earlier cell times
+// Lstm::carry_scale().
+BUNA_LANE_FUNCTION Lanes lstm_update(Gates& gates, Peepholes peepholes, Lanes carried,
+                                     Lanes cell_scale) {
   gates.i = sigmoid_of(gates.i + peepholes.i * carried);
   gates.f = sigmoid_of(gates.f + peepholes.f * carried);
   gates.g = tanh_of(gates.g);
-  const Lanes cell = cell_scale * (gates.f * carried + gates.i * gates.g);
-  gates.o = sigmoid_of(gates.o + peepholes.o * cell);
-  return {cell, gates.o * tanh_of(cell)};
+  return cell_scale * (gates.f * carried + gates.i * gates.g);
+}
+
+// Activates the output gate in place, and returns the hidden value.
+BUNA_LANE_FUNCTION Lanes lstm_output(Lanes& o, Lanes peephole_o, Lanes cell) {
+  o = sigmoid_of(o + peephole_o * cell);
+  return o * tanh_of(cell);
+}
+
+BUNA_LANE_FUNCTION CellOutput lstm_cell(Gates& gates, Peepholes peepholes, Lanes carried,
+                                        Lanes cell_scale) {
+  const Lanes cell = lstm_update(gates, peepholes, carried, cell_scale);
+  return {cell, lstm_output(gates.o, peepholes.o, cell)};
 }
 
 // The backward pass is in two halves, as a row's truncation may come between them. This one

@@ -75,7 +75,7 @@ class CpuArithmetic final : public Arithmetic {
   const Model& model_;
   std::unique_ptr<Device> device_;
   DeviceMatrix block_, scores_;
-  cpu::QuantizedRows scratch_;
+  cpu::ProductScratch scratch_;
 };
 
 }  // namespace

@@ -403,7 +403,7 @@ void expect_product(int rows, int outputs, int inputs, bool int8, Random& random
     }
   }
   const bool accumulate = rows % 2 == 0;
-  cpu::QuantizedRows scratch;
+  cpu::ProductScratch scratch;
   cpu::apply_packed(x.view(), weights, accumulate, out.view().col_range(0, outputs), scratch);
   for (int o = 0; o < outputs; ++o) {
     for (int i = 0; i <= inputs; ++i) ASSERT_NEAR(rounded(o, i), values(o, i), int8 ? 0.03 : 0);

@@ -165,7 +165,7 @@ TEST(BalancedWeights, OutlyingInputsCostLittleOnAnyInstructionSet) {
     moments.add(x.view());
     const PackedWeights exact = pack_weights(weights.view(), bias.view());
     const PackedWeights balanced = quantize(exact, moments);
-    cpu::QuantizedRows scratch;
+    cpu::ProductScratch scratch;
     const auto apply = [&](const PackedWeights& packed) {
       Matrix out(x.rows(), weights.rows());
       cpu::apply_packed(x.view(), packed, false, out.view(), scratch);

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "io/line_reader.h"
-#include "lat/fst_operations.h"
 #include "lat/paths.h"
 #include "text/unicode.h"
 

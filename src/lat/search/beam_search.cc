@@ -6,13 +6,12 @@
 #include <functional>
 #include <queue>
 #include <tuple>
-#include <unordered_map>
 #include <vector>
 
 #include "base/error.h"
 #include "base/random.h"
-#include "lat/fst_operations.h"
 #include "lat/paths.h"
+#include "score/id_map.h"
 
 namespace buna {
 namespace {
@@ -116,10 +115,9 @@ class BeamSearch {
   int32_t reach(const Token& arrival) {
     int32_t id = kEndState;
     if (arrival.state != kEndState) {
-      const auto [entry, is_new] =
-          token_ids_.try_emplace(mix(mix(arrival.key, 0), arrival.state), tokens_.size());
-      id = entry->second;
-      if (is_new) {
+      const auto fresh = static_cast<int32_t>(tokens_.size());
+      id = token_ids_.find_or_add(mix(mix(arrival.key, 0), arrival.state), fresh);
+      if (id == fresh) {
         tokens_.push_back(arrival);
         layers_[layer_of_[arrival.state]].push_back(id);
       } else if (arrival.cost < tokens_[id].cost) {
@@ -170,7 +168,7 @@ class BeamSearch {
   ByState<int32_t> layer_of_;
 
   std::vector<Token> tokens_;  // the output's states
-  std::unordered_map<uint64_t, int32_t> token_ids_;
+  IdMap token_ids_;
   std::vector<std::vector<int32_t>> layers_;
   MinQueue<double, int32_t> waiting_;  // the promises and layers of tokens and complete paths
   std::vector<Arc> chosen_;            // from a token to a state of the input

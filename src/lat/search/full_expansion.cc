@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "base/error.h"
-#include "lat/fst_operations.h"
 
 namespace buna {
 

@@ -49,6 +49,7 @@ HWY_INLINE Peepholes load_peepholes(Place at, ConstView rows) {
   return {at.load(rows.row(0)), at.load(rows.row(1)), at.load(rows.row(2))};
 }
 
+// In one loop, the chain of exponentials would be too long for the processor to overlap its turns.
 void forward_row(const LstmCell& op, int row) {
   const View gates = by_gate(op.gates.row(row), op.cells.cols);
   const ConstView peepholes = op.peepholes;
@@ -57,11 +58,14 @@ void forward_row(const LstmCell& op, int row) {
   const float carry_scale = op.carry_scale, cell_scale = op.cell_scale;
   for_vectors(gates.cols, [=](auto at) {
     Gates values = load_gates(at, gates);
-    const CellOutput output = lstm_cell(values, load_peepholes(at, peepholes),
-                                        carry_scale * at.load(earlier_cell), cell_scale);
+    const Lanes carried = carry_scale * at.load(earlier_cell);
+    at.store(lstm_update(values, load_peepholes(at, peepholes), carried, cell_scale), cell);
     store_gates(at, values, gates);
-    at.store(output.cell, cell);
-    at.store(output.hidden, hidden);
+  });
+  for_vectors(gates.cols, [=](auto at) {
+    Lanes o = at.load(gates.row(3));
+    at.store(lstm_output(o, at.load(peepholes.row(2)), at.load(cell)), hidden);
+    at.store(o, gates.row(3));
   });
 }
 

@@ -22,7 +22,32 @@ constexpr int kRegisters = kLanes >= 16 ? 32 : 16;
 // A step of either kernel takes one cache line of a panel. This many are fetched ahead.
 constexpr int kLinesAhead = 24;
 
-// The two kernels give a product its arithmetic: what a step along the inputs reads and adds, and
+// Rows are dealt evenly into tiles, the higher ones first.
+struct Tiling {
+  Tiling(int rows, int most_in_tile)
+      : count((rows + most_in_tile - 1) / most_in_tile),
+        low(rows / count),
+        high_tiles(rows % count) {}
+
+  int first_row(int tile) const { return tile * low + std::min(tile, high_tiles); }
+  int rows(int tile) const { return low + (tile < high_tiles ? 1 : 0); }
+
+  int count, low, high_tiles;
+};
+
+// The steps of a tile: all of them, or those of a list that goes on for kLinesAhead more.
+struct EveryStep {
+  int64_t count;
+  HWY_INLINE int64_t operator[](int64_t i) const { return i; }
+};
+
+struct ListedSteps {
+  int64_t count;
+  const int32_t* list;
+  HWY_INLINE int64_t operator[](int64_t i) const { return list[i]; }
+};
+
+// The kernels give a product its arithmetic: what a step along the inputs reads and adds, and
 // how the sums become outputs.
 struct FloatKernel {
   using Vector = Lanes;
@@ -33,6 +58,7 @@ struct FloatKernel {
   const PackedWeights& w;
 
   int steps() const { return w.inputs; }
+  EveryStep steps_of(int /*tile*/) const { return {steps()}; }
   const float* weights() const { return w.values.data(); }
   const float* row(int r) const { return x.row(r); }
   static HWY_INLINE Lanes zero() { return {}; }
@@ -41,6 +67,15 @@ struct FloatKernel {
   static HWY_INLINE Lanes add(Lanes sums, Lanes x, Lanes w) { return mul_add(x, w, sums); }
   HWY_INLINE Lanes finish(Lanes sums, int /*r*/, WholeVector at) const {
     return sums + at.load(w.bias.data());
+  }
+};
+
+// The same sums, bit for bit.
+struct SparseFloatKernel : FloatKernel {
+  const LiveInputs& live;
+
+  ListedSteps steps_of(int tile) const {
+    return {live.counts[tile], &live.inputs[tile * live.stride]};
   }
 };
 
@@ -54,6 +89,7 @@ struct ByteKernel : Products {
   const PackedWeights& w;
 
   int steps() const { return w.groups(); }
+  EveryStep steps_of(int /*tile*/) const { return {steps()}; }
   const int32_t* weights() const { return reinterpret_cast<const int32_t*>(w.levels.data()); }
   const int32_t* row(int r) const {
     return reinterpret_cast<const int32_t*>(&x.levels[r * x.stride]);
@@ -83,7 +119,8 @@ struct Result {
 };
 
 template <int kRows, int kPanels, typename Kernel>
-HWY_NOINLINE void multiply_tile(const Kernel& kernel, int first_row, int panel, Result result) {
+HWY_NOINLINE void multiply_tile(const Kernel& kernel, int tile, int first_row, int panel,
+                                Result result) {
   constexpr int kVectors = kPanels * kPanelVectors;
   typename Kernel::Vector sums[kRows][kVectors];
   const typename Kernel::Element* rows[kRows];
@@ -94,15 +131,17 @@ HWY_NOINLINE void multiply_tile(const Kernel& kernel, int first_row, int panel, 
     for (int v = 0; v < kVectors; ++v) sums[r][v] = Kernel::zero();
   }
 
-  const int64_t steps = kernel.steps(), panel_size = steps * kPanel;
-  const auto* line = kernel.weights() + panel * panel_size;
-  for (int64_t step = 0; step < steps; ++step, line += kPanel) {
+  const int64_t panel_size = int64_t{kernel.steps()} * kPanel;
+  const auto* panels = kernel.weights() + panel * panel_size;
+  const auto steps = kernel.steps_of(tile);
+  for (int64_t i = 0; i < steps.count; ++i) {
+    const int64_t step = steps[i];
     typename Kernel::Vector weights[kVectors];
 #pragma GCC unroll 16
     for (int v = 0; v < kVectors; ++v) {
-      const auto* at = line + v / kPanelVectors * panel_size + v % kPanelVectors * kLanes;
-      if (v % kPanelVectors == 0) hwy::Prefetch(at + int64_t{kLinesAhead} * kPanel);
-      weights[v] = Kernel::load(at);
+      const auto* first = panels + v / kPanelVectors * panel_size + v % kPanelVectors * kLanes;
+      if (v % kPanelVectors == 0) hwy::Prefetch(first + steps[i + kLinesAhead] * kPanel);
+      weights[v] = Kernel::load(first + step * kPanel);
     }
 #pragma GCC unroll 16
     for (int r = 0; r < kRows; ++r) {
@@ -127,43 +166,70 @@ HWY_NOINLINE void multiply_tile(const Kernel& kernel, int first_row, int panel, 
   }
 }
 
-// Takes all rows past kPanels panels, in `tiles` tiles of kRows or kRows - 1.
+// Takes all rows past kPanels panels, in tiles of kRows or kRows - 1.
 template <int kRows, int kPanels, typename Kernel>
-void multiply_panels(const Kernel& kernel, int tiles, int panel, Result result) {
-  const int full_tiles = result.out.rows - tiles * (kRows - 1);
-  int row = 0;
-  for (; row < full_tiles * kRows; row += kRows) {
-    multiply_tile<kRows, kPanels>(kernel, row, panel, result);
-  }
-  if constexpr (kRows > 1) {
-    for (; row < result.out.rows; row += kRows - 1) {
-      multiply_tile<kRows - 1, kPanels>(kernel, row, panel, result);
+void multiply_panels(const Kernel& kernel, const Tiling& tiling, int panel, Result result) {
+  for (int tile = 0; tile < tiling.count; ++tile) {
+    const int row = tiling.first_row(tile);
+    if (tiling.rows(tile) == kRows) {
+      multiply_tile<kRows, kPanels>(kernel, tile, row, panel, result);
+    } else if constexpr (kRows > 1) {
+      multiply_tile<kRows - 1, kPanels>(kernel, tile, row, panel, result);
     }
-  }
-}
-
-// Low tiles are made wide, so that there are enough sums to hide the latency of adding to one.
-template <int kRows, typename Kernel>
-void multiply_in_tiles(const Kernel& kernel, int tiles, Result result) {
-  if constexpr (kRows > 1) {
-    if (result.out.rows <= tiles * (kRows - 1)) {
-      return multiply_in_tiles<kRows - 1>(kernel, tiles, result);
-    }
-  }
-  constexpr int kPanels = std::clamp(Kernel::kSums / (kRows * kPanelVectors), 1, 4);
-  int panel = 0;
-  for (; panel + kPanels <= kernel.w.panels(); panel += kPanels) {
-    multiply_panels<kRows, kPanels>(kernel, tiles, panel, result);
-  }
-  for (; panel < kernel.w.panels(); ++panel) {
-    multiply_panels<kRows, 1>(kernel, tiles, panel, result);
   }
 }
 
 template <typename Kernel>
+constexpr int kMostTileRows = std::clamp(Kernel::kSums / kPanelVectors, 1, 6);
+
+// Low tiles are made wide, so that there are enough sums to hide the latency of adding to one.
+template <typename Kernel, int kRows = kMostTileRows<Kernel>>
 void multiply(const Kernel& kernel, Result result) {
-  constexpr int kRows = std::clamp(Kernel::kSums / kPanelVectors, 1, 6);
-  multiply_in_tiles<kRows>(kernel, (result.out.rows + kRows - 1) / kRows, result);
+  const Tiling tiling(result.out.rows, kMostTileRows<Kernel>);
+  if constexpr (kRows > 1) {
+    if (tiling.rows(0) < kRows) return multiply<Kernel, kRows - 1>(kernel, result);
+  }
+  constexpr int kPanels = std::clamp(Kernel::kSums / (kRows * kPanelVectors), 1, 4);
+  int panel = 0;
+  for (; panel + kPanels <= kernel.w.panels(); panel += kPanels) {
+    multiply_panels<kRows, kPanels>(kernel, tiling, panel, result);
+  }
+  for (; panel < kernel.w.panels(); ++panel) {
+    multiply_panels<kRows, 1>(kernel, tiling, panel, result);
+  }
+}
+
+// Writes the columns in which `rows` are not all zero, and up to kLanes values after them. Returns
+// their number. NaN is not zero.
+int list_live_inputs(ConstView rows, int32_t* list) {
+  size_t count = 0;
+  for_vectors(rows.cols, [&](auto at) {
+    Ints bits = hn::Zero(IntTag());
+    for (int r = 0; r < rows.rows; ++r) {
+      bits = hn::Or(bits, hn::BitCast(IntTag(), at.load(rows.row(r)).v));
+    }
+    const auto is_live = hn::Ne(hn::ShiftLeft<1>(bits), hn::Zero(IntTag()));  // without the signs
+    hn::StoreU(hn::Compress(hn::Iota(IntTag(), at.offset), is_live), IntTag(), list + count);
+    count += hn::CountTrue(IntTag(), is_live);
+  });
+  return static_cast<int>(count);
+}
+
+void multiply_floats(ConstView x, const PackedWeights& weights, LiveInputs& live, Result result) {
+  const Tiling tiling(x.rows, kMostTileRows<FloatKernel>);
+  live.stride = int64_t{x.cols} + std::max(kLinesAhead, kLanes);
+  live.inputs.resize(std::max<size_t>(live.inputs.size(), tiling.count * live.stride));
+  live.counts.resize(tiling.count);
+  for (int tile = 0; tile < tiling.count; ++tile) {
+    int32_t* list = &live.inputs[tile * live.stride];
+    const int count =
+        list_live_inputs(x.row_range(tiling.first_row(tile), tiling.rows(tile)), list);
+    // Following a list costs a little, and the first tile tells what kind of values these are.
+    if (tile == 0 && count >= x.cols - x.cols / 8) return multiply(FloatKernel{x, weights}, result);
+    std::fill_n(list + count, kLinesAhead, 0);
+    live.counts[tile] = count;
+  }
+  multiply(SparseFloatKernel{{x, weights}, live}, result);
 }
 
 // See PackedWeights::input_centers.
@@ -267,25 +333,25 @@ void add_row_of_exponentials(const float* row, int size, ExponentialSum& sum) {
 }  // namespace
 
 void apply_packed_impl(ConstView x, const PackedWeights& weights, bool accumulate, View out,
-                       QuantizedRows& scratch) {
+                       ProductScratch& scratch) {
   static_assert(kGroup == sizeof(int32_t));
   if (out.empty()) return;
-  if (!weights.quantized()) return multiply(FloatKernel{x, weights}, {out, accumulate});
-  quantize_rows(x, weights, scratch);
-  multiply_bytes(scratch, weights, {out, accumulate});
+  if (!weights.quantized()) return multiply_floats(x, weights, scratch.live, {out, accumulate});
+  quantize_rows(x, weights, scratch.quantized);
+  multiply_bytes(scratch.quantized, weights, {out, accumulate});
 }
 
 void log_sums_of_products_impl(ConstView x, const PackedWeights& weights, float* out, View products,
-                               QuantizedRows& scratch) {
+                               ProductScratch& scratch) {
   constexpr int kBlock = 24 * kPanel;  // whole tiles of any width
-  quantize_rows(x, weights, scratch);
+  quantize_rows(x, weights, scratch.quantized);
   Matrix room(products.empty() ? x.rows : 0, kBlock);
   std::vector<ExponentialSum> sums(x.rows);
   for (int first = 0; first < weights.outputs; first += kBlock) {
     const int count = std::min(kBlock, weights.outputs - first);
     const View block =
         products.empty() ? room.view().col_range(0, count) : products.col_range(first, count);
-    multiply_bytes(scratch, borrow_outputs(weights, first, count), {block, false});
+    multiply_bytes(scratch.quantized, borrow_outputs(weights, first, count), {block, false});
     for (int r = 0; r < x.rows; ++r) add_row_of_exponentials(block.row(r), count, sums[r]);
   }
   for (const ExponentialSum& sum : sums) *out++ = sum.logarithm();
@@ -336,12 +402,12 @@ HWY_EXPORT(combine_table_row_impl);
 HWY_EXPORT(add_exponentials_impl);
 
 void apply_packed(ConstView x, const PackedWeights& weights, bool accumulate, View out,
-                  QuantizedRows& scratch) {
+                  ProductScratch& scratch) {
   HWY_DYNAMIC_DISPATCH(apply_packed_impl)(x, weights, accumulate, out, scratch);
 }
 
 void log_sums_of_products(ConstView x, const PackedWeights& weights, float* out, View products,
-                          QuantizedRows& scratch) {
+                          ProductScratch& scratch) {
   HWY_DYNAMIC_DISPATCH(log_sums_of_products_impl)(x, weights, out, products, scratch);
 }
 

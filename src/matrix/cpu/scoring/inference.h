@@ -19,15 +19,27 @@ struct QuantizedRows {
   std::vector<float> balanced;  // the row at hand
 };
 
+// For each tile of rows, the inputs at which any of them is not zero. After a ReLU that is often
+// only half.
+struct LiveInputs {
+  int64_t stride = 0;
+  std::vector<int32_t> inputs, counts;
+};
+
+struct ProductScratch {
+  QuantizedRows quantized;
+  LiveInputs live;
+};
+
 // out = x * weights' + bias, added to `out` with `accumulate`. For 8-bit weights, x is rounded
-// into `scratch` first.
+// first. The weights must be finite, as their products with zeros may be left out.
 void apply_packed(ConstView x, const PackedWeights& weights, bool accumulate, View out,
-                  QuantizedRows& scratch);
+                  ProductScratch& scratch);
 
 // For each row of x * weights' + bias, the logarithm of the sum of its exponentials. The weights
 // are in 8 bits. Unless it is empty, `products` gets those rows.
 void log_sums_of_products(ConstView x, const PackedWeights& weights, float* out, View products,
-                          QuantizedRows& scratch);
+                          ProductScratch& scratch);
 
 // out = alpha * table(row) + beta * out. With beta 0, out is not read.
 void combine_table_row(const PackedTable& table, int row, float alpha, float beta, float* out);
