@@ -15,18 +15,18 @@ namespace {
 
 #ifndef BUNA_ADDRESS_SANITIZER
 // Mapped pages are zero and cost nothing until they are touched, and go back to the system.
-void* allocate_zeros(size_t bytes) {
+void* allocate_zeros(size_t bytes, CpuPages pages) {
   void* memory = mmap(nullptr, std::max<size_t>(bytes, 1), PROT_READ | PROT_WRITE,
                       MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) return nullptr;
-  madvise(memory, bytes, MADV_HUGEPAGE);  // a hint: products stride over many pages
+  if (pages == CpuPages::kHuge) madvise(memory, bytes, MADV_HUGEPAGE);
   return memory;
 }
 void free_zeros(void* memory, size_t bytes) { munmap(memory, std::max<size_t>(bytes, 1)); }
 #else
 // The sanitizer knows the bounds of only what comes from the heap.
 constexpr std::align_val_t kAlignment{256};
-void* allocate_zeros(size_t bytes) {
+void* allocate_zeros(size_t bytes, CpuPages /*pages*/) {
   void* memory = operator new(bytes, kAlignment, std::nothrow);
   return memory ? std::memset(memory, 0, bytes) : nullptr;
 }
@@ -35,8 +35,8 @@ void free_zeros(void* memory, size_t /*bytes*/) { operator delete(memory, kAlign
 
 class CpuDevice final : public Device {
  public:
-  CpuDevice(int threads, CpuPrecision precision)
-      : context_(*this, threads, precision == CpuPrecision::kInt16) {}
+  CpuDevice(int threads, CpuPrecision precision, CpuPages pages)
+      : pages_(pages), context_(*this, threads, precision == CpuPrecision::kInt16) {}
 
   std::string description() const override {
     const int threads = context_.pool.size();
@@ -48,7 +48,7 @@ class CpuDevice final : public Device {
 
   void* allocate(size_t bytes) override {
     require_memory(static_cast<int64_t>(bytes), counters_.bytes);
-    void* memory = allocate_zeros(bytes);
+    void* memory = allocate_zeros(bytes, pages_);
     if (!memory) throw Error(out_of_memory_message(bytes));
     counters_.add_allocation(bytes);
     return memory;
@@ -81,13 +81,14 @@ class CpuDevice final : public Device {
   }
 
  private:
+  CpuPages pages_;
   cpu::Context context_;
 };
 
 }  // namespace
 
-std::unique_ptr<Device> make_cpu_device(int threads, CpuPrecision precision) {
-  return std::make_unique<CpuDevice>(threads, precision);
+std::unique_ptr<Device> make_cpu_device(int threads, CpuPrecision precision, CpuPages pages) {
+  return std::make_unique<CpuDevice>(threads, precision, pages);
 }
 
 }  // namespace buna

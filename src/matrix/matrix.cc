@@ -1,6 +1,7 @@
 #include "matrix/matrix.h"
 
 #include <algorithm>
+#include <cfloat>
 #include <cmath>
 #include <utility>
 
@@ -20,9 +21,10 @@ Matrix::Matrix(ConstView source) : Matrix(source.rows, source.cols) {
 bool all_finite(ConstView matrix) {
   for (int r = 0; r < matrix.rows; ++r) {
     const float* row = matrix.row(r);
-    if (!std::all_of(row, row + matrix.cols, [](float x) { return std::isfinite(x); })) {
-      return false;
-    }
+    int finite = 0;  // counting vectorizes, as a search would not
+#pragma omp simd reduction(+ : finite)
+    for (int c = 0; c < matrix.cols; ++c) finite += std::abs(row[c]) <= FLT_MAX ? 1 : 0;
+    if (finite != matrix.cols) return false;
   }
   return true;
 }

@@ -19,7 +19,7 @@ class CpuArithmetic final : public Arithmetic {
  public:
   explicit CpuArithmetic(const Model& model)
       : model_(model),
-        device_(make_cpu_device(1)),
+        device_(make_cpu_device(1, CpuPrecision::kFp32, CpuPages::kSmall)),
         block_(*device_),
         scores_(*device_, kBlockWords, kBatchSize) {}
 

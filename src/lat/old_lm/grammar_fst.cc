@@ -70,6 +70,7 @@ class GrammarFst final : public OldLm {
 
     int32_t start() const override { return grammar_.start_; }
     void advance(Span<Step> steps) override {
+      for (const Step& step : steps) __builtin_prefetch(grammar_.first_arc(step.state));
       for (Step& step : steps) grammar_.answer(&step);
     }
 
@@ -117,11 +118,17 @@ class GrammarFst final : public OldLm {
     }
   }
 
+  const WordArc* first_arc(int32_t state) const { return arcs_.data() + states_[state].first_arc; }
+
+  // Unlike std::lower_bound, this bisection has no branch to mispredict.
   const WordArc* find(int32_t state, int32_t word) const {
-    const WordArc* const first = arcs_.data() + states_[state].first_arc;
-    const WordArc* const end = first + num_arcs(state);
-    const WordArc* const arc = std::lower_bound(first, end, WordArc{word, 0, 0});
-    return arc != end && arc->word == word ? arc : nullptr;
+    const WordArc* arc = first_arc(state);
+    uint32_t left = num_arcs(state);
+    if (left == 0) return nullptr;
+    for (uint32_t half = 0; (half = left / 2) > 0; left -= half) {
+      arc += arc[half - 1].word < word ? half : 0;
+    }
+    return arc->word == word ? arc : nullptr;
   }
 
   // Projection on the input leaves #0 on the backoff arcs. It is the label that every state has

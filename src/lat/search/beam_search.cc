@@ -82,8 +82,8 @@ class BeamSearch {
         }
       }
       arrival.cost += pass_.after.cost(arc);
-      arc.to = reach(arrival);
-      output_.arcs.push_back(arc);
+      const int32_t to = reach(arrival);
+      output_.arcs.emplace_back(arc).to = to;
     }
     ++layer_;
     return step;
