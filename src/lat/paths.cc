@@ -122,13 +122,12 @@ Path best_path(const Lattice& lattice, const CostScales& scales) {
   return best.empty() ? Path() : best[0];
 }
 
-void add_path(const Lattice& source, const Path& path, Lattice* target) {
+void add_path(const Lattice& source, Span<const Arc* const> path, Lattice* target, int32_t state) {
   target->num_states = std::max(target->num_states, 1);
-  int32_t state = 0;
-  // State 0 has room for only one final weight.
+  // A state has room for only one final weight.
   if (path.size() == 1) {
+    target->arcs.push_back({state, target->num_states});
     state = target->num_states++;
-    target->arcs.push_back({0, state});
   }
   for (const Arc* original : path) {
     Arc arc = *original;

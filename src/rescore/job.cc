@@ -120,6 +120,7 @@ void RescoringJob::finish(const Options& options) {
   if (!reads_lists()) setup.weights.assume_sums();
   // Every hypothesis of a list gets its score.
   if (input_format == "nbest") {
+    if (!options.given("max-ngram-order")) lattices.order = 0;
     if (!options.given("beam")) lattices.limits.beam = SearchLimits().beam;
     if (!options.given("max-arcs")) lattices.limits.max_arcs = SearchLimits().max_arcs;
   }

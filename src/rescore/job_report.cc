@@ -68,6 +68,11 @@ std::string JobReport::text() const {
     BUNA_LOG("The word confidences have a normalised cross-entropy of {:.3f}",
              all.normalised_cross_entropy());
   }
+  if (cross_validated_ && cross_validated_->errors() > total_.before.errors()) {
+    BUNA_WARN(
+        "On utterances that they were not fitted to, tuned weights make more errors than the "
+        "recogniser alone. Tune on more speech, or keep the default weights");
+  }
   std::string text = fmt::format("before {}\nafter  {}\noracle {}\n", total_.before.summary(),
                                  total_.after.summary(), total_.oracle.summary());
   if (cross_validated_) text += fmt::format("cross-validated {}\n", cross_validated_->summary());

@@ -1,4 +1,4 @@
-// Best paths and error counts, against every path of small lattices.
+// Sorting, best paths and error counts, against every path of small lattices.
 #include <gtest/gtest.h>
 
 #include <algorithm>
@@ -71,6 +71,48 @@ int64_t plain_distance(const Words& reference, const Words& words) {
 Words less_one(Words words) {
   for (int32_t& word : words) --word;
   return words;
+}
+
+TEST(Sorting, KeepsTheArcsOfCompletePathsUnlessOneIsOnACycle) {
+  constexpr int kStates = 7, kEnd = kStates;
+  Random random(5);
+  std::map<bool, int> outcomes;
+  for (int trial = 0; trial < 500; ++trial) {
+    const auto any_state = [&] { return static_cast<int32_t>(random.below(kStates)); };
+    Lattice lattice{kStates, any_state(), {{any_state(), kEndState}}, {}};
+    for (int32_t word = 1; word <= 9; ++word)
+      lattice.arcs.push_back({any_state(), any_state(), word});
+    const auto target = [&](const Arc& arc) { return arc.is_final() ? kEnd : arc.to; };
+    bool leads[kStates + 1][kStates + 1] = {};
+    for (int state = 0; state <= kEnd; ++state) leads[state][state] = true;
+    for (int round = 0; round <= kStates; ++round) {
+      for (const Arc& arc : lattice.arcs) {
+        for (auto& from : leads) from[target(arc)] |= from[arc.from];
+      }
+    }
+    std::map<int32_t, Arc> useful;  // by word
+    bool has_cycle = false;
+    for (const Arc& arc : lattice.arcs) {
+      if (!leads[lattice.start][arc.from] || !leads[target(arc)][kEnd]) continue;
+      useful[arc.word] = arc;
+      has_cycle |= leads[target(arc)][arc.from];
+    }
+
+    std::map<int32_t, int32_t> old_number{{0, lattice.start}, {kEndState, kEndState}};
+    ++outcomes[has_cycle];
+    ASSERT_EQ(trim_and_sort(&lattice), !has_cycle);
+    ASSERT_EQ(lattice.arcs.size(), has_cycle ? 10 : useful.size());
+    if (has_cycle) continue;
+    int32_t last_source = 0;
+    for (const Arc& arc : lattice.arcs) {
+      ASSERT_LE(std::exchange(last_source, arc.from), arc.from);
+      ASSERT_LT(arc.from, target(arc));
+      const Arc& old = useful.at(arc.word);
+      ASSERT_EQ(old_number.at(arc.from), old.from);
+      ASSERT_EQ(old_number.emplace(arc.to, old.to).first->second, old.to);
+    }
+  }
+  EXPECT_GT(std::min(outcomes[false], outcomes[true]), 100);
 }
 
 TEST(BestPaths, AreEverySentenceOnceWithItsLeastCost) {

@@ -430,6 +430,35 @@ TEST(PackedWeights, MultiplyOnEveryInstructionSet) {
   hwy::SetSupportedTargetsForTest(0);
 }
 
+TEST(PackedWeights, PassingOverZerosChangesNoBit) {
+  for (int64_t left = hwy::SupportedTargets(); left != 0; left &= left - 1) {
+    hwy::SetSupportedTargetsForTest(left);
+    Random random(2);
+    cpu::ProductScratch scratch;
+    for (int rows = 1; rows <= 20; ++rows) {
+      const int inputs = between(random, 9, 90), outputs = between(random, 1, 150);
+      const PackedWeights weights =
+          pack_weights(gaussian_matrix(outputs, inputs, random, 1).view());
+      // A first row without zeros has the whole product take every input.
+      Matrix x = gaussian_matrix(1 + rows, inputs, random, 1);
+      for (int r = 1; r <= rows; ++r) {
+        for (int i = 0; i < inputs; ++i) {
+          if (i % 3 == 0 || r % 7 == 0 || random.below(3) > 0) x(r, i) *= 0;  // of either sign
+        }
+      }
+      Matrix dense(1 + rows, outputs), sparse(rows, outputs);
+      cpu::apply_packed(x.view(), weights, false, dense.view(), scratch);
+      cpu::apply_packed(x.view().row_range(1, rows), weights, false, sparse.view(), scratch);
+      ASSERT_EQ(sparse.values(), Matrix(dense.view().row_range(1, rows)).values()) << rows;
+
+      x(rows, inputs - 1) = NAN;
+      cpu::apply_packed(x.view().row_range(1, rows), weights, false, sparse.view(), scratch);
+      ASSERT_TRUE(std::isnan(sparse(rows - 1, 0)));
+    }
+  }
+  hwy::SetSupportedTargetsForTest(0);
+}
+
 TEST(PackedTable, LargeColumnsLeaveTheOthersTheirPrecision) {
   Random random(1);
   Matrix values = gaussian_matrix(200, 30, random, 0.01);

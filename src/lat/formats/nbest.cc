@@ -1,11 +1,13 @@
 #include "lat/formats/nbest.h"
 
+#include <algorithm>
 #include <memory>
 #include <set>
 #include <utility>
 
 #include "io/line_reader.h"
 #include "lat/paths.h"
+#include "score/id_map.h"
 #include "text/unicode.h"
 
 namespace buna {
@@ -48,7 +50,7 @@ Utterance parse_entry(LineReader& lines, const WordTable& labels) {
 
 class NbestUniter {
  public:
-  // `where` names the place of the last entry that was read.
+  // Each entry is sorted, and has one path at most. `where` names the place of the last one read.
   NbestUniter(UtteranceReader entries, std::function<std::string()> where, const WordTable& labels)
       : entries_(std::move(entries)), where_(std::move(where)), labels_(&labels) {}
 
@@ -61,6 +63,7 @@ class NbestUniter {
     Utterance utterance{key_, {}};
     const std::string first_place = where_(), first_key = entry_->key;
     std::set<uint32_t> ranks;
+    successors_.clear();
     do {
       if (!ranks.insert(rank_).second) {
         fail("{}: the key {} comes twice, so it lacks a rank, as `utterance-1` has; {}", where_(),
@@ -94,24 +97,44 @@ class NbestUniter {
   void add_entry(bool ranks_first, Utterance* utterance) {
     utterance->share_read = entry_->share_read;
     Lattice& chain = entry_->lattice;
-    if (!trim_and_sort(&chain) || chain.arcs.size() != static_cast<size_t>(chain.num_states)) {
-      fail("the n-best entry {} has more than one path; use --input=lattice", entry_->key);
-    }
     Path path;
+    path.reserve(chain.arcs.size());
     for (Arc& arc : chain.arcs) {
       if (arc.word >= labels_->size()) {
         arc.word = utterance->add_label(*labels_, entry_->spelling(*labels_, arc.word));
       }
       path.push_back(&arc);
     }
-    add_path(chain, path, &utterance->lattice);
+    add_to_tree(chain, path, &utterance->lattice);
     if (ranks_first) utterance->first_choice = words_of(path);
+  }
+
+  // Entries share the arcs that they begin with, as far as those hold nothing but a word. The last
+  // two stay an entry's own, so that its final weight has a state.
+  void add_to_tree(const Lattice& chain, const Path& path, Lattice* tree) {
+    const auto is_bare = [](const Arc* arc) {
+      return arc->graph == 0 && arc->acoustic == 0 && arc->num_frames == 0;
+    };
+    const int32_t first_new = std::max(tree->num_states, 1);
+    int32_t state = 0, fork = 0, fresh = first_new;
+    size_t shared = 0;
+    for (size_t i = 0; i + 2 < path.size() && is_bare(path[i]); ++i) {
+      state = successors_.find_or_add(static_cast<uint64_t>(state) << 32 | path[i]->word, fresh);
+      if (state >= first_new) {
+        ++fresh;
+      } else {
+        fork = state;
+        ++shared;
+      }
+    }
+    add_path(chain, {path.data() + shared, path.size() - shared}, tree, fork);
   }
 
   UtteranceReader entries_;
   std::function<std::string()> where_;
   const WordTable* labels_;
   WordTable keys_;
+  IdMap successors_;  // of this utterance's shared states, by state and word
   std::optional<Utterance> entry_;
   std::string key_;  // the entry's, without its rank
   uint32_t rank_ = 0;
@@ -130,8 +153,17 @@ UtteranceReader open_nbest_lines(const std::string& path, const WordTable& label
 
 UtteranceReader unite_nbest_entries(UtteranceReader entries, const std::string& name,
                                     const WordTable& labels) {
+  const auto chains = [entries = std::move(entries)] {
+    std::optional<Utterance> entry = entries();
+    if (!entry) return entry;
+    Lattice& chain = entry->lattice;
+    if (!trim_and_sort(&chain) || chain.arcs.size() != static_cast<size_t>(chain.num_states)) {
+      fail("the n-best entry {} has more than one path; use --input=lattice", entry->key);
+    }
+    return entry;
+  };
   return NbestUniter(
-      std::move(entries), [name] { return name; }, labels);
+      chains, [name] { return name; }, labels);
 }
 
 }  // namespace buna

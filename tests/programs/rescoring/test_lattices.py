@@ -279,6 +279,26 @@ def test_hypotheses_that_differ_in_the_first_word_and_an_empty_one(buna, tmp_pat
         assert result == (key, graph, acoustic, list(words))
 
 
+def test_hypotheses_that_begin_or_end_alike_get_their_own_scores(buna, tmp_path):
+    make_model(buna, "back", seed=2)
+    draw = Random(5)
+    texts = ["a b c d e a b", "a b c d e c b", "a b c d e a", "a b c", "a", "", "a b c d e a b"]
+    texts += [" ".join(draw.choices("ab", k=draw.randint(3, 8))) for _ in range(40)]
+    rows = [f"0 {rank} {text}\n" for rank, text in enumerate(texts, 1)]
+    (tmp_path / "list").write_text("".join(f"u-{n} {row}" for n, row in enumerate(rows, 1)))
+    (tmp_path / "alone").write_text("".join(f"u{n}-1 {row}" for n, row in enumerate(rows)))
+    command = f"{RESCORE} --input=nbest --output=nbest --nbest-size=99 --backward-model=back"
+
+    def costs(name):
+        printed = buna(f"{command} --backward-share=0.5 --missing-penalty=0 model {name} -").stdout
+        rows = reversed(parse_nbest(printed))
+        return {tuple(words): (graph, acoustic) for _, graph, acoustic, words in rows}
+
+    together, alone = costs("list"), costs("alone")
+    assert len(alone) == len(set(texts))
+    assert together == {words: pytest.approx(pair, abs=1e-3) for words, pair in alone.items()}
+
+
 def test_nbest_lists_are_the_best_distinct_sentences(buna, tmp_path):
     archive = random_archive(7)
     (tmp_path / "in.txt").write_text(archive)

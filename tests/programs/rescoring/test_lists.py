@@ -515,3 +515,18 @@ def test_an_unknown_word_that_is_spelt_plausibly_beats_a_garbled_one(buna):
     write(buna, "names", tsv(lists))
     assert choices(buna, source="names")["x"] == "the kinder sleeps"
     assert choices(buna, "--spelling-weight=0", "names")["x"] == "the zqxkv sleeps"
+
+
+@pytest.mark.parametrize("agreeing", [True, False])
+def test_tuning_warns_if_it_does_harm_on_other_utterances(buna, tmp_path, agreeing):
+    """If the halves disagree on length, any fifth is held out from a majority against it."""
+    rows = "u{0}\t-1\ta b\nu{0}\t-1.01\ta\n"
+    (tmp_path / "halves").write_text("".join(rows.format(n) for n in range(500)))
+    said = ["a"] * 250 + ["a" if agreeing else "a b"] * 250
+    (tmp_path / "ref").write_text("".join(f"u{n} {text}\n" for n, text in enumerate(said)))
+    result = buna(
+        "rnnlm-rescore --input=tsv --reference=ref --tune --word-penalty=50 model halves out"
+    )
+    errors = errors_by_line(result.stdout)
+    assert (errors["cross-validated"] > errors["before"]) != agreeing
+    assert ("more errors than the recogniser alone" in result.stderr) != agreeing
