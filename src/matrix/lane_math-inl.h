@@ -14,6 +14,8 @@ BUNA_LANE_FUNCTION Lanes activate(Nonlinearity nonlinearity, Lanes x) {
       return sigmoid_of(x);
     case Nonlinearity::kTanh:
       return tanh_of(x);
+    case Nonlinearity::kSquaredRelu:
+      return if_positive(0.F - x, 0.F, x * x);
     default:
       return x;
   }
@@ -37,6 +39,8 @@ BUNA_LANE_FUNCTION Lanes activate_backward(Nonlinearity nonlinearity, Lanes y, L
       return sigmoid_backward(y, dy, repair);
     case Nonlinearity::kTanh:
       return tanh_backward(y, dy, repair);
+    case Nonlinearity::kSquaredRelu:
+      return if_positive(y, 2.F * sqrt_of(y) * dy, 0.F) + repair;
     default:
       return dy;
   }

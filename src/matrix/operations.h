@@ -114,12 +114,12 @@ struct SparseProduct {
   const int32_t* selected = nullptr;  // null selects row i
 };
 
-enum class Nonlinearity { kNone, kRelu, kSigmoid, kTanh };
+enum class Nonlinearity { kNone, kRelu, kSigmoid, kTanh, kSquaredRelu };
 
 // Forward, in place: the nonlinearity, then, unless target_rms is 0, each row is multiplied by
 // row_scales[r] = 1 / sqrt(max(mean square / target_rms^2, 2^-66)).
 // Backward: `gradient` goes from the output's to the input's, using `values` and `row_scales` as
-// forward left them. Unit c adds repair[c] times 1 (ReLU), 1 - 2y (sigmoid) or -y (tanh).
+// forward left them. Unit c adds repair[c] times 1 (ReLUs), 1 - 2y (sigmoid) or -y (tanh).
 struct Activation {
   Nonlinearity nonlinearity = Nonlinearity::kNone;
   float target_rms = 0;

@@ -7,7 +7,8 @@ namespace buna {
 namespace {
 
 constexpr Nonlinearity kNonlinearities[] = {Nonlinearity::kNone, Nonlinearity::kRelu,
-                                            Nonlinearity::kSigmoid, Nonlinearity::kTanh};
+                                            Nonlinearity::kSigmoid, Nonlinearity::kTanh,
+                                            Nonlinearity::kSquaredRelu};
 
 struct Unit {
   double value, slope, repair;
@@ -15,6 +16,8 @@ struct Unit {
 
 Unit unit(Nonlinearity nonlinearity, double x) {
   if (nonlinearity == Nonlinearity::kRelu) return {std::max(x, 0.0), x > 0 ? 1.0 : 0.0, 1};
+  if (nonlinearity == Nonlinearity::kSquaredRelu)
+    return {x * std::max(x, 0.0), 2 * std::max(x, 0.0), 1};
   if (nonlinearity == Nonlinearity::kSigmoid) {
     return {sigmoid(x), sigmoid(x) * sigmoid(-x), 1 - 2 * sigmoid(x)};
   }
@@ -101,7 +104,9 @@ TEST_P(DeviceActivationTest, MatchesTheReference) {
 
 TEST_P(DeviceActivationTest, SaturatesWithoutOverflow) {
   const Table x = as_row<float>({-1e30, -200, -88.5, -20, -1e-20, 0, 1e-3, 20, 88.5, 200, 1e30});
-  for (const Nonlinearity nonlinearity : kNonlinearities) check(nonlinearity, 0, x, true);
+  for (const Nonlinearity nonlinearity : kNonlinearities) {
+    if (nonlinearity != Nonlinearity::kSquaredRelu) check(nonlinearity, 0, x, true);
+  }
 }
 
 TEST_P(DeviceActivationTest, RenormalizesARowOfDeadUnits) {

@@ -35,6 +35,8 @@ lstm-layer name=a cell-dim=7 decay-time=10 input=Append(0, IfDefined(-2))
 
 lstmp-layer name=a cell-dim=7 recurrent-projection-dim=3 non-recurrent-projection-dim=2 delay=-3 decay-time=10
 
+squared-relu-layer name=a dim=9
+
 layernorm-component name=a
 
 tanh-layernorm-layer name=a dim=19 epsilon=0.1

@@ -8,8 +8,8 @@ constexpr int kRows = 7, kCols = 37, kWide = 301;
 
 template <typename Visit>
 void for_activations(Operands& in, const Visit& visit) {
-  for (const Nonlinearity kind :
-       {Nonlinearity::kRelu, Nonlinearity::kSigmoid, Nonlinearity::kTanh}) {
+  for (const Nonlinearity kind : {Nonlinearity::kRelu, Nonlinearity::kSigmoid, Nonlinearity::kTanh,
+                                  Nonlinearity::kSquaredRelu}) {
     for (const float rms : {0.F, 0.5F}) {
       visit(Activation{kind, rms, in.matrix(3, 133), in.floats(3), in.matrix(3, 133),
                        in.floats(133)});

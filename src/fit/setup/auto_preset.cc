@@ -46,14 +46,16 @@ int cells_for(const JobSize& job, const FitOptions& options) {
   return chosen;
 }
 
-// The output layer is also the second half of a feed-forward block around the LSTM.
+// The output layer is also the second half of a feed-forward block around the LSTM. Kaldi cannot
+// load a network with n-grams, so that may have a squared ReLU too.
 std::string xconfig_of(int cells, int dim, int ngrams) {
   return fmt::format(
       "input dim={0} name=input{1}\n"
       "fast-lstm-layer name=lstm1 cell-dim={2} clipping-threshold=0 zeroing-threshold=0\n"
-      "relu-layer name=relu1 dim={3}\n"
+      "{4}relu-layer name=relu1 dim={3}\n"
       "output-layer name=output include-log-softmax=false dim={0} input=Append(lstm1, relu1)\n",
-      dim, ngrams > 0 ? fmt::format(" ngrams={}", ngrams) : "", cells, 3 * cells);
+      dim, ngrams > 0 ? fmt::format(" ngrams={}", ngrams) : "", cells, 3 * cells,
+      ngrams > 0 ? "squared-" : "");
 }
 
 }  // namespace

@@ -56,9 +56,15 @@ Component slot_component(const Layer& layer, const LstmKind& lstm, const Slot& s
   return component;
 }
 
+bool has_squared_relu(const Layer& layer) {
+  const auto* kind = layer.as<FeedForwardKind>();
+  return kind && kind->nonlinearity == Nonlinearity::kSquaredRelu;
+}
+
 // Calls visit() on the layer's kind and returns true, if Kaldi has such layers.
 template <typename Visit>
 bool visit_kaldi_kind(const Layer& layer, const Visit& visit) {
+  if (has_squared_relu(layer)) return false;
   const auto visit_if = [&](const auto* kind) {
     if (kind) visit(*kind);
     return kind != nullptr;
@@ -81,7 +87,7 @@ class Expander {
     for (const Layer& layer : network_.layers) {
       if (visit_kaldi_kind(layer, [&](const auto& kind) { expand(layer, kind); })) continue;
       fail("the layer {} is of the kind {}, which has no form in Kaldi", layer.name,
-           layer.kind->names().stored);
+           has_squared_relu(layer) ? "squared-relu" : layer.kind->names().stored);
     }
     add_node(Node::Form::kOutput, output, named(network_.output));
     return std::move(graph_);

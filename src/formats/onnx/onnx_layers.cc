@@ -62,6 +62,8 @@ Value add_feed_forward(OnnxGraph& graph, const FeedForwardKind& kind, const Laye
   if (kind.nonlinearity == Nonlinearity::kRelu) x = graph.op("Relu", {x});
   if (kind.nonlinearity == Nonlinearity::kSigmoid) x = graph.op("Sigmoid", {x});
   if (kind.nonlinearity == Nonlinearity::kTanh) x = graph.op("Tanh", {x});
+  if (kind.nonlinearity == Nonlinearity::kSquaredRelu)
+    x = graph.op("Mul", {x, graph.op("Relu", {x})});
   if (!kind.target_rms) return x;
   const Value power = add_mean(graph, graph.op("Mul", {x, x}));
   const Value ratio = graph.scale(power, 1 / (*kind.target_rms * *kind.target_rms));

@@ -13,7 +13,7 @@ namespace {
 
 // In the order of their values.
 constexpr auto names_of(Nonlinearity /*type*/) {
-  return std::array{"none", "relu", "sigmoid", "tanh"};
+  return std::array{"none", "relu", "sigmoid", "tanh", "squared-relu"};
 }
 constexpr auto names_of(DropoutMask /*type*/) { return std::array{"element", "frame", "sequence"}; }
 

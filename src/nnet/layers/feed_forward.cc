@@ -75,9 +75,9 @@ Tensor new_transform(XconfigLine& line, bool alone) {
 
 LayerKind::Names FeedForwardKind::names() const {
   return {"feed-forward",
-          {"affine-layer", "relu-layer", "sigmoid-layer", "tanh-layer", "affine-renorm-layer",
-           "relu-renorm-layer", "sigmoid-renorm-layer", "tanh-renorm-layer", "output-layer",
-           "linear-component", "renorm-component", "no-op-component"}};
+          {"affine-layer", "relu-layer", "sigmoid-layer", "tanh-layer", "squared-relu-layer",
+           "affine-renorm-layer", "relu-renorm-layer", "sigmoid-renorm-layer", "tanh-renorm-layer",
+           "output-layer", "linear-component", "renorm-component", "no-op-component"}};
 }
 
 std::vector<Tensor> FeedForwardKind::configure(XconfigLine& line) {
@@ -92,6 +92,8 @@ std::vector<Tensor> FeedForwardKind::configure(XconfigLine& line) {
   if (starts_with(type, "sigmoid")) nonlinearity = Nonlinearity::kSigmoid;
   if (starts_with(type, "tanh")) nonlinearity = Nonlinearity::kTanh;
   if (nonlinearity != Nonlinearity::kNone) self_repair = take_self_repair(line.settings, 1e-5F);
+  if (starts_with(type, "squared-relu"))
+    nonlinearity = Nonlinearity::kSquaredRelu;  // no self-repair
   if (type.find("renorm") != type.npos) target_rms = line.settings.take("target-rms", 1.0F);
   return tensors;
 }

@@ -1,4 +1,4 @@
-"""The GRU and the two normalizations through the programs. Only batch normalization is Kaldi's."""
+"""Layers beyond Kaldi's usual ones, through the programs. Only batch normalization is Kaldi's."""
 
 import json
 import shutil
@@ -15,8 +15,11 @@ FIT = "rnnlm-fit --use-gpu=no --num-threads=1 --xconfig=xconfig --minibatch-size
 GRU = "gru-layer name=a cell-dim=24"
 LAYER_NORM = "fast-lstm-layer name=b cell-dim=24\nlayernorm-component name=a"
 BATCH_NORM = "fast-lstm-layer name=b cell-dim=24\nrelu-batchnorm-layer name=a dim=24"
+SQUARED = "fast-lstm-layer name=b cell-dim=24\nsquared-relu-layer name=a dim=24"
 ALL = f"{GRU}\nlayernorm-component name=b\nrelu-batchnorm-layer name=c dim=24"
-EACH = pytest.mark.parametrize("layers", [GRU, LAYER_NORM, BATCH_NORM], ids=["gru", "ln", "bn"])
+EACH = pytest.mark.parametrize(
+    "layers", [GRU, LAYER_NORM, BATCH_NORM, SQUARED], ids=["gru", "ln", "bn", "squared"]
+)
 LONG = "--epochs=20 --dropout=0"
 GOOD = 1.8  # after that; the last word alone gives 2.6
 
@@ -69,6 +72,11 @@ def test_a_network_that_kaldi_lacks_has_a_file_of_its_own(buna, tmp_path, use):
     whole = path.read_bytes()[:-4]
     path.write_bytes(whole + zlib.crc32(whole).to_bytes(4, "little"))
     assert "not the one that m/model.json describes" in buna.refuses("rnnlm-score m dev")
+
+
+def test_a_squared_relu_is_not_written_as_kaldis_plain_one(buna, use):
+    use(SQUARED)
+    assert "the layer a is of the kind squared-relu" in buna.refuses("rnnlm-init xconfig 0.raw")
 
 
 def test_the_stored_network_of_version_1_keeps_its_scores(buna, tmp_path):
