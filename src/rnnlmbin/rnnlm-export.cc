@@ -46,10 +46,11 @@ void run(Options& options) {
     if (model.is_pretrained()) fail("{} is a pretrained model, which only scores", args[0]);
     return export_sherpa_onnx(std::move(model), args[1]);
   }
-  if (quantize == "int8" && model.is_pretrained() && !model.output_weights) {
-    quantize_pretrained(model);
+  if (quantize == "int8") {
+    buna::quantize(model);
+  } else {
+    compact(model, /*int8=*/false);
   }
-  compact(model, quantize == "int8");
   write_packed_file(std::move(model), args[1], TrainingRecord::of_model(args[0]));
 }
 

@@ -1,10 +1,12 @@
 #include "score/own_text.h"
 
+#include <algorithm>
 #include <cmath>
 #include <map>
 #include <utility>
 
 #include "base/random.h"
+#include "nnet/layers/feed_forward.h"
 #include "score/scorer.h"
 #include "score/tree_executor.h"
 
@@ -60,6 +62,33 @@ PackedWeights centred_output_weights(const Model& model) {
   return pack_weights(vectors.view(), bias.view());
 }
 
+// Quantizes the network's weights for the inputs that they meet. Returns the moments of its
+// outputs.
+ColumnMoments balance_network(Model& model) {
+  compact(model, /*int8=*/false);
+  InputMoments moments;
+  const ScoringModel watched(model, [&](const Model& own) {
+    return ArithmeticFactory([&] { return std::make_unique<WatchedArithmetic>(own, moments); });
+  });
+  estimate_log_unigram(watched);
+  for (Tensor* tensor : model.network.tensors()) {
+    for (PackedWeights& piece : tensor->pieces) {
+      if (piece.inputs > 0) piece = quantize(piece, moments.at(piece.bias.data()));
+    }
+  }
+  return moments.at(nullptr);
+}
+
+// Other layers' values are bounded, or are scaled to a set size.
+bool has_bare_relu(const Network& network) {
+  return std::any_of(network.layers.begin(), network.layers.end(), [](const Layer& layer) {
+    const auto* kind = layer.as<FeedForwardKind>();
+    return kind && !kind->target_rms &&
+           (kind->nonlinearity == Nonlinearity::kRelu ||
+            kind->nonlinearity == Nonlinearity::kSquaredRelu);
+  });
+}
+
 }  // namespace
 
 std::vector<float> estimate_log_unigram(const ScoringModel& model) {
@@ -92,18 +121,16 @@ void quantize_pretrained(Model& model) {
   // A transformer's first state has values thousands of times those of any other, and all attend to
   // it. So it is neither rounded, nor counted among the inputs.
   model.first_state = SharedArray<float>(first_state_of(model));
-  InputMoments moments;
-  const ScoringModel watched(model, [&](const Model& own) {
-    return ArithmeticFactory([&] { return std::make_unique<WatchedArithmetic>(own, moments); });
-  });
-  estimate_log_unigram(watched);
-  for (Tensor* tensor : model.network.tensors()) {
-    for (PackedWeights& piece : tensor->pieces)
-      piece = quantize(piece, moments.at(piece.bias.data()));
-  }
-  model.output_weights = quantize(centred_output_weights(model), moments.at(nullptr));
+  const ColumnMoments outputs = balance_network(model);
+  model.output_weights = quantize(centred_output_weights(model), outputs);
   model.output_table.reset();
   model.embedding.compact(/*int8=*/true);
+}
+
+void quantize(Model& model) {
+  if (model.is_pretrained() && !model.output_weights) quantize_pretrained(model);
+  if (has_bare_relu(model.network) && !model.embedding.table.quantized()) balance_network(model);
+  compact(model, /*int8=*/true);
 }
 
 }  // namespace buna

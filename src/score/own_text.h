@@ -15,4 +15,8 @@ std::vector<float> estimate_log_unigram(const ScoringModel& model);
 // the inputs that they meet in that text, and its first state stays exact.
 void quantize_pretrained(Model& model);
 
+// As compact() with int8. Where a few values may dwarf the rest, as in a pretrained model or after
+// a ReLU, the weights are balanced for the inputs that they meet in that text.
+void quantize(Model& model);
+
 }  // namespace buna

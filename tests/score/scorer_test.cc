@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
+#include <algorithm>
 #include <cmath>
 #include <string>
 #include <vector>
@@ -14,6 +15,7 @@
 #include "nnet/config/xconfig.h"
 #include "rnnlm/training/sequence_scorer.h"
 #include "score/batch_scorer.h"
+#include "score/own_text.h"
 #include "support/devices.h"
 #include "support/errors.h"
 #include "support/random_matrix.h"
@@ -288,6 +290,41 @@ TEST(Scorer, RefusesScoresThatOverflow) {
     const ScoringModel model(packed, false);
     Scorer scorer(model);
     EXPECT_REFUSED(score_of(scorer, Scorer::start(), 3), "not finite");
+  }
+}
+
+TEST(Scorer, Int8KeepsAnLstmsValuesBesideLargeOnesOfARelu) {
+  for (const std::string type : {"relu", "squared-relu"}) {
+    Case example(1);
+    example.network = parse_xconfig(
+        fmt::format(
+            "input name=input dim=13\n fast-lstm-layer name=a cell-dim=40\n"
+            "{}-layer name=b dim=30 bias-mean={} input=Append(a, IfDefined(Offset(input, -1)))\n"
+            "output-layer name=output dim=13 include-log-softmax=false param-stddev=0.3 "
+            "input=Append(a, b)",
+            type, type == "relu" ? 400 : 20),
+        "xconfig", 0);
+    Matrix& weights = example.network.layers.back().tensors[0].values;
+    for (int r = 0; r < weights.rows(); ++r) {
+      for (float& weight : Span(&weights(r, 40), 30)) weight /= 2000;
+    }
+    const Sentences text = example.text(20, 8, 8);
+    const auto scores_of = [&](const Model& model) {
+      return BatchScorer(ScoringModel(model, false), 1).score(text).scores;
+    };
+    const auto exact = scores_of(example.packed());
+    const auto largest_error = [&](const Model& model) {
+      const auto rounded = scores_of(model);
+      float largest = 0;
+      for (size_t i = 0; i < exact.size(); ++i)
+        largest = std::max(largest, std::abs(rounded[i] - exact[i]));
+      return largest;
+    };
+    Model plain = example.packed(), balanced = example.packed();
+    compact(plain, /*int8=*/true);
+    quantize(balanced);
+    EXPECT_GT(largest_error(plain), 0.5) << type;
+    EXPECT_LT(largest_error(balanced), 0.06) << type;
   }
 }
 
