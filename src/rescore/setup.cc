@@ -31,8 +31,9 @@ void LatticeSetup::add_to(Options& options) {
   options.add(
       "max-arcs", &limits.max_arcs,
       "The most arcs to score in one lattice. The default is for each 30 words of a long one");
-  options.add("max-ngram-order", &order,
-              "Merge paths that meet with the same last N-1 words; 0 for never");
+  options.add(
+      "max-ngram-order", &order,
+      "Merge paths that meet with the same last N-1 words; 0, as for n-best lists, is never");
 }
 
 void LatticeSetup::finish(const Options& options) {
