@@ -79,7 +79,7 @@ ColumnMoments balance_network(Model& model) {
   return moments.at(nullptr);
 }
 
-// Other layers' values are bounded, or are scaled to a set size.
+// Such a layer is mostly zeros, with a few large values.
 bool has_bare_relu(const Network& network) {
   return std::any_of(network.layers.begin(), network.layers.end(), [](const Layer& layer) {
     const auto* kind = layer.as<FeedForwardKind>();

@@ -71,6 +71,8 @@ class NbestUniter {
       }
       add_entry(rank_ == *ranks.begin(), &utterance);
     } while (read_entry() && key_ == utterance.key);
+    // Of arcs that are equally good, best_paths() takes the later, and the first entry should win.
+    std::reverse(utterance.lattice.arcs.begin(), utterance.lattice.arcs.end());
     // Many corpora number their utterances so.
     if (*ranks.begin() > 1 || ends_with(first_key, "-0000")) refuse_key(first_place, first_key);
     return utterance;

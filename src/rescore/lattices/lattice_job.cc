@@ -116,14 +116,10 @@ class LatticeJob {
       searches_[thread].emplace(models_, job_.lattices,
                                 /*priors=*/job_.tune || weights.prior_share != 0);
     }
-    const double missing_cost = weights.all_models() * weights.missing_penalty;
     std::vector<std::string> context;
     for (size_t i = 0; i < utterances.size();) {
       const Span<const Utterance> some(&utterances[i], stand_alone ? utterances.size() : 1);
       for (Rescored& result : searches_[thread]->rescore(some, weights, i > 0)) {
-        if (const auto& first = utterances[i].first_choice; first && missing_cost > 0) {
-          add_missing_costs(first->size(), missing_cost, &result.after);
-        }
         if (stand_alone) context.clear();
         use(i++, result, &context);
       }

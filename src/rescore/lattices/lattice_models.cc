@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 #include "io/fields.h"
+#include "rescore/lattices/path_lists.h"
 
 namespace buna {
 namespace {
@@ -69,10 +70,14 @@ std::vector<Rescored> LatticeSearch::rescore(Span<const Utterance> utterances,
                                              const Weights& weights, bool continues) {
   forward_->set_weights(weights);
   if (backward_) backward_->set_weights(weights);
+  const double missing_cost = weights.all_models() * weights.missing_penalty;
   std::vector<Rescored> results;
   for (const Utterance& utterance : utterances) {
     if (phrases_) phrases_->begin(utterance);
     results.push_back(rescorer_.prepare(utterance, search_weights(weights), setup_.limits));
+    if (utterance.first_choice && missing_cost > 0) {
+      add_missing_costs(utterance.first_choice->size(), missing_cost, &results.back().before);
+    }
   }
   rescorer_.search(utterances, search_weights(weights), setup_.limits, continues, results);
   return results;

@@ -5,7 +5,6 @@
 #include <unordered_map>
 #include <utility>
 
-#include <limits>
 #include "lat/errors/oracle.h"
 #include "lat/fst_operations.h"
 
@@ -40,10 +39,12 @@ HypothesisList list_of(Span<const Path> paths, const Utterance& utterance,
 }
 
 void add_missing_costs(size_t first_length, double cost, Lattice* lattice) {
-  for (const Path& path : best_paths(*lattice, {}, std::numeric_limits<int>::max())) {
-    const double missing = missing_words(static_cast<double>(words_of(path).size()),
-                                         static_cast<double>(first_length));
-    lattice->arcs[path.back() - lattice->arcs.data()].graph += static_cast<float>(cost * missing);
+  ByState<double> lengths(*lattice, 0);
+  for (Arc& arc : lattice->arcs) {
+    lengths[arc.to] = lengths[arc.from] + (arc.word != 0 ? 1 : 0);
+    if (!arc.is_final()) continue;
+    const double missing = missing_words(lengths[arc.from], static_cast<double>(first_length));
+    arc.graph += static_cast<float>(cost * missing);
   }
 }
 

@@ -15,8 +15,8 @@ std::string text_of(Span<const int32_t> words, const Utterance& utterance, const
 // The paths run through a lattice of `utterance` whose costs are not folded.
 HypothesisList list_of(Span<const Path> paths, const Utterance& utterance, const WordTable& labels);
 
-// Adds `cost` for each of a path's missing_words() to its graph cost. `lattice` is an n-best list,
-// whose paths share no arc.
+// Adds `cost` for each of a hypothesis's missing_words() to its graph cost. `lattice` is a sorted
+// n-best list: a tree, in which each has its own final arc.
 void add_missing_costs(size_t first_length, double cost, Lattice* lattice);
 
 // The best paths of a rescored lattice, under `weights` and under others far around them.

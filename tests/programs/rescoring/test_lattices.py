@@ -299,6 +299,28 @@ def test_hypotheses_that_begin_or_end_alike_get_their_own_scores(buna, tmp_path)
     assert together == {words: pytest.approx(pair, abs=1e-3) for words, pair in alone.items()}
 
 
+@pytest.mark.parametrize("backward", ["", "--backward-model=back --backward-share=0.5"])
+def test_each_hypothesis_pays_for_its_own_missing_words(buna, tmp_path, backward):
+    make_model(buna, "back", seed=2)
+    rows = ["1 a b c d e a", "1 a b c", "1.5 a b c", "1 a b", "1"]
+    (tmp_path / "list").write_text("".join(f"u-{n} 0 {row}\n" for n, row in enumerate(rows, 1)))
+
+    def costs(penalty):
+        options = f"--input=nbest --output=nbest --weight=0.4 --missing-penalty={penalty}"
+        printed = buna(f"rnnlm-rescore {options} {backward} model list -").stdout
+        return {len(words): graph for _, graph, _, words in parse_nbest(printed)}
+
+    free, charged = costs(0), costs(10)
+    paid = {length: charged[length] - free[length] for length in free}
+    assert paid == pytest.approx({6: 0, 3: 4, 2: 8, 0: 16}, abs=1e-3)
+
+
+def test_the_first_of_equally_good_hypotheses_wins(buna, tmp_path):
+    (tmp_path / "list").write_text("u-1 0 1 a xx d e\nu-2 0 1 a yy d e\nu-3 0 1 a zz d e\n")
+    printed = buna("rnnlm-rescore --input=nbest --output=text --weight=0.4 model list -").stdout
+    assert printed == "u a xx d e\n"
+
+
 def test_nbest_lists_are_the_best_distinct_sentences(buna, tmp_path):
     archive = random_archive(7)
     (tmp_path / "in.txt").write_text(archive)
