@@ -114,9 +114,7 @@ struct Components {
     fst::DfsVisit(to_fst<fst::StdVectorFst>(lattice, plain), &visitor);
   }
 
-  bool is_useful(int32_t state) const {
-    return state == kEndState || (reached[state] && reaches_end[state]);
-  }
+  bool is_useful(int32_t state) const { return reached[state] && reaches_end[state]; }
   bool is_on_cycle(const Arc& arc) const {
     return !arc.is_final() && of_state[arc.to] == of_state[arc.from];
   }

@@ -19,7 +19,6 @@ Path best_path(const Lattice& lattice, const CostScales& scales);
 std::vector<int32_t> words_of(const Path& path);
 
 // Adds a copy of `path`, which runs through `source`, as a new branch from that state of `target`.
-// Its states are numbered in order, after those that are there.
 void add_path(const Lattice& source, Span<const Arc* const> path, Lattice* target,
               int32_t state = 0);
 

@@ -117,19 +117,17 @@ class NbestUniter {
     const auto is_bare = [](const Arc* arc) {
       return arc->graph == 0 && arc->acoustic == 0 && arc->num_frames == 0;
     };
-    const int32_t first_new = std::max(tree->num_states, 1);
-    int32_t state = 0, fork = 0, fresh = first_new;
+    tree->num_states = std::max(tree->num_states, 1);
+    int32_t state = 0;
     size_t shared = 0;
-    for (size_t i = 0; i + 2 < path.size() && is_bare(path[i]); ++i) {
-      state = successors_.find_or_add(static_cast<uint64_t>(state) << 32 | path[i]->word, fresh);
-      if (state >= first_new) {
-        ++fresh;
-      } else {
-        fork = state;
-        ++shared;
-      }
+    for (; shared + 2 < path.size() && is_bare(path[shared]); ++shared) {
+      const int32_t word = path[shared]->word;
+      const int32_t next =
+          successors_.find_or_add(static_cast<uint64_t>(state) << 32 | word, tree->num_states);
+      if (next == tree->num_states) tree->arcs.push_back({state, tree->num_states++, word});
+      state = next;
     }
-    add_path(chain, {path.data() + shared, path.size() - shared}, tree, fork);
+    add_path(chain, {path.data() + shared, path.size() - shared}, tree, state);
   }
 
   UtteranceReader entries_;

@@ -82,8 +82,8 @@ class BeamSearch {
         }
       }
       arrival.cost += pass_.after.cost(arc);
-      const int32_t to = reach(arrival);
-      output_.arcs.emplace_back(arc).to = to;
+      arc.to = reach(arrival);
+      output_.arcs.push_back(arc);
     }
     ++layer_;
     return step;
